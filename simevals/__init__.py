@@ -1,0 +1,35 @@
+"""Screen machine-learning explanations with trained agents before a human study."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that the command line starts without pandas or PyTorch.
+_HOMES = {
+    "Agent": "learning.agent",
+    "Attribution": "kinds.attribution",
+    "Context": "cases",
+    "Episode": "cases",
+    "Metric": "scoring.metrics",
+    "NamedValues": "kinds.named_values",
+    "Result": "result",
+    "SimEvalsError": "errors",
+    "Task": "task",
+    "evaluate": "evaluating",
+    "explain": "explaining",
+    "get_agent": "registry",
+    "get_explainer": "registry",
+    "get_task": "registry",
+    "load": "result",
+    "run": "api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simevals' has no attribute {name!r}")
+    return getattr(import_module(f"simevals.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Reading tables and deciding what their rows and columns are."""

@@ -1,0 +1,121 @@
+"""What a table's columns are, and their numeric codes."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from simevals.errors import SimEvalsError, listing, suggestion
+
+UNSEEN = -1.0
+MAX_INDICATORS = 100
+_NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal"}
+
+ColumnType = Literal["number", "category", "date"]
+
+
+def column_type(values: pd.Series) -> ColumnType:
+    held = types.infer_dtype(values) if values.dtype == object else ""
+    if types.is_datetime64_any_dtype(values) or held in ("date", "datetime"):
+        return "date"
+    if types.is_bool_dtype(values):
+        return "category"
+    return "number" if types.is_numeric_dtype(values) or held in _NUMERIC_OBJECTS else "category"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: Hashable
+    type: ColumnType
+    levels: pd.Index
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "Column":
+        kind = column_type(values)
+        if kind != "category":
+            levels = []
+        elif isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
+            levels = list(values.cat.categories)
+        else:
+            # In order of appearance, so that respelling a category changes no result.
+            levels = list(values.dropna().unique())
+        return cls(values.name, kind, pd.Index(levels, dtype=object))
+
+    def codes(self, values: pd.Series) -> np.ndarray:
+        """Numbers as they are, dates in days, categories by level; NaN where missing."""
+        if self.type == "number":
+            return pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
+        if self.type == "date":
+            elapsed = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+            return (elapsed / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
+        positions, present = pd.factorize(values)
+        known = self.levels.get_indexer(pd.Index(list(present), dtype=object))
+        return np.append(known, np.nan)[positions]
+
+    def common_levels(self, codes: np.ndarray) -> np.ndarray:
+        """The codes that earn an indicator column. Of two levels, one says it all."""
+        counts = np.bincount(codes[codes >= 0].astype(int), minlength=len(self.levels))
+        common = np.argsort(-counts, kind="stable")[:MAX_INDICATORS]
+        return common[1:] if len(common) <= 2 else common
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Schema":
+        return cls(tuple(Column.of(values) for _, values in frame.items()))
+
+    @property
+    def categorical(self) -> list[int]:
+        return [index for index, column in enumerate(self.columns) if column.type == "category"]
+
+    def codes(self, frame: pd.DataFrame) -> np.ndarray:
+        matrix = np.empty((len(frame), len(self.columns)), order="F")
+        for index, column in enumerate(self.columns):
+            matrix[:, index] = column.codes(frame[column.name])
+        return matrix
+
+
+def plain(text: object) -> str:
+    """A name or label without its letter case and stray spaces."""
+    return " ".join(str(text).split()).casefold()
+
+
+def as_names(names: Any) -> list[Hashable]:
+    """None, one column name, or several."""
+    return [] if names is None else list(names) if types.is_list_like(names) else [names]
+
+
+def find_column(columns: Iterable[Hashable], name: Hashable, purpose: str) -> Hashable:
+    columns = list(columns)
+    if name in columns:
+        return name
+    matches = [column for column in columns if plain(column) == plain(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise SimEvalsError(f"`{purpose}` = {name!r} could be {listing(matches)}. Spell it exactly.")
+    raise SimEvalsError(
+        f"The data has no column {name!r} (named by `{purpose}`). {suggestion(name, columns)}"
+    )
+
+
+def unusable_columns(frame: pd.DataFrame) -> list[str]:
+    """A message for each column that no model or agent could read."""
+    messages = []
+    for name, values in frame.items():
+        if values.dtype == object and not values.map(types.is_scalar).all():
+            messages.append(f"Column {name!r} holds lists or objects. Flatten it, or add it to `drop`.")
+        elif column_type(values) == "number":
+            huge = np.abs(Column.of(values).codes(values)) > np.finfo(np.float32).max
+            if huge.any():
+                messages.append(
+                    f"Column {name!r} is infinite or beyond 3e38 in {huge.sum():,} rows. "
+                    "Leave those cells empty, or add the column to `drop`."
+                )
+    return messages

@@ -1,0 +1,71 @@
+"""Class labels, however they are spelled."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.data.columns import plain
+from simevals.errors import SimEvalsError, listing, suggestion
+
+MAX_CLASSES = 20
+_YES = {"1", "yes", "y", "t", "fraud", "fraudulent", "positive"}
+
+
+def _key(value: Any) -> str:
+    text = f"{float(value):.17g}" if isinstance(value, Real | np.bool_) else plain(value)
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes in a fixed order, the positive one last."""
+
+    values: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, labels: pd.Series, positive: Any = None) -> "Classes":
+        """Without `positive`: of two classes, the one that means yes or else the rarer; of more, the last."""
+        spellings = labels.value_counts()
+        spellings = spellings[spellings > 0]
+        name = f"The label {labels.name!r}" if labels.name is not None else "The label"
+        counts = spellings.groupby([_key(value) for value in spellings.index]).sum()
+        spelled = {_key(value): value for value in reversed(spellings.index.tolist())}
+        if len(counts) < 2:
+            raise SimEvalsError(
+                f"{name} has only one class ({listing(spelled.values())}). Give data with at least two."
+            )
+        if len(counts) > MAX_CLASSES:
+            raise SimEvalsError(
+                f"{name} has {len(counts):,} different values, and at most {MAX_CLASSES} classes are allowed. "
+                "Name the column that holds the outcome of the decision."
+            )
+        keys = sorted(spelled, key=lambda key: (len(key), key) if key.isdigit() else (0, key))
+        if positive is not None:
+            if (last := _key(positive)) not in spelled:
+                raise SimEvalsError(
+                    f"{name} is never {positive!r} (`positive`). {suggestion(positive, spelled.values())}"
+                )
+        elif len(keys) > 2:
+            last = keys[-1]
+        else:
+            last = min(
+                reversed(keys), key=lambda key: (key not in _YES or set(keys) == {"1", "2"}, counts[key])
+            )
+        return cls((*(spelled[key] for key in keys if key != last), spelled[last]))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def names(self) -> list[str]:
+        return [_key(value) if isinstance(value, float) else str(value).strip() for value in self.values]
+
+    def codes(self, labels: Iterable[Any]) -> np.ndarray:
+        """Each label's class, or -1 where it is missing or is none of these."""
+        positions, present = pd.factorize(pd.Series(labels))
+        known = {_key(value): code for code, value in enumerate(self.values)}
+        return np.array([*(known.get(_key(value), -1) for value in present), -1])[positions]

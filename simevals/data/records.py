@@ -1,0 +1,82 @@
+"""Which columns merely number the rows, and which rows are the same record."""
+
+import hashlib
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from simevals.data.columns import column_type
+
+_MIN_IDS = 20
+_CHANCE = 0.01
+
+
+def row_id_columns(frame: pd.DataFrame) -> list[Hashable]:
+    """Columns of unique strings or of unique, near-consecutive integers. Copied rows may repeat theirs."""
+    suspects = [name for name, values in frame.items() if _looks_like_ids(values)]
+    records = len(np.unique(row_keys(frame))) if suspects else 0
+    return [name for name in suspects if frame[name].nunique() >= 0.98 * records]
+
+
+def _looks_like_ids(values: pd.Series) -> bool:
+    is_integer = types.is_integer_dtype(values)
+    if not is_integer and column_type(values) != "category":
+        return False
+    distinct = values.nunique()
+    if distinct < max(_MIN_IDS, len(values) / 10):
+        return False
+    return not is_integer or int(values.max()) - int(values.min()) < 1.5 * distinct
+
+
+def row_keys(frame: pd.DataFrame) -> np.ndarray:
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+def fingerprint(frame: pd.DataFrame) -> str:
+    return hashlib.sha256(row_keys(frame).tobytes()).hexdigest()[:16]
+
+
+def copied_records(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
+    """For each row, the position of the first copy of its record. Rows that match by chance stay apart."""
+    positions = np.arange(len(frame))
+    _, first, pattern, copies = np.unique(
+        row_keys(frame), return_index=True, return_inverse=True, return_counts=True
+    )
+    repeated = copies[pattern] > 1
+    if not repeated.any():
+        return positions
+    # How many other rows would match this one, were the columns independent?
+    expected = np.full(len(frame), np.log(len(frame)))
+    continuous = False
+    for _, values in frame.items():
+        levels = pd.factorize(values, use_na_sentinel=False)[0]
+        counts = np.bincount(levels)
+        expected += np.log(np.maximum(counts[levels] - 1, 1) / len(frame))
+        continuous |= types.is_float_dtype(values) and len(counts) > max(_MIN_IDS, len(first) / 2)
+    copied = repeated & (expected < np.log(_CHANCE))
+    later = copied & (first[pattern] != positions)
+    if later.any() and not continuous:
+        # Columns that restate each other make chance matches look unlikely, but true copies also share a label.
+        shares = np.bincount(labels) / len(labels)
+        if (labels != labels[first[pattern]])[later].mean() > (1 - shares @ shares) / 3:
+            return positions
+    return np.where(copied, first[pattern], positions)
+
+
+def independent_groups(records: np.ndarray, named: pd.Series | None) -> np.ndarray:
+    """Join copies of a record with the user's own groups. Each group is known by its first row's position."""
+    if named is None:
+        return records
+    positions = np.arange(len(records))
+    codes = pd.factorize(named)[0]
+    leaders = pd.Series(positions).groupby(codes).transform("first").to_numpy()
+    leaders = np.where(codes < 0, positions, leaders)
+    links = coo_array(
+        (np.ones(2 * len(records)), (np.tile(positions, 2), np.r_[records, leaders])), (len(records),) * 2
+    )
+    component = connected_components(links, directed=False)[1]
+    return np.unique(component, return_index=True)[1][component]

@@ -1,0 +1,62 @@
+"""Mistakes that a user can mend."""
+
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class SimEvalsError(ValueError):
+    """Bad input. The message names the cause and the fix; the command line prints it and exits 2."""
+
+
+class Problems:
+    """Gathers independent mistakes, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def add(self, message: str) -> None:
+        self.messages.append(message)
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except SimEvalsError as error:
+            self.add(str(error))
+
+    def raise_any(self) -> None:
+        if len(self.messages) == 1:
+            raise SimEvalsError(self.messages[0])
+        if self.messages:
+            raise SimEvalsError("\n- ".join(["There are several problems:", *self.messages]))
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    shown = [repr(str(item)) for item in items]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def suggestion(given: object, choices: Iterable[object]) -> str:
+    names = {str(choice).casefold(): str(choice) for choice in choices}
+    if close := get_close_matches(str(given).casefold(), names, n=1):
+        return f"Did you mean {names[close[0]]!r}?"
+    return f"Choose from {listing(names.values(), 40)}." if names else "There are none to choose from."
+
+
+@contextmanager
+def blaming(culprit: str, fix: str = "") -> Iterator[None]:
+    """Turn a failure in someone else's code into one message that says where it happened."""
+    try:
+        yield
+    except SimEvalsError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[2:]
+        own = [frame for frame in frames if "site-packages" not in frame.filename]
+        place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
+        cause = f"{type(error).__name__}: {str(error).strip().rstrip('.')}"
+        raise SimEvalsError(f"{culprit} failed{place} ({cause}). {fix}".strip()) from error

@@ -1,0 +1,1 @@
+"""One interface to the models being explained."""

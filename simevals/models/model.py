@@ -1,0 +1,159 @@
+"""One way to ask any model for its output."""
+
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.data.labels import Classes
+from simevals.errors import SimEvalsError, blaming, listing
+from simevals.kinds.attribution import Scale
+from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap
+
+
+class Model:
+    """A fitted estimator or a function. `columns` are those it reads, in its own order."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        columns: Sequence[Hashable],
+        classes: Classes | None = None,
+        *,
+        takes_arrays: bool = False,
+        predicts_codes: bool = False,
+    ) -> None:
+        if not (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba") or callable(estimator)):
+            raise SimEvalsError(
+                f"A model should have `predict_proba` or `predict`, or be a function; got {type(estimator).__name__}."
+            )
+        if hasattr(estimator, "classes_") and not hasattr(estimator, "predict_proba"):
+            raise SimEvalsError(
+                f"{type(estimator).__name__} gives no probabilities. Wrap it in scikit-learn's CalibratedClassifierCV."
+            )
+        self.estimator = estimator
+        named = fitted_columns(estimator, columns)
+        self.columns = list(columns) if named is None else named
+        if absent := [name for name in self.columns if name not in columns]:
+            raise SimEvalsError(
+                f"The model was fitted on {listing(absent)}, which the cases lack. "
+                "Keep those columns in the data and out of `drop`, or refit the model without them."
+            )
+        if (expected := getattr(estimator, "n_features_in_", len(self.columns))) != len(self.columns):
+            raise SimEvalsError(
+                f"The model was fitted on {expected} unnamed columns and the cases have {len(self.columns)}. "
+                "Give exactly the columns that it was fitted on, in order."
+            )
+        self.takes_arrays = takes_arrays and named is None
+        self.classes = classes
+        self._gives_probabilities = not hasattr(estimator, "fit") or hasattr(estimator, "predict_proba")
+        self._order = None if predicts_codes else _class_order(estimator, classes)
+
+    @property
+    def positive(self) -> int:
+        """Where the positive class stands among the estimator's own outputs."""
+        return -1 if self._order is None else int(self._order[-1])
+
+    def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
+        """A column for each class, the positive one last; or one column, for a regression or raw function."""
+        rows = rows[self.columns]
+        return self._ask(self.estimator, rows.to_numpy() if self.takes_arrays else rows)
+
+    def output(self, rows: pd.DataFrame) -> np.ndarray:
+        """What explainers explain: the positive class's probability, or the raw output."""
+        return self.predict_proba(rows)[:, -1]
+
+    def predict(self, rows: pd.DataFrame) -> np.ndarray:
+        """The likeliest class, or the raw output."""
+        outputs = self.predict_proba(rows)
+        if outputs.shape[1] == 1:
+            return outputs[:, 0]
+        known = (
+            self.classes.values
+            if self.classes
+            else getattr(self.estimator, "classes_", range(outputs.shape[1]))
+        )
+        return np.asarray(known)[outputs.argmax(axis=1)]
+
+    def scale(self, rows: pd.DataFrame) -> Scale:
+        return "probability" if self.predict_proba(rows.iloc[:1]).shape[1] > 1 else "raw"
+
+    def stack(self, rows: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
+        """Both tables' rows, in the columns and types that the model reads."""
+        both = pd.concat([rows[self.columns], more[self.columns]], ignore_index=True)
+        # pandas drops the categorical type where two tables list different levels.
+        return both.astype(dict.fromkeys(rows[self.columns].select_dtypes("category").columns, "category"))
+
+    @cached_property
+    def unwrapped(self) -> Unwrapped | None:
+        """The final estimator and its inputs, where each of those comes from one of our columns."""
+        return unwrap(self.estimator, self.columns)
+
+    def mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
+        """A function that gives the output on hybrids of `rows`: column j of hybrid i is from row `picks[i, j]`."""
+
+        def through_frames(picks: np.ndarray) -> np.ndarray:
+            return self.output(
+                pd.DataFrame(
+                    {name: rows[name].array.take(picks[:, j]) for j, name in enumerate(self.columns)}
+                )
+            )
+
+        inner = self.unwrapped
+        if inner is None or not hasattr(inner.estimator, "predict") or not inner.is_numeric(rows):
+            return through_frames
+        matrix, inputs = inner.matrix(rows), np.arange(len(inner.sources))
+
+        def through_matrix(picks: np.ndarray) -> np.ndarray:
+            return self._ask(inner.estimator, matrix[picks[:, inner.sources], inputs])[:, -1]
+
+        trial = np.random.default_rng(0).integers(len(rows), size=(32, len(self.columns)))
+        return (
+            through_matrix
+            if np.allclose(through_matrix(trial), through_frames(trial), atol=1e-6)
+            else through_frames
+        )
+
+    def _ask(self, estimator: Any, rows: Any) -> np.ndarray:
+        method = getattr(estimator, "predict_proba", None) or getattr(estimator, "predict", estimator)
+        with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
+            outputs = np.asarray(method(rows), dtype=float)
+        if outputs.ndim not in (1, 2) or len(outputs) != len(rows) or not np.isfinite(outputs).all():
+            raise SimEvalsError(
+                f"The model should give a finite number, or one for each class, for each of {len(rows):,} rows. "
+                f"It gave shape {outputs.shape} with {np.sum(~np.isfinite(outputs)):,} NaN or infinite values."
+            )
+        outputs = outputs.reshape(len(rows), -1)
+        if outputs.shape[1] == 1 and self.classes and len(self.classes) == 2 and self._gives_probabilities:
+            if outputs.min() < 0 or outputs.max() > 1:
+                raise SimEvalsError(
+                    f"The model should give the positive class's probability; it gave {outputs.min():.3g} to "
+                    f"{outputs.max():.3g}. Pass its output through a sigmoid."
+                )
+            outputs = np.column_stack([1 - outputs, outputs])
+        return outputs if self._order is None else outputs[:, self._order]
+
+
+def _class_order(estimator: Any, classes: Classes | None) -> np.ndarray | None:
+    own = getattr(estimator, "classes_", None)
+    if classes is None or own is None:
+        return None
+    codes = classes.codes(own)
+    if sorted(codes) != list(range(len(classes))):
+        raise SimEvalsError(
+            f"The model predicts {listing(own)}, but the label's classes are {listing(classes.values)}. "
+            "Spell the label as it was when the model was fitted."
+        )
+    return np.argsort(codes)
+
+
+@contextmanager
+def unnamed_inputs() -> Iterator[None]:
+    """Columns are put in the model's order here, so scikit-learn's warnings about names do not apply."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        yield

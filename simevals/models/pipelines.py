@@ -1,0 +1,135 @@
+"""Seeing through scikit-learn pipelines to the estimator at the end."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn import preprocessing
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+
+from simevals.models.encoder import TableEncoder
+
+_COLUMN_BY_COLUMN = (
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.OrdinalEncoder,
+    preprocessing.PowerTransformer,
+    preprocessing.QuantileTransformer,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+    preprocessing.TargetEncoder,
+)
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    estimator: Any
+    steps: list[Any]
+    columns: list[Hashable]
+    sources: np.ndarray  # for each of the estimator's inputs, the position of the column it is made from
+
+    def inputs(self, rows: pd.DataFrame) -> Any:
+        """What the estimator is handed."""
+        values = rows[self.columns]
+        for step in self.steps:
+            values = step.transform(values)
+        return values
+
+    def is_numeric(self, rows: pd.DataFrame) -> bool:
+        inputs = self.inputs(rows.iloc[:1])
+        return not isinstance(inputs, pd.DataFrame) or all(map(pd.api.types.is_numeric_dtype, inputs.dtypes))
+
+    def matrix(self, rows: pd.DataFrame) -> np.ndarray:
+        inputs = self.inputs(rows)
+        if not isinstance(inputs, pd.DataFrame):
+            return np.asarray(inputs.toarray() if sparse.issparse(inputs) else inputs, dtype=float)
+        # LightGBM numbers a frame's categories as it did in training.
+        booster = getattr(self.estimator, "booster_", self.estimator)
+        trained_levels = getattr(booster, "pandas_categorical", None) or []
+        inputs = inputs.copy(deep=False)
+        for name, levels in zip(inputs.select_dtypes("category").columns, trained_levels, strict=False):
+            codes = pd.Index(levels).get_indexer(inputs[name].astype(object))
+            inputs[name] = np.where(codes < 0, np.nan, codes)
+        return inputs.to_numpy(dtype=float, na_value=np.nan)
+
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """Add up per-input values, such as a one-hot group's, under our own columns."""
+        return values @ np.eye(len(self.columns))[self.sources]
+
+
+def fitted_columns(estimator: Any, columns: Sequence[Hashable]) -> list[Hashable] | None:
+    """The columns that the estimator was fitted on, if it knows them by name."""
+    if hasattr(estimator, "feature_name"):
+        names = estimator.feature_name()
+    else:
+        names = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_name_", None))
+    if names is None or list(names) == [f"Column_{index}" for index in range(len(names))]:
+        return None
+    # LightGBM stores names as strings, with underscores for spaces.
+    ours = {str(column).replace(" ", "_"): column for column in columns} | {
+        column: column for column in columns
+    }
+    return [ours.get(name, name) for name in names]
+
+
+def unwrap(estimator: Any, columns: Sequence[Hashable]) -> Unwrapped | None:
+    steps = []
+    while isinstance(estimator := getattr(estimator, "best_estimator_", estimator), Pipeline):
+        steps += [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")]
+        estimator = estimator[-1]
+    sources = _through(steps, np.arange(len(columns)))
+    return None if sources is None else Unwrapped(estimator, steps, list(columns), sources)
+
+
+def _through(steps: Sequence[Any], sources: np.ndarray) -> np.ndarray | None:
+    for step in steps:
+        if (following := _sources(step, sources)) is None:
+            return None
+        sources = following
+    return sources
+
+
+def _sources(step: Any, sources: np.ndarray) -> np.ndarray | None:
+    if step in (None, "passthrough") or (
+        isinstance(step, preprocessing.FunctionTransformer) and step.func is None
+    ):
+        return sources
+    if isinstance(step, _COLUMN_BY_COLUMN):
+        return sources if len(step.get_feature_names_out()) == len(sources) else None
+    if isinstance(step, TableEncoder):
+        return sources[step.sources_]
+    if isinstance(step, Pipeline):
+        return _through([inner for _, inner in step.steps], sources)
+    if isinstance(step, SimpleImputer):
+        kept = sources[pd.notna(step.statistics_) | step.keep_empty_features]
+        return np.r_[kept, sources[step.indicator_.features_]] if step.add_indicator else kept
+    if isinstance(step, preprocessing.OneHotEncoder):
+        rare = getattr(step, "infrequent_categories_", [None] * len(sources))
+        dropped = [None] * len(sources) if step.drop_idx_ is None else step.drop_idx_
+        widths = [
+            len(levels) - (0 if merged is None else len(merged) - 1) - (drop is not None)
+            for levels, merged, drop in zip(step.categories_, rare, dropped, strict=True)
+        ]
+        return np.repeat(sources, widths)
+    if isinstance(step, ColumnTransformer):
+        return _column_transformer_sources(step, sources)
+    return None
+
+
+def _column_transformer_sources(step: ColumnTransformer, sources: np.ndarray) -> np.ndarray | None:
+    by_name = pd.Series(sources, getattr(step, "feature_names_in_", None))
+    parts = []
+    for name, inner, chosen in step.transformers_:
+        if step.output_indices_[name].stop == step.output_indices_[name].start:
+            continue
+        first = chosen.start or chosen.stop if isinstance(chosen, slice) else np.ravel(chosen)[0]
+        picked = by_name.loc[chosen] if isinstance(first, str) else by_name.iloc[chosen]
+        if (part := _sources(inner, np.atleast_1d(picked))) is None:
+            return None
+        parts.append(part)
+    return np.concatenate(parts)

@@ -1,0 +1,150 @@
+"""One representation of tree ensembles, for every method that walks them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit, prange
+
+from simevals.kinds.attribution import Scale
+
+LEAF = -1
+
+
+class Nodes(NamedTuple):
+    """All trees' nodes. Each tree is contiguous, with every parent before its children."""
+
+    starts: np.ndarray  # each tree's root, and then the total
+    left: np.ndarray
+    right: np.ndarray
+    input: np.ndarray  # the column of the estimator's matrix that is tested
+    feature: np.ndarray  # the user's column that it comes from
+    threshold: np.ndarray  # left if at or below
+    missing_left: np.ndarray
+    category_start: np.ndarray  # a categorical split's words in `category_bits`; left if the bit is set
+    category_stop: np.ndarray
+    category_bits: np.ndarray
+    share: np.ndarray  # of the parent's training cases
+    value: np.ndarray  # the mean output below the node
+
+
+@dataclass
+class Tree:
+    """One tree as its library gives it, numbered from its own root. Only the leaves' values are used."""
+
+    left: np.ndarray
+    right: np.ndarray
+    input: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    cover: np.ndarray
+    value: np.ndarray
+    categories: dict[int, np.ndarray] | None = None
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The output on `scale` is `intercept` plus each tree's leaf."""
+
+    nodes: Nodes
+    intercept: float
+    scale: Scale
+    features: int
+
+    @classmethod
+    def of(
+        cls, trees: Sequence[Tree], sources: np.ndarray, features: int, intercept: float, scale: Scale
+    ) -> "Ensemble":
+        sizes = [len(tree.left) for tree in trees]
+        starts = np.cumsum([0, *sizes])
+
+        def joined(field: str, dtype: type) -> np.ndarray:
+            return np.concatenate([getattr(tree, field) for tree in trees]).astype(dtype)
+
+        left, right = joined("left", np.int64), joined("right", np.int64)
+        splits, first = left != LEAF, np.repeat(starts[:-1], sizes)
+        left, right = np.where(splits, left + first, LEAF), np.where(splits, right + first, LEAF)
+        inputs = np.where(splits, joined("input", np.int64), 0)
+        words, bits = np.zeros(len(left), dtype=np.int64), [np.zeros(0, np.uint32)]
+        for start, tree in zip(starts, trees, strict=False):
+            for node, own in sorted((tree.categories or {}).items()):
+                words[start + node] = len(own)
+                bits.append(own)
+        value = joined("value", np.float64)
+        share = _average_upwards(left, right, joined("cover", np.float64), value)
+        nodes = Nodes(
+            starts, left, right, inputs, sources[inputs].astype(np.int64), joined("threshold", np.float64),
+            joined("missing_left", np.bool_), np.cumsum(words) - words, np.cumsum(words),
+            np.concatenate(bits).astype(np.uint32), share, value,
+        )  # fmt: skip
+        return cls(nodes, intercept, scale, features)
+
+    @property
+    def expected(self) -> float:
+        return self.intercept + float(self.nodes.value[self.nodes.starts[:-1]].sum())
+
+    def path_contributions(self, matrix: np.ndarray) -> np.ndarray:
+        """For each row and feature, how far its splits moved the mean output on the way to the leaves."""
+        return _path_contributions(self.nodes, np.ascontiguousarray(matrix), self.features)
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        return self.expected + self.path_contributions(matrix).sum(axis=1)
+
+
+@njit(cache=True)
+def _average_upwards(left: np.ndarray, right: np.ndarray, cover: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """Fill in inner nodes' covers and values, and return each node's share of its parent."""
+    share = np.ones(len(left))
+    for node in range(len(left) - 1, -1, -1):
+        low, high = left[node], right[node]
+        if low != LEAF:
+            cover[node] = cover[low] + cover[high]
+            share[low] = cover[low] / cover[node] if cover[node] > 0 else 0.5
+            share[high] = 1 - share[low]
+            value[node] = share[low] * value[low] + share[high] * value[high]
+    return share
+
+
+@njit(cache=True, inline="always")
+def _in_categories(bits: np.ndarray, start: int, stop: int, value: float) -> bool:
+    return (
+        0 <= value < 32 * (stop - start) and (bits[start + (int(value) >> 5)] >> (int(value) & 31)) & 1 == 1
+    )
+
+
+@njit(cache=True, inline="always")
+def route(nodes: Nodes, node: int, values: np.ndarray, goes_left: np.ndarray) -> None:
+    """Set `goes_left` for a run of values of the input that the node tests."""
+    start, stop = nodes.category_start[node], nodes.category_stop[node]
+    threshold, missing_left, bits = nodes.threshold[node], nodes.missing_left[node], nodes.category_bits
+    if stop > start:
+        for row in range(len(values)):
+            goes_left[row] = (
+                missing_left if np.isnan(values[row]) else _in_categories(bits, start, stop, values[row])
+            )
+    else:
+        for row in range(len(values)):
+            goes_left[row] = (values[row] <= threshold) | (missing_left & np.isnan(values[row]))
+
+
+@njit(cache=True, parallel=True)
+def _path_contributions(nodes: Nodes, matrix: np.ndarray, features: int) -> np.ndarray:
+    contributions = np.zeros((len(matrix), features))
+    for block in prange((len(matrix) + 255) // 256):
+        for root in nodes.starts[:-1]:
+            for row in range(256 * block, min(256 * block + 256, len(matrix))):
+                node = root
+                while nodes.left[node] != LEAF:
+                    value = matrix[row, nodes.input[node]]
+                    start, stop = nodes.category_start[node], nodes.category_stop[node]
+                    if np.isnan(value):
+                        goes_left = nodes.missing_left[node]
+                    elif stop > start:
+                        goes_left = _in_categories(nodes.category_bits, start, stop, value)
+                    else:
+                        goes_left = value <= nodes.threshold[node]
+                    child = nodes.left[node] if goes_left else nodes.right[node]
+                    contributions[row, nodes.feature[node]] += nodes.value[child] - nodes.value[node]
+                    node = child
+    return contributions
