@@ -1,0 +1,53 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from simevals.learning.agent import Agent
+from simevals.learning.logistic import to_logits
+from simevals.learning.split import Split
+from simevals_agents.growing import grow
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+@dataclass(frozen=True)
+class Forest(Agent):
+    """A random forest (LightGBM's). Four of `trees` trees each vote on every case."""
+
+    trees: PositiveInt = 25
+    leaves: Annotated[int, Field(ge=2)] = 48
+    feature_share: Annotated[float, Field(gt=0, le=1)] = 0.33
+
+    def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
+        yield [self._logits(split, seed + index) for index, split in enumerate(splits)]
+
+    def suggest(self, trial: "Trial") -> Self:
+        return replace(
+            self,
+            leaves=trial.suggest_int("leaves", 4, 256, log=True),
+            feature_share=trial.suggest_float("feature_share", 0.1, 0.9),
+        )
+
+    def _logits(self, split: Split, seed: int) -> np.ndarray:
+        settings = {
+            "boosting": "rf",
+            "objective": "regression",
+            "num_leaves": self.leaves,
+            "feature_fraction_bynode": self.feature_share,
+            "bagging_fraction": 0.632,
+            "bagging_freq": 1,
+        }
+        votes = np.hstack(
+            [
+                next(grow(split, split.labels == label, seed, settings, [self.trees]))
+                for label in range(1, split.classes)
+            ]
+        )
+        votes = np.clip(np.column_stack([1 - votes.sum(axis=1), votes]), 0, 1)
+        # A few votes at the base rate keep a unanimous forest from claiming certainty.
+        counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
+        return to_logits(votes + counts / counts.sum() / self.trees)

@@ -1,0 +1,86 @@
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from simevals.learning.agent import Agent
+from simevals.learning.split import Split
+from simevals_agents.linear import Linear
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+# At face value, an explanation that points wholly one way multiplies the odds by this.
+_PERSUASION = 3.0
+
+
+@dataclass(frozen=True)
+class Reader(Agent):
+    """Reads only the few items that the arm draws its eye to, and may take them at face value."""
+
+    attention: PositiveInt = 3
+    reliance: Annotated[float, Field(ge=0, le=1)] = 0.0
+    learner: Agent = Linear()  # noqa: RUF009
+    reads_everything: ClassVar[bool] = False
+
+    def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
+        return self.learner.stages([self._as_read(split) for split in splits], seed)
+
+    def suggest(self, trial: "Trial") -> Self:
+        return replace(self, learner=self.learner.suggest(trial))
+
+    def final_belief(self, probabilities: np.ndarray, split: Split, cases: np.ndarray) -> np.ndarray:
+        if not self.reliance:
+            return probabilities
+        return (1 - self.reliance) * probabilities + self.reliance * self._face_value(split)[cases]
+
+    def read(self, split: Split) -> pd.DataFrame:
+        """For each case and item, whether it is read: the most salient first, then those most useful in training."""
+        usefulness = pd.Series(split.usefulness()).where(split.encoded.parts == "data", -1)
+        usual: list[Hashable] = [
+            split.encoded.items[column] for column in np.argsort(-usefulness, kind="stable")
+        ]
+        items = [item for item in dict.fromkeys(usual) if item is not None]
+        explanation = split.encoded.observations.explanation
+        salience = None if explanation is None else explanation.salience()
+        if salience is None:
+            salience = pd.DataFrame(index=range(len(split.encoded.values)))
+        items += [item for item in salience.columns if item not in items]
+        order = np.argsort(
+            -salience.reindex(columns=items, fill_value=0).to_numpy(dtype=float), axis=1, kind="stable"
+        )
+        return pd.DataFrame(np.argsort(order, axis=1) < self.attention, columns=items)
+
+    def _as_read(self, split: Split) -> Split:
+        """Unread inputs become missing, and the reader knows which items it has read."""
+        encoded, read = split.encoded, self.read(split)
+        seen = np.column_stack([read.to_numpy(), np.ones(len(read), dtype=bool)])[
+            :, read.columns.get_indexer(encoded.items)
+        ]
+        limited = replace(
+            encoded,
+            values=np.hstack(
+                [np.where(seen, encoded.values, np.float32(np.nan)), read.to_numpy()], dtype=np.float32
+            ),
+            parts=np.r_[encoded.parts, ["attention"] * read.shape[1]],
+            items=[*encoded.items, *read.columns],
+            indicator=np.r_[encoded.indicator, np.ones(read.shape[1], dtype=bool)],
+        )
+        return replace(split, encoded=limited)
+
+    def _face_value(self, split: Split) -> np.ndarray:
+        """The score as it stands (or the base rate), moved the way that the explanation leans."""
+        shown = split.encoded.observations
+        counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
+        belief = np.tile(counts / counts.sum(), (len(split.encoded.values), 1))
+        if shown.score is not None and shown.score.about_label:
+            belief = shown.score.probabilities()
+        if (
+            shown.explanation is not None
+            and (leaning := shown.explanation.leaning(self.read(split))) is not None
+        ):
+            belief[:, -1] *= _PERSUASION**leaning
+        return belief / belief.sum(axis=1, keepdims=True)

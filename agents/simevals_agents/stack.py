@@ -1,0 +1,118 @@
+"""Trains one network for each split, all in the same tensors."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch.optim.adam import adam
+
+from simevals.learning.split import Split
+
+_CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
+_BATCH = 256
+_MIN_EPOCHS = 5
+_PREDICTION_ROWS = 8192
+_MAX_STORED = 2**27  # floats; beyond this, inputs are scaled as they are needed
+
+
+class StackedNetwork(Protocol):
+    parameters: list[torch.Tensor]  # each leads with the network; the first is (networks, inputs, units)
+
+    def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor: ...
+
+
+class _Cases:
+    """The same number of rows from each split, as one tensor."""
+
+    def __init__(self, splits: Sequence[Split], cases: Sequence[np.ndarray]) -> None:
+        self.splits, self.cases = splits, cases
+        self.starts = np.cumsum([0, *map(len, cases)])[:-1, None]
+        self.offsets = _tensor([split.offset(own) for split, own in zip(splits, cases, strict=True)])
+        self.stored = None
+        if len(self.offsets) * splits[0].width <= _MAX_STORED:
+            self.stored = _tensor([split.inputs(own) for split, own in zip(splits, cases, strict=True)])
+
+    def inputs(self, rows: np.ndarray) -> torch.Tensor:
+        if self.stored is not None:
+            return self.pick(self.stored, rows)
+        picked = zip(self.splits, self.cases, rows, strict=True)
+        return _tensor([split.inputs(own[chosen])[None] for split, own, chosen in picked])
+
+    def pick(self, values: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+        return values.index_select(0, torch.from_numpy((rows + self.starts).ravel())).view(*rows.shape, -1)
+
+
+def train_stack(
+    network: StackedNetwork,
+    splits: Sequence[Split],
+    seed: int,
+    *,
+    steps: int,
+    learning_rate: float,
+    sparsity: float,
+) -> Iterator[list[np.ndarray]]:
+    """Yield held-out logits at a few checkpoints. No network's result depends on another's cases."""
+    steps = max(steps, _MIN_EPOCHS * len(splits[0].train) // _BATCH)
+    train = _Cases(splits, [split.train for split in splits])
+    held_out = _Cases(splits, [split.held_out for split in splits])
+    targets = _tensor([np.eye(split.classes)[split.labels, 1:] for split in splits])
+    weights = _tensor([(split.weights / split.weights.mean() / _BATCH)[:, None] for split in splits])
+    # A penalty at the level of the gradient's sampling noise silences inputs that only fit that noise.
+    penalty = sparsity * _tensor([np.full((1, 1, 1), _gradient_noise(split)) for split in splits])
+    batches = np.stack(
+        [_shuffled(len(split.train), steps * _BATCH, seed, index) for index, split in enumerate(splits)]
+    )
+
+    parameters = network.parameters
+    averages = [parameter.detach().clone() for parameter in parameters]
+    means, squares = ([torch.zeros_like(average) for average in averages] for _ in range(2))
+    counters = [torch.zeros(()) for _ in parameters]
+    checkpoints = {max(round(share * steps), 1) for share in _CHECKPOINTS}
+    for step, rows in enumerate(np.split(batches, steps, axis=1), start=1):
+        correction = network(parameters, train.inputs(rows))
+        with torch.no_grad():
+            fitted = _probabilities(correction + train.pick(train.offsets, rows))
+            residuals = (fitted - train.pick(targets, rows)) * train.pick(weights, rows)
+        gradients = list(torch.autograd.grad(correction, parameters, residuals))
+        with torch.no_grad():
+            first = parameters[0]
+            gradients[0].addcmul_(first, penalty / (first.norm(dim=2, keepdim=True) + 1e-6))
+            # The optimiser class would spend over a second importing the compiler.
+            adam(
+                parameters, gradients, means, squares, [], counters, fused=True, amsgrad=False, maximize=False,
+                lr=learning_rate * min(1, step / 10), beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0,
+            )  # fmt: skip
+            for average, parameter in zip(averages, parameters, strict=True):
+                average.lerp_(parameter, 4 / (step + 4))
+        if step in checkpoints:
+            yield _predict(network, averages, held_out)
+
+
+def _predict(network: StackedNetwork, parameters: Sequence[torch.Tensor], cases: _Cases) -> list[np.ndarray]:
+    sizes = np.array([len(own) for own in cases.cases])
+    parts = []
+    for start in range(0, sizes.max(), _PREDICTION_ROWS):
+        rows = np.minimum(np.arange(start, min(start + _PREDICTION_ROWS, sizes.max())), sizes[:, None] - 1)
+        parts.append(network(parameters, cases.inputs(rows)) + cases.pick(cases.offsets, rows))
+    return [logits[:size] for logits, size in zip(torch.cat(parts, dim=1).numpy(), sizes, strict=True)]
+
+
+def _probabilities(logits: torch.Tensor) -> torch.Tensor:
+    if logits.shape[-1] == 1:
+        return logits.sigmoid()
+    return torch.nn.functional.pad(logits, (1, 0)).softmax(dim=-1)[..., 1:]
+
+
+def _gradient_noise(split: Split) -> float:
+    shares = np.bincount(split.labels, split.weights) / split.weights.sum()
+    return float(np.sqrt((1 - shares @ shares) / 2 / split.weights.sum()))
+
+
+def _shuffled(cases: int, length: int, *seed: int) -> np.ndarray:
+    epochs = np.tile(np.arange(cases), (length // cases + 1, 1))
+    return np.random.default_rng(seed).permuted(epochs, axis=1).ravel()[:length]
+
+
+def _tensor(parts: Sequence[np.ndarray]) -> torch.Tensor:
+    return torch.from_numpy(np.concatenate(parts, dtype=np.float32))

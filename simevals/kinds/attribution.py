@@ -1,0 +1,58 @@
+"""A weight for each feature."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.kinds.panel import Feature, Panel, round_significant, sum_and_selection
+from simevals.study import View
+
+Scale = Literal["probability", "log-odds", "raw"]
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution(Panel):
+    """Zero means "not selected". For additive methods, `base` plus a row's sum is the output on `scale`."""
+
+    base: float | None = None
+    scale: Scale = "raw"
+    method: str = ""
+    signed: bool = True  # False when a weight marks a feature without arguing for or against a class
+
+    def limited(self, view: View) -> Self:
+        visible = self.values.drop(columns=view.hidden_among(self.values.columns))
+        weights = visible.to_numpy(dtype=float, copy=True)
+        if view.top_k != "all":
+            order = np.argsort(-np.abs(weights), axis=1, kind="stable")
+            np.put_along_axis(weights, order[:, view.top_k :], 0.0, axis=1)
+        weights = np.sign(weights) if view.sign_only else round_significant(weights, view.digits)
+        return replace(self, values=pd.DataFrame(weights, visible.index, visible.columns))
+
+    def encode(self) -> list[Feature]:
+        features = []
+        for name, column in self.values.items():
+            weights = column.to_numpy()
+            features += [Feature(weights, name), Feature(weights != 0, name, indicator=True)]
+        return features
+
+    def draw(self, case: int) -> list[tuple[str, str]]:
+        row = self.values.iloc[case]
+        selected = row[row != 0].sort_values(key=abs, ascending=False, kind="stable")
+        return [
+            (str(name), f"{weight:+g}" if self.signed else f"{weight:g}") for name, weight in selected.items()
+        ]
+
+    def salience(self) -> pd.DataFrame:
+        return self.values.abs()
+
+    def leaning(self, read: pd.DataFrame) -> np.ndarray | None:
+        if not self.signed:
+            return None
+        weights = self.values.to_numpy() * read[self.values.columns].to_numpy()
+        total = np.abs(weights).sum(axis=1)
+        return weights.sum(axis=1) / np.where(total > 0, total, 1.0)
+
+    def side_channels(self) -> dict[str, np.ndarray]:
+        return sum_and_selection(self.values.to_numpy())

@@ -1,0 +1,82 @@
+"""The interface of anything shown on a screen: the data, the score or an explanation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.study import View
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of an agent's input."""
+
+    values: np.ndarray
+    item: Hashable | None = None  # what a reader must attend to, to see it; None is always seen
+    indicator: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Panel(ABC):
+    """One kind of content for a batch of cases, a row of `values` for each."""
+
+    values: pd.DataFrame
+
+    @abstractmethod
+    def limited(self, view: View) -> Self:
+        """What is left on the screen under the study's limits."""
+
+    @abstractmethod
+    def encode(self) -> list[Feature]:
+        """The panel for agents. No label is used, and scaling is left to the training folds."""
+
+    def draw(self, case: int) -> list[tuple[str, str]]:
+        """The panel for people, as lines of a name and its text."""
+        return [(str(name), as_text(column.iloc[case])) for name, column in self.values.items()]
+
+    def salience(self) -> pd.DataFrame | None:
+        """How strongly each item draws the eye, for panels that point at something."""
+        return None
+
+    def leaning(self, read: pd.DataFrame) -> np.ndarray | None:
+        """What the items read say at face value: from -1 (against the positive class) to 1."""
+        return None
+
+    def side_channels(self) -> dict[str, np.ndarray]:
+        """Summaries that should not reveal the label by themselves."""
+        return {}
+
+    def take(self, cases: np.ndarray) -> Self:
+        return replace(self, values=self.values.iloc[cases])
+
+    def placebo(self, donors: np.ndarray) -> Self:
+        """The same content, with case i showing that of case `donors[i]`."""
+        return replace(self, values=self.values.iloc[donors].set_axis(self.values.index))
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        """This batch and those of later episodes, as one."""
+        return replace(self, values=pd.concat([self.values, *(other.values for other in others)]))
+
+
+def as_text(value: object) -> str:
+    if pd.isna(value):
+        return "(missing)"
+    return f"{value:.8g}" if isinstance(value, float | np.floating) else str(value)
+
+
+def round_significant(values: np.ndarray, digits: int) -> np.ndarray:
+    size = np.abs(values)
+    exponent = np.floor(np.log10(np.where(size > 1e-290, size, 1.0)))
+    shift = digits - 1 - exponent
+    # Powers of ten are exact only when positive, so the two directions are kept apart.
+    up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
+    return np.round(values * up / down) * down / up
+
+
+def sum_and_selection(weights: np.ndarray) -> dict[str, np.ndarray]:
+    selected = weights != 0
+    return {"sum": weights.sum(axis=1), "selection": np.column_stack([selected, selected.sum(axis=1)])}

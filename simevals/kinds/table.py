@@ -1,0 +1,37 @@
+"""A case's own columns."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from simevals.data.columns import Column
+from simevals.kinds.panel import Feature, Panel
+from simevals.study import View
+
+
+class Table(Panel):
+    def limited(self, view: View) -> Self:
+        return replace(self, values=self.values.drop(columns=view.hidden_among(self.values.columns)))
+
+    def encode(self) -> list[Feature]:
+        return [feature for _, values in self.values.items() for feature in encode_column(values)]
+
+
+def encode_column(values: pd.Series) -> list[Feature]:
+    column = Column.of(values)
+    codes = column.codes(values)
+    missing = np.isnan(codes)
+    features = [Feature(missing, column.name, indicator=True)] if missing.any() else []
+    if column.type == "category":
+        levels = column.common_levels(codes)
+        return features + [Feature(codes == level, column.name, indicator=True) for level in levels]
+    present = codes[~missing]
+    inside = present[(present > 0) & (present < 1)]
+    if len(inside) and present.min() >= 0 and present.max() <= 1:
+        # It may be a probability, and an explanation must not win by supplying its log-odds.
+        bounded = np.clip(codes, inside.min() / 2, min((1 + inside.max()) / 2, 1 - 1e-15))
+        features.append(Feature(logit(bounded), column.name))
+    return [*features, Feature(codes, column.name)]

@@ -1,0 +1,1 @@
+"""Training agents and collecting their held-out predictions."""

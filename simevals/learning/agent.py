@@ -1,0 +1,30 @@
+"""The interface of agents."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from simevals.learning.split import Split
+
+if TYPE_CHECKING:
+    from optuna import Trial
+
+
+class Agent(ABC):
+    """Learns the label from observations. Choosing a stage and calibrating are done for it."""
+
+    reads_everything: ClassVar[bool] = True
+
+    @abstractmethod
+    def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
+        """Yield logits for each split's held-out cases, once or several times as the fit grows closer."""
+
+    def suggest(self, trial: "Trial") -> Self:
+        """A copy with settings drawn by Optuna."""
+        return self
+
+    def final_belief(self, probabilities: np.ndarray, split: Split, cases: np.ndarray) -> np.ndarray:
+        """A last word after calibration, for agents that model a bias. The last two axes are cases and classes."""
+        return probabilities

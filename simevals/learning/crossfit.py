@@ -1,0 +1,134 @@
+"""Nested cross-validation at the price of ten fits.
+
+One learner is trained for each pair of folds, on the other three. A fold is predicted by the four learners that
+left it out. Each of those also left out one other fold, and its predictions there choose the stage and fit the
+calibration. So a fold's predictions never depend on its own labels.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from simevals.kinds.observations import Encoded
+from simevals.learning.agent import Agent
+from simevals.learning.folds import FOLDS, Design
+from simevals.learning.logistic import fit_logistic, log_losses, log_probabilities
+from simevals.learning.split import Split
+
+# Training ends after two stages in a row that are this many nats worse than the best, over all validation cases.
+_OVERFIT = 8.0
+
+
+@dataclass(frozen=True)
+class Predictions:
+    probabilities: np.ndarray  # (cases, classes)
+    members: np.ndarray  # (learners, cases, classes): the spread among them is the noise of training
+
+
+class FoldFit:
+    """One fold's view of the four learners that never saw it."""
+
+    def __init__(self, design: Design, fold: int, splits: Sequence[Split]) -> None:
+        self.splits = splits
+        self.cases = np.flatnonzero(design.folds == fold)
+        self._own = [design.folds[split.held_out] == fold for split in splits]
+        self._checks = [
+            ~own & design.learned[split.held_out] for own, split in zip(self._own, splits, strict=True)
+        ]
+        checked = np.concatenate(
+            [split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)]
+        )
+        self._labels = design.labels[checked]
+        self._weights = design.weights[checked]
+        self._anchor = self._divide([split.offset(split.held_out) for split in splits])
+        self._stages: list[tuple[np.ndarray, np.ndarray]] = []
+        self.losses: list[float] = []
+
+    @property
+    def finished(self) -> bool:
+        return len(self.losses) > 2 and min(self.losses[-2:]) > min(self.losses) + _OVERFIT
+
+    def add_stage(self, logits: Sequence[np.ndarray]) -> None:
+        self._stages.append(self._divide(logits))
+        self.losses.append(float(self._weights @ log_losses(self._stages[-1][0], self._labels)))
+
+    def predict(self, agent: Agent) -> Predictions:
+        # Averaging stages by their likelihood is steadier than picking the best.
+        shares = np.exp(min(self.losses) - np.array(self.losses))
+        validation, own = (
+            np.average(part, axis=0, weights=shares) for part in zip(*self._stages, strict=True)
+        )
+        inputs = _calibration_inputs(validation, self._anchor[0])
+        precision = _calibration_precision(validation.shape[1])
+        correction = fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
+        members = own + _calibration_inputs(own, self._anchor[1]) @ correction
+        calibrated = np.exp(log_probabilities(np.concatenate([members.mean(axis=0, keepdims=True), members])))
+        beliefs = np.mean(
+            [agent.final_belief(calibrated, split, self.cases) for split in self.splits], axis=0
+        )
+        return Predictions(beliefs[0], beliefs[1:])
+
+    def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        validation = np.concatenate([part[rows] for part, rows in zip(logits, self._checks, strict=True)])
+        own = np.stack([part[rows] for part, rows in zip(logits, self._own, strict=True)])
+        return validation.astype(float), own.astype(float)
+
+
+def _calibration_inputs(logits: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.ones_like(logits[..., :1]), anchor, logits - anchor], axis=-1)
+
+
+def _calibration_precision(width: int) -> np.ndarray:
+    """Each class gets an intercept and two slopes of its own; slopes on other classes are held at zero."""
+    own = np.eye(width, dtype=bool)
+    return np.vstack([np.full((1, width), 4.0), np.where(own, 16.0, 1e9), np.where(own, 2.0, 1e9)])
+
+
+def fit_folds(
+    agent: Agent,
+    encoded: Encoded,
+    design: Design,
+    seed: int,
+    folds: Sequence[int] = range(FOLDS),
+    after_stage: Callable[[list[FoldFit]], None] = lambda fits: None,
+) -> list[FoldFit]:
+    pairs = sorted(
+        {(min(fold, other), max(fold, other)) for fold in folds for other in range(FOLDS) if other != fold}
+    )
+    splits = [_split(agent, encoded, design, pair) for pair in pairs]
+    learners = [[index for index, pair in enumerate(pairs) if fold in pair] for fold in folds]
+    fits = [
+        FoldFit(design, fold, [splits[index] for index in own])
+        for fold, own in zip(folds, learners, strict=True)
+    ]
+    for logits in agent.stages(splits, seed):
+        for fit, own in zip(fits, learners, strict=True):
+            if not fit.finished:
+                fit.add_stage([logits[index] for index in own])
+        after_stage(fits)
+        if all(fit.finished for fit in fits):
+            break
+    return fits
+
+
+def gather(fits: Sequence[tuple[Agent, FoldFit]]) -> Predictions:
+    order = np.argsort(np.concatenate([fit.cases for _, fit in fits]))
+    parts = [fit.predict(agent) for agent, fit in fits]
+    return Predictions(
+        np.concatenate([part.probabilities for part in parts])[order],
+        np.concatenate([part.members for part in parts], axis=1)[:, order],
+    )
+
+
+def crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int) -> Predictions:
+    return gather([(agent, fit) for fit in fit_folds(agent, encoded, design, seed)])
+
+
+def _split(agent: Agent, encoded: Encoded, design: Design, left_out: tuple[int, int]) -> Split:
+    held_out = np.isin(design.folds, left_out)
+    train = np.flatnonzero(design.learned & ~held_out)
+    labels, weights = design.labels[train], design.weights[train]
+    return Split(
+        encoded, train, np.flatnonzero(held_out), labels, weights, design.classes, agent.reads_everything
+    )

@@ -1,0 +1,36 @@
+"""Which cases an agent learns from, and which it is scored on. Every arm gets the same."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Design:
+    labels: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+    classes: int
+    folds: np.ndarray
+    learned: np.ndarray  # cases that may be trained, tuned and calibrated on
+    scored: np.ndarray
+
+
+def stratified_order(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each case's group's place in a random order that keeps like groups together.
+
+    Dealing groups out in this order balances classes and sizes.
+    """
+    _, member_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    commonest_first = np.argsort(-np.bincount(labels), kind="stable")
+    counts = [np.bincount(member_of, labels == label, len(sizes)) for label in commonest_first]
+    order = np.lexsort([rng.random(len(sizes)), *counts])
+    return np.argsort(order)[member_of]
+
+
+def assign_folds(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    place = stratified_order(labels, groups, rng)
+    rounds = rng.permuted(np.tile(np.arange(FOLDS), (place.max() // FOLDS + 1, 1)), axis=1)
+    return rounds.ravel()[place]
