@@ -1,0 +1,3 @@
+from simevals.cli import app
+
+app(prog_name="simevals")

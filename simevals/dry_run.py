@@ -1,0 +1,51 @@
+"""Showing what a study would do, without training an agent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from rich.console import Console
+
+from simevals.data.columns import Column
+from simevals.engine.arms import Arm, Material, build_arms
+from simevals.engine.plan import Plan
+from simevals.learning.folds import FOLDS
+from simevals.terminal import grid
+
+_EXPLAINED = 8
+
+
+def show_dry_run(plan: Plan, screen: Console) -> None:
+    material, _ = plan.material(lambda *_: None, explained=_EXPLAINED)
+    outcomes = material.outcomes
+    screen.print(grid("Columns", ["column", "type", "distinct", "missing"], _columns(material)))
+    counts = zip(outcomes.classes.names, np.bincount(outcomes.labels), strict=True)
+    sizes = plan.source.sizes | {
+        "agents' cases": len(outcomes.labels),
+        **{f"  labelled {name!r}": count for name, count in counts},
+        "independent groups": len(np.unique(outcomes.groups)),
+        "folds": FOLDS,
+    }
+    screen.print(grid("Split", ["part", "size"], [[name, f"{size:,}"] for name, size in sizes.items()]))
+    first = material.first(min([_EXPLAINED, *(len(own.values) for own in material.explanations.values())]))
+    arms = build_arms(
+        first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
+    )
+    case = "The first synthetic case" if plan.task.synthetic else "The first case"
+    screen.print(
+        grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms])
+    )
+    for note in [f"The positive class is {outcomes.classes.names[-1]!r}.", *plan.notes()]:
+        screen.print(f"Note: {note}", soft_wrap=True)
+    screen.print("No problems found. Nothing was written.", style="bold")
+
+
+def _columns(material: Material) -> Iterator[list[str]]:
+    for name, values in material.data.values.items():
+        yield [str(name), Column.of(values).type, f"{values.nunique():,}", f"{values.isna().sum():,}"]
+
+
+def _observation(arm: Arm) -> str:
+    """The arm's newest panel in full, after the names of those already shown above."""
+    *earlier, (_, newest) = arm.observations.panels.items()
+    lines = "; ".join(f"{name}: {text}" for name, text in newest.draw(0)) or "nothing selected"
+    return " + ".join([*(part for part, _ in earlier), lines])

@@ -1,0 +1,97 @@
+"""The conditions of a study, and what each shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from simevals import seeds
+from simevals.cases import Outcomes
+from simevals.kinds.named_values import NamedValues
+from simevals.kinds.observations import Observations
+from simevals.kinds.panel import Panel
+from simevals.kinds.score import Score
+from simevals.study import View
+
+Role = Literal["reference", "baseline", "explanation", "placebo", "oracle"]
+DATA, SCORE, ORACLE = "data", "score", "oracle"
+_PLANTED_SEPARATION = 1.0  # standard deviations between classes
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    role: Role
+    observations: Observations
+
+
+@dataclass(frozen=True)
+class Material:
+    """Everything that can be shown, before any limit, and the truth that it is scored against."""
+
+    outcomes: Outcomes
+    data: Panel
+    score: Score | None
+    explanations: Mapping[str, Panel]
+    reserved: np.ndarray  # cases that only a confirmation scores
+    seconds: Mapping[str, float]
+
+    def first(self, count: int) -> "Material":
+        cases = np.arange(count)
+        explanations = {name: own.take(cases) for name, own in self.explanations.items()}
+        score = self.score and self.score.take(cases)
+        return Material(
+            self.outcomes.take(cases),
+            self.data.take(cases),
+            score,
+            explanations,
+            self.reserved[cases],
+            self.seconds,
+        )
+
+
+def placebo_name(arm: str) -> str:
+    return f"{arm}-placebo"
+
+
+def build_arms(
+    material: Material, view: View, seed: int, *, show_score: bool = True, oracle: bool = False
+) -> list[Arm]:
+    data = material.data.limited(view)
+    score = material.score.limited(view) if material.score is not None and show_score else None
+    arms = [Arm(DATA, "baseline" if score is None else "reference", Observations(data))]
+    if score is not None:
+        arms.append(Arm(SCORE, "baseline", Observations(data, score)))
+    for name, explanation in material.explanations.items():
+        shown = explanation.limited(view)
+        donors = deal(material.outcomes.groups, seeds.generator(seed, "placebo", name))
+        arms.append(Arm(name, "explanation", Observations(data, score, shown)))
+        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, shown.placebo(donors))))
+    if oracle:
+        hint = _oracle(material.outcomes, seeds.generator(seed, "oracle")).limited(View())
+        arms.append(Arm(ORACLE, "oracle", Observations(data, score, hint)))
+    return arms
+
+
+def deal(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each case, the case whose explanation it gets. A group takes them all from one other, of like size."""
+    _, member_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    by_size = np.lexsort([rng.random(len(sizes)), sizes])
+    # Up through every other group and back down through the rest, so that the ring has no jump in size.
+    ring = np.r_[by_size[::2], by_size[1::2][::-1]]
+    donor = np.empty_like(ring)
+    donor[ring] = np.roll(ring, 1)
+    members, starts = np.argsort(member_of, kind="stable"), np.cumsum(sizes) - sizes
+    place = np.argsort(members) - starts[member_of]
+    return members[starts[donor[member_of]] + place % sizes[donor[member_of]]]
+
+
+def _oracle(outcomes: Outcomes, rng: np.random.Generator) -> NamedValues:
+    """The task's ground truth, or else a noisy hint of the label."""
+    if "truth" in outcomes.details:
+        return NamedValues(outcomes.details[["truth"]])
+    hints = _PLANTED_SEPARATION * np.eye(len(outcomes.classes))[outcomes.labels, 1:]
+    names = [f"planted hint of {name}" for name in outcomes.classes.names[1:]]
+    return NamedValues(pd.DataFrame(hints + rng.normal(size=hints.shape), outcomes.details.index, names))

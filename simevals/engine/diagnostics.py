@@ -1,0 +1,96 @@
+"""Properties of the explanations themselves. None of them enters a verdict."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from simevals.cases import Context
+from simevals.engine.explanations import call_explainer
+from simevals.kinds.attribution import Attribution
+from simevals.kinds.panel import Panel
+from simevals.registry import Plugin
+from simevals.study import View
+
+_CASES = 500
+_FOILS = 16
+
+
+def agreement(first: Attribution, second: Attribution, view: View) -> dict[str, float]:
+    """Means over cases: the overlap of the features shown, their signs where shared, and the ranking of all."""
+    columns = first.values.columns.union(second.values.columns, sort=False)
+
+    def matrix(panel: Attribution) -> np.ndarray:
+        return panel.values.reindex(columns=columns, fill_value=0).to_numpy()
+
+    one, other = matrix(first.limited(view)), matrix(second.limited(view))
+    shared = (one != 0) & (other != 0)
+    shown = np.maximum((one != 0).sum(axis=1), (other != 0).sum(axis=1))
+    ranks = [rankdata(np.abs(matrix(own)), axis=1) - (len(columns) + 1) / 2 for own in (first, second)]
+    spread = np.sqrt((ranks[0] ** 2).sum(axis=1) * (ranks[1] ** 2).sum(axis=1))
+    same_sign = (np.sign(one) == np.sign(other))[shared] if first.signed and second.signed else np.empty(0)
+    return {
+        "top_k_overlap": _mean(shared.sum(axis=1)[shown > 0] / shown[shown > 0]),
+        "rank_agreement": _mean((ranks[0] * ranks[1]).sum(axis=1)[spread > 0] / spread[spread > 0]),
+        "sign_agreement": _mean(same_sign),
+    }
+
+
+def disagreement(explanations: Mapping[str, Panel], view: View) -> list[dict[str, Any]]:
+    whole = {name: panel for name, panel in explanations.items() if isinstance(panel, Attribution)}
+    # Evenly spaced cases are enough for a mean.
+    spaced = {
+        name: own.take(np.arange(0, len(own.values), len(own.values) // (4 * _CASES) + 1))
+        for name, own in whole.items()
+    }
+    return [
+        {"first": first, "second": second, **agreement(spaced[first], spaced[second], view)}
+        for first, second in combinations(spaced, 2)
+    ]
+
+
+def stability(
+    explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Context, view: View
+) -> dict[str, float]:
+    """Agreement with the same explainer under another seed."""
+    if not isinstance(panel, Attribution):
+        return {}
+    again = call_explainer(explainer, cases.iloc[:_CASES], replace(context, rng=context.rng.spawn(1)[0]))
+    assert isinstance(again, Attribution)
+    first = panel.take(np.arange(len(again.values)))
+    return {f"seed_{name}": value for name, value in agreement(first, again, view).items()}
+
+
+def faithfulness(
+    explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Context, view: View
+) -> dict[str, float]:
+    """How far the output moves when the features shown take training values, and when as many random ones do."""
+    if not isinstance(panel, Attribution) or context.model is None:
+        return {}
+    model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
+    foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
+    mix, outputs = model.mixer(model.stack(foils, rows)), model.output(rows)
+    shown = (
+        panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
+    )
+
+    def shift(deleted: np.ndarray) -> float:
+        picks = np.where(
+            deleted[:, None], np.arange(_FOILS)[:, None], _FOILS + np.arange(len(rows))[:, None, None]
+        )
+        return _mean(
+            np.abs(mix(picks.reshape(-1, len(model.columns))).reshape(len(rows), -1).mean(axis=1) - outputs)
+        )
+
+    return {"deletion": shift(shown), "random_deletion": shift(rng.permuted(shown, axis=1))}
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+MEASURES = {"faithfulness": faithfulness, "stability": stability}

@@ -1,0 +1,84 @@
+"""Calling an explainer, and checking what comes back."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Context
+from simevals.errors import SimEvalsError, blaming, listing
+from simevals.kinds.attribution import Attribution
+from simevals.kinds.panel import Panel
+from simevals.registry import Plugin
+
+
+def call_explainer(explainer: Plugin, cases: pd.DataFrame, context: Context) -> Panel:
+    culprit = f"The explainer {explainer.name!r}"
+    # Copies, since the same cases and training rows go on to the other arms.
+    train, labels = (None if own is None else own.copy() for own in (context.train, context.labels))
+    with blaming(culprit):
+        try:
+            output = explainer.instance(cases.copy(), replace(context, train=train, labels=labels))
+        except SimEvalsError as error:
+            raise SimEvalsError(f"{culprit} cannot run: {error}") from error
+    return as_panel(output, cases, culprit)
+
+
+def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
+    """A checked panel with a row for each case, in the cases' order."""
+    panel = output if isinstance(output, Panel) else Attribution(_weights_on_columns(output, cases, culprit))
+    values = aligned(panel.values, cases.index, culprit)
+    if isinstance(panel, Attribution):
+        with blaming(
+            f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."
+        ):
+            values = values.astype(float)
+    numbers = values.select_dtypes("number").astype(float)
+    # A missing named value is a fact about the case; a missing weight is a fault.
+    faults = ~np.isfinite(numbers) if isinstance(panel, Attribution) else np.isinf(numbers)
+    if faults.any(axis=None):
+        raise SimEvalsError(
+            f"{culprit} gave NaN or infinite values for {faults.any(axis=1).sum():,} of {len(cases):,} cases, in "
+            f"{listing(numbers.columns[faults.any()], 5)}. Give finite numbers, with 0 for a feature that is not selected."
+        )
+    return replace(panel, values=values)
+
+
+def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.DataFrame:
+    advice = "Return one weight for each case and column, or wrap other values in simevals.NamedValues."
+    if isinstance(output, pd.DataFrame) and not output.columns.equals(pd.RangeIndex(cases.shape[1])):
+        if (
+            len(strays := output.columns.symmetric_difference(cases.columns, sort=False))
+            or output.shape[1] != cases.shape[1]
+        ):
+            raise SimEvalsError(
+                f"{culprit} gave columns that differ from the cases' in {listing(strays, 5)}. {advice}"
+            )
+        return output[cases.columns]
+    if isinstance(output, pd.DataFrame):
+        return output.set_axis(cases.columns, axis=1)
+    with blaming(culprit, advice):
+        array = np.asarray(output)
+    if array.shape != cases.shape:
+        given = f"shape {array.shape}" if array.ndim else type(output).__name__
+        raise SimEvalsError(f"{culprit} gave {given} for cases of shape {cases.shape}. {advice}")
+    return pd.DataFrame(array, cases.index, cases.columns)
+
+
+def aligned(values: Any, index: pd.Index, culprit: str) -> Any:
+    """A frame or series in the order of `index`: by its own index, or by position if it has the default one."""
+    if len(values) != len(index):
+        raise SimEvalsError(
+            f"{culprit} gave {len(values):,} rows for {len(index):,} cases. Give one row for each."
+        )
+    if values.index.equals(index):
+        return values
+    same_cases = index.is_unique and index.isin(values.index).all()
+    positional = values.index.equals(pd.RangeIndex(len(index)))
+    if same_cases != positional:
+        return values.loc[index] if same_cases else values.set_axis(index)
+    raise SimEvalsError(
+        f"{culprit} has an index that does not say which row is which case's. "
+        "Give it the cases' own index, or give an array in the cases' order."
+    )

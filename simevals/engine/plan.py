@@ -1,0 +1,190 @@
+"""A study with everything looked up and checked, ready for the long work."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simevals import registry
+from simevals.engine import record
+from simevals.engine.arms import DATA, ORACLE, SCORE, Material, placebo_name
+from simevals.engine.curves import training_size
+from simevals.engine.diagnostics import disagreement
+from simevals.engine.gathering import gather
+from simevals.engine.screening import Screening
+from simevals.engine.training import Report, Trainer
+from simevals.errors import Problems, SimEvalsError, listing, suggestion
+from simevals.learning.agent import Agent
+from simevals.registry import Plugin
+from simevals.result import Result, claim_folder, main_table
+from simevals.scoring.advice import cautions, conclude
+from simevals.scoring.leaks import check_columns
+from simevals.scoring.metrics import get_metric
+from simevals.study import Study, Sweep
+from simevals.task import Source, Task
+
+_DEFAULT_TRIALS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    task: Task
+    source: Source
+    explainers: Sequence[Plugin]
+    agents: Sequence[Plugin]
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        return record.describe(self.task, self.study, self.explainers, self.agents, self.source.fingerprint)
+
+    @property
+    def identity(self) -> str:
+        return record.identity(self.description)
+
+    def material(self, report: Report, explained: int | None = None) -> tuple[Material, pd.DataFrame]:
+        material, measures = gather(
+            self.source, self.explainers, self.study, lambda stage: report(stage, 0, 0), explained=explained
+        )
+        outcomes, columns = material.outcomes, material.data.values.columns
+        if self.source.classes is None:  # a label known in advance was checked before the model was fitted
+            check_columns(material.data.values, outcomes.labels, outcomes.groups, self.task.keep)
+        hidden = [
+            self.study.show.hidden,
+            *(self.study.sweep.hidden if isinstance(self.study.sweep, Sweep) else []),
+        ]
+        for name in {name for names in hidden if names != "all" for name in names} - set(map(str, columns)):
+            raise SimEvalsError(
+                f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}"
+            )
+        return material, measures
+
+    def run(self, out: Path | None, jobs: int | None, report: Report) -> Result:
+        identity, study = self.identity, self.study
+        if out is not None:
+            claim_folder(out, identity)
+        material, measures = self.material(report)
+        trainer = Trainer(
+            study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), jobs, report
+        )
+        screening = Screening(self.task, study, material, self.agents, trainer)
+        tables, facts = screening.tables(), self._facts(screening)
+        rows, has_score = tables["table"], screening.arms[-1].observations.score is not None
+        shortlist, advice = conclude(
+            rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score
+        )
+        result = Result(
+            identity=identity,
+            study=self.description,
+            facts=facts,
+            shortlist=shortlist,
+            advice=advice,
+            notes=self.notes() + cautions(rows, screening.leaks),
+            table=main_table(rows),
+            **{
+                name: pd.DataFrame(tables[name])
+                for name in ("pairs", "slices", "reliance", "curves", "sweeps")
+            },
+            disagreement=pd.DataFrame(disagreement(material.explanations, study.show)),
+            explainers=_explainer_table(material, measures),
+            predictions=screening.prediction_table(),
+            cases=record.case_table(material, screening.design),
+            shown=record.shown_table(screening.arms),
+        )
+        if out is not None:
+            result.save(out)
+        return result
+
+    def notes(self) -> list[str]:
+        notes = (
+            ["The data is synthetic; these figures say nothing about real cases."]
+            if self.task.synthetic
+            else []
+        )
+        if self.study.confirm:
+            notes.append(
+                "This is a confirmation: only the reserved cases are scored. Do not adjust the study and confirm again."
+            )
+        elif self.study.holdout:
+            notes.append(
+                f"{self.study.holdout:.0%} of groups are reserved and unseen. Score them once, at the end, with --confirm."
+            )
+        return notes + self.source.notes
+
+    def _facts(self, screening: Screening) -> dict[str, Any]:
+        outcomes = screening.scorer.outcomes
+        return {
+            "task": self.task.name,
+            "synthetic": self.task.synthetic,
+            "classes": outcomes.classes.names,
+            "class_shares": outcomes.shares.tolist(),
+            "cases": len(outcomes.labels),
+            "groups": screening.scorer.groups,
+            "training_cases": training_size(screening.design),
+            "entropy": outcomes.entropy,
+            "margin": self.study.margin * outcomes.entropy,
+            "higher_is_better": get_metric(self.task.metric).higher_is_better,
+            "versions": record.versions(),
+        }
+
+
+def make_plan(study: Study) -> Plan:
+    problems = Problems()
+    explainers = _plugins("explainer", study.explainers, problems)
+    agents = _plugins("agent", study.agents, problems)
+    names = [explainer.name for explainer in explainers]
+    if taken := set(names) & {DATA, SCORE, ORACLE, *map(placebo_name, names)}:
+        problems.add(
+            f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`."
+        )
+    with problems.collecting():
+        task = _task(study.task)
+        source = task.source(study.seed)
+    problems.raise_any()
+    return Plan(study, task, source, explainers, agents)
+
+
+def _task(given: Any) -> Task:
+    if isinstance(given, Task):
+        return given
+    options = {"name": given} if isinstance(given, str) else dict(given) if isinstance(given, Mapping) else {}
+    if not isinstance(name := options.pop("name", None), str):
+        raise SimEvalsError('The study names no task. Add a [task] table with a `name`, such as "fraud".')
+    return registry.get_task(name, **options)
+
+
+def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> list[Plugin]:
+    plugins = []
+    for own in given:
+        with problems.collecting():
+            plugins.append(plugin := registry.resolve(kind, own))
+            if not (isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)):
+                wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
+                problems.add(
+                    f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}."
+                )
+    for name, count in Counter(plugin.name for plugin in plugins).items():
+        if count > 1:
+            problems.add(
+                f'{count} {kind}s are named {name!r}. Tell them apart with `as`: {{ name = "{name}", as = "{name}-2" }}.'
+            )
+    return plugins
+
+
+def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        {
+            "arm": name,
+            "kind": type(panel).__name__,
+            "method": getattr(panel, "method", ""),
+            "scale": getattr(panel, "scale", ""),
+            "ms_per_case": 1000 * material.seconds[name] / len(panel.values),
+            **(measures.loc[name].to_dict() if name in measures.index else {}),
+        }
+        for name, panel in material.explanations.items()
+    ]
+    return pd.DataFrame(rows)

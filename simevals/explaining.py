@@ -1,0 +1,74 @@
+"""The explainers on their own, outside a study."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals import registry, seeds
+from simevals.cases import Context
+from simevals.data.columns import unusable_columns
+from simevals.data.labels import Classes
+from simevals.data.reading import read_table
+from simevals.engine.explanations import call_explainer
+from simevals.errors import Problems, SimEvalsError, listing
+from simevals.kinds.attribution import Attribution
+from simevals.kinds.panel import Panel
+from simevals.models.fitting import needs_fitting
+from simevals.models.model import Model
+
+
+def explain(
+    explainer: Any,
+    model: Any,
+    rows: Any,
+    background: Any = None,
+    *,
+    seed: int = 0,
+    labels: Any = None,
+    positive: Any = None,
+    **options: Any,
+) -> Panel:
+    """Explain a fitted model's output on `rows`. `labels` are the background's; other keywords go to the explainer.
+
+    Methods that need a background and are given none use `rows`.
+    """
+    plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
+    if model is not None and needs_fitting(model):
+        raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
+    cases = read_table(rows)
+    own_classes = getattr(model, "classes_", None)
+    classes = (
+        None if positive is None or own_classes is None else Classes.of(pd.Series(own_classes), positive)
+    )
+    takes_arrays = isinstance(rows, np.ndarray)
+    if takes_arrays and len(names := getattr(model, "feature_names_in_", ())) == cases.shape[1]:
+        cases = cases.set_axis(names, axis=1)
+    adapted = None if model is None else Model(model, list(cases.columns), classes, takes_arrays=takes_arrays)
+    needed = adapted.columns if adapted else list(cases.columns)
+    train = cases if background is None else _background(background, needed)
+    problems = Problems()
+    problems.messages += dict.fromkeys(unusable_columns(cases[needed]) + unusable_columns(train[needed]))
+    if labels is not None and len(labels) != len(train):
+        problems.add(
+            f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each."
+        )
+    problems.raise_any()
+    codes = None if labels is None else Classes.of(pd.Series(labels), positive).codes(labels)
+    context = Context(
+        adapted, train, codes, seeds.generator(seed, "explain"), given_background=background is not None
+    )
+    panel = call_explainer(plugin, cases, context)
+    if isinstance(panel, Attribution) and panel.values.columns.isin(cases.columns).all():
+        return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))
+    return panel
+
+
+def _background(background: Any, columns: list[Any]) -> pd.DataFrame:
+    table = read_table(background)
+    if isinstance(background, np.ndarray) and table.shape[1] == len(columns):
+        return table.set_axis(columns, axis=1)
+    if absent := [name for name in columns if name not in table]:
+        raise SimEvalsError(f"The background lacks {listing(absent)}. Give it the same columns as the rows.")
+    return table

@@ -1,0 +1,68 @@
+"""A study's settings from a file or a preset, with the caller's changes."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from simevals import registry
+from simevals.data.reading import is_hub_name
+from simevals.errors import SimEvalsError, suggestion
+from simevals.study import Study, read_study_file, validate_study, with_setting
+
+
+def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
+    """`given` is a study file, a preset's name, `file.py:name` or a task."""
+    settings = _settings(str(given)) if isinstance(given, str | PathLike) else _task_settings(given)
+    for key, value in changes:
+        settings = with_setting(settings, key, value)
+    if isinstance(explainers := settings.get("explainers"), list | tuple):
+        if any(isinstance(own, str) and own == "oracle" for own in explainers):
+            others = [own for own in explainers if not (isinstance(own, str) and own == "oracle")]
+            settings |= {"explainers": others, "oracle": True}
+    return validate_study(settings)
+
+
+def _task_settings(task: Any) -> dict[str, Any]:
+    """A built-in task brings its preset's explainers and agents."""
+    if not hasattr(task, "source"):
+        raise SimEvalsError(
+            f"A study should be a file, a preset's name or a simevals.Task; got {type(task).__name__}."
+        )
+    preset = tomllib.loads(registry.preset_text(task.name)) if task.name in registry.available("task") else {}
+    return preset | {"task": task}
+
+
+def _settings(name: str) -> dict[str, Any]:
+    presets, path = registry.available("task"), Path(name)
+    if registry.is_reference(name):
+        return {"task": {"name": name}}
+    if path.is_file():
+        return _relative_to(read_study_file(path), path.parent)
+    if name in presets:
+        return tomllib.loads(registry.preset_text(name))
+    choices = [*presets, *map(str, path.parent.glob("*.toml"))]
+    raise SimEvalsError(f"There is no study file or preset named {name!r}. {suggestion(name, choices)}")
+
+
+def _relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths in a study file start from the file's own folder."""
+
+    def moved(entry: Any) -> Any:
+        if isinstance(entry, list):
+            return [moved(own) for own in entry]
+        if isinstance(entry, Mapping):
+            return {
+                key: _table_path(own, folder) if key == "data" else moved(own) for key, own in entry.items()
+            }
+        return str(folder / entry) if isinstance(entry, str) and registry.is_reference(entry) else entry
+
+    return moved(settings)
+
+
+def _table_path(name: Any, folder: Path) -> Any:
+    if not isinstance(name, str):
+        return name
+    path = folder / Path(name).expanduser()
+    return name if is_hub_name(name) and not path.exists() else str(path)

@@ -1,0 +1,138 @@
+"""A study's result, and its folder."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simevals.errors import SimEvalsError, blaming
+
+FORMAT = 1
+RESULTS = "results.json"
+COLUMNS = [
+    "arm", "role", "agent", "metric", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
+    "bits", "bits_low", "bits_high", "p", "verdict", "flags", "cases_needed", "detectable",
+]  # fmt: skip
+_PER_CASE = ("predictions", "cases", "shown")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """docs/results.md describes each part."""
+
+    identity: str
+    study: dict[str, Any]
+    facts: dict[str, Any]
+    shortlist: list[str]
+    advice: str
+    notes: list[str]
+    table: pd.DataFrame
+    pairs: pd.DataFrame
+    slices: pd.DataFrame
+    reliance: pd.DataFrame
+    curves: pd.DataFrame
+    sweeps: pd.DataFrame
+    disagreement: pd.DataFrame
+    explainers: pd.DataFrame
+    predictions: pd.DataFrame
+    cases: pd.DataFrame
+    shown: pd.DataFrame
+
+    def __repr__(self) -> str:
+        from simevals.terminal import as_plain_text
+
+        return as_plain_text(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        folder = Path(folder)
+        claim_folder(folder, self.identity)
+        document: dict[str, Any] = {"format": FORMAT}
+        with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):
+            folder.mkdir(parents=True, exist_ok=True)
+            (
+                claim := folder / f".{self.identity}"
+            ).touch()  # lets the same study replace an interrupted write
+            for name, value in vars(self).items():
+                if name in _PER_CASE:
+                    _replace(folder / f"{name}.parquet", value.to_parquet)
+                else:
+                    document[_key(name)] = _records(value) if isinstance(value, pd.DataFrame) else value
+            # Written last, so that a folder that has this file is complete.
+            text = json.dumps(document, indent=1, allow_nan=False, ensure_ascii=False)
+            _replace(folder / RESULTS, lambda path: path.write_text(text, encoding="utf-8"))
+            claim.unlink(missing_ok=True)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Open a run's folder."""
+    folder = Path(folder)
+    document = _read(folder)
+    with blaming(f"Reading {folder}", "Run the study again."):
+        parts = {
+            field.name: pd.read_parquet(folder / f"{field.name}.parquet")
+            if field.name in _PER_CASE
+            else pd.DataFrame(document[_key(field.name)])
+            if field.type is pd.DataFrame
+            else document[field.name]
+            for field in fields(Result)
+        }
+    return Result(**parts | {"table": main_table(document["rows"])})
+
+
+def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=COLUMNS).astype(
+        {"p": float, "cases_needed": float, "detectable": float}
+    )
+
+
+def claim_folder(folder: Path, identity: str) -> None:
+    """Refuse a folder that cannot be written, or that holds files which this study did not make."""
+    if (folder / RESULTS).exists():
+        if _read(folder).get("identity") != identity:
+            raise SimEvalsError(
+                f"{folder} holds the result of a different study. Choose another `--out`, or delete it."
+            )
+        return
+    claim = folder / f".{identity}"
+    if not claim.exists() and (
+        taken := [name for name in _PER_CASE if (folder / f"{name}.parquet").exists()]
+    ):
+        raise SimEvalsError(f"{folder} already has a file named {taken[0]}.parquet. Choose another `--out`.")
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise SimEvalsError(
+            f"Cannot write to {folder}: {nearest} is not a writable folder. Choose another `--out`."
+        )
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    if not (folder / RESULTS).is_file():
+        raise SimEvalsError(f"There is no {RESULTS} in {folder}. Give the folder that a run wrote.")
+    with blaming(f"Reading {folder / RESULTS}", "It is not a whole SimEvals result; choose another folder."):
+        document = json.loads((folder / RESULTS).read_text(encoding="utf-8"))
+        if document["format"] != FORMAT:
+            raise SimEvalsError(
+                f"{folder} is in format {document['format']}, and this version reads {FORMAT}. Upgrade SimEvals."
+            )
+    return document
+
+
+def _key(name: str) -> str:
+    return "rows" if name == "table" else name
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def _replace(path: Path, write: Callable[[Path], object]) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        write(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,138 @@
+"""Intervals that respect groups and include the noise of training. docs/verdicts.md gives the reasoning."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtr, stdtrit
+
+from simevals.cases import Outcomes
+from simevals.learning.crossfit import Predictions
+from simevals.scoring.metrics import LogLoss, Metric, ratio
+
+ALPHA = 0.025  # on each side
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The variance at a rival value grows by `growth_above` or `growth_below` for each unit of distance."""
+
+    value: float
+    variance: float
+    freedom: float
+    growth_above: float = 0.0
+    growth_below: float = 0.0
+
+    @property
+    def low(self) -> float:
+        return self.value - self._reach(self.growth_below)
+
+    @property
+    def high(self) -> float:
+        return self.value + self._reach(self.growth_above)
+
+    @property
+    def p_positive(self) -> float:
+        """One-sided, against a true value of zero or less."""
+        return self._tail(self.value, self.growth_below)
+
+    @property
+    def p_negative(self) -> float:
+        return self._tail(-self.value, self.growth_above)
+
+    def columns(self, name: str, bounds: tuple[float, float] = (-np.inf, np.inf)) -> dict[str, float]:
+        return {
+            name: self.value,
+            f"{name}_low": max(self.low, bounds[0]),
+            f"{name}_high": min(self.high, bounds[1]),
+        }
+
+    def _reach(self, growth: float) -> float:
+        critical = stdtrit(self.freedom, 1 - ALPHA) ** 2
+        shift = critical * growth / 2
+        return float(shift + np.sqrt(shift**2 + critical * self.variance))
+
+    def _tail(self, distance: float, growth: float) -> float:
+        return float(
+            stdtr(self.freedom, -distance / np.sqrt(self.variance + growth * max(distance, 0) + 1e-300))
+        )
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A metric's value, and each group's influence on it: for the agent (row 0), then for each of its learners."""
+
+    value: float
+    influence: np.ndarray
+
+    def __sub__(self, other: "Measured") -> "Measured":
+        return Measured(self.value - other.value, self.influence - other.influence)
+
+
+class Scorer:
+    """Measures predictions on a fixed set of cases."""
+
+    def __init__(self, outcomes: Outcomes, cases: np.ndarray) -> None:
+        self.cases, self.outcomes = cases, outcomes.take(cases)
+        self._member_of = np.unique(self.outcomes.groups, return_inverse=True)[1]
+        self.groups = int(self._member_of.max()) + 1
+        # What one coefficient fitted to this many independent cases costs or gains, in bits.
+        self.resolution = self._design_effect() / (self.outcomes.weights.sum() * np.log(2))
+
+    def measure(self, metric: Metric, predictions: Predictions) -> Measured:
+        each = [
+            metric.measure(own[self.cases], self.outcomes)
+            for own in (predictions.probabilities, *predictions.members)
+        ]
+        return Measured(
+            each[0][0], np.stack([np.bincount(self._member_of, influence) for _, influence in each])
+        )
+
+    def loss(self, predictions: Predictions) -> Measured:
+        return self.measure(LogLoss(), predictions)
+
+    def score(self, measured: Measured) -> Estimate:
+        return self._estimate(measured)
+
+    def gain(self, arm: Measured, baseline: Measured, metric: Metric) -> Estimate:
+        # Two arms may happen to decide alike on every case; that is not certainty, so allow for one case that differs.
+        squares = baseline.influence[0] ** 2
+        one_case = squares @ squares / max(squares.sum(), 1e-300)
+        return self._estimate(arm - baseline if metric.higher_is_better else baseline - arm, floor=one_case)
+
+    def bits(self, loss: Measured, reference: Measured, *, both_informed: bool = False) -> Estimate:
+        """An agent ignores a signal that its sample happened to hide, and the loss then varies too little to show
+        that. So the interval reaches further towards any arm that might hold one."""
+        below = self.resolution if both_informed else 0.0
+        return self._estimate(
+            reference - loss, floor=self.resolution**2 / 4, above=self.resolution, below=below
+        )
+
+    def detectable(self, bits: Estimate, comparisons: int) -> float:
+        """The smallest true gain found with 80% power. A real gain of g bits adds 2 g * resolution to the variance."""
+        critical = (stdtrit(bits.freedom, 1 - ALPHA / comparisons) + ndtri(POWER)) ** 2
+        noise = max(bits.variance - 2 * self.resolution * max(bits.value, 0), self.resolution**2)
+        shift = critical * self.resolution
+        return float(shift + np.sqrt(shift**2 + critical * noise))
+
+    def _estimate(
+        self, measured: Measured, floor: float = 0.0, above: float = 0.0, below: float = 0.0
+    ) -> Estimate:
+        squares = measured.influence[0] ** 2
+        correction = self.groups / max(self.groups - 1, 1)
+        from_cases = correction * squares.sum()
+        from_learners = correction * measured.influence[1:].var(axis=0, ddof=1).sum()
+        # A case also trains the learners that predict the others, which can count its noise a second time.
+        variance = from_cases + from_learners + min(from_cases, 2 * from_learners) + floor
+        # Satterthwaite: when a few groups carry the variance, as rare positives do, it is known only roughly.
+        freedom = 2 * variance**2 / spread if (spread := len(squares) * squares.var()) > 1e-300 else np.inf
+        return Estimate(
+            measured.value, float(variance), float(np.clip(freedom, 1, max(self.groups - 1, 1))), above, below
+        )
+
+    def _design_effect(self) -> float:
+        """How many cases count as one, going by how alike the labels in a group are."""
+        weights, labels = self.outcomes.weights, self.outcomes.labels
+        residuals = [ratio(weights * (labels == label), weights)[1] for label in np.unique(labels)]
+        grouped = sum((np.bincount(self._member_of, own) ** 2).sum() for own in residuals)
+        return max(grouped / max(sum(own @ own for own in residuals), 1e-300), 1.0)

@@ -1,0 +1,89 @@
+"""Task metrics. Each gives its value and every case's share of its sampling error."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Outcomes
+from simevals.errors import SimEvalsError, suggestion
+
+
+class Metric(ABC):
+    name: str
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)
+
+    @abstractmethod
+    def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+        """The value, and each case's influence: terms whose sum is, to first order, the value's error."""
+
+    def decide(self, probabilities: np.ndarray, outcomes: Outcomes) -> np.ndarray:
+        """The class to act on."""
+        return probabilities.argmax(axis=1)
+
+    @property
+    def columns(self) -> Mapping[str, Hashable]:
+        """Columns that `outcomes.details` must hold, by the name to hold them under."""
+        return {}
+
+    def check(self, details: pd.DataFrame) -> None:  # noqa: B027
+        """Raise SimEvalsError for data that cannot be scored."""
+
+
+def ratio(numerators: np.ndarray, denominators: np.ndarray) -> tuple[float, np.ndarray]:
+    total = denominators.sum()
+    value = numerators.sum() / total
+    return float(value), (numerators - value * denominators) / total
+
+
+class Accuracy(Metric):
+    name = "accuracy"
+
+    def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+        right = self.decide(probabilities, outcomes) == outcomes.labels
+        return ratio(right * outcomes.weights, outcomes.weights)
+
+
+class LogLoss(Metric):
+    name = "log-loss"
+    higher_is_better = False
+    bounds = (0.0, np.inf)
+
+    def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+        given = probabilities[np.arange(len(probabilities)), outcomes.labels]
+        return ratio(-np.log2(np.maximum(given, 1e-15)) * outcomes.weights, outcomes.weights)
+
+
+class Auc(Metric):
+    """The positive class against the rest, with DeLong's influences."""
+
+    name = "auc"
+
+    def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+        positive = outcomes.labels == len(outcomes.classes) - 1
+        positives, negatives = outcomes.weights * positive, outcomes.weights * ~positive
+        rank = np.unique(probabilities[:, -1], return_inverse=True)[1]
+
+        def share_below(weights: np.ndarray) -> np.ndarray:
+            tied = np.bincount(rank, weights)
+            return (np.cumsum(tied) - tied / 2)[rank] / weights.sum()
+
+        value, from_positives = ratio(positives * share_below(negatives), positives)
+        return value, from_positives + ratio(negatives * (1 - share_below(positives)), negatives)[1]
+
+    def decide(self, probabilities: np.ndarray, outcomes: Outcomes) -> np.ndarray:
+        # AUC has no threshold; a rare class is called wherever it is likelier than usual.
+        return (probabilities / outcomes.shares).argmax(axis=1)
+
+
+_METRICS = {metric.name: metric for metric in (Accuracy(), Auc(), LogLoss())}
+
+
+def get_metric(metric: str | Metric) -> Metric:
+    if isinstance(metric, Metric):
+        return metric
+    if (name := str(metric).lower()) not in _METRICS:
+        raise SimEvalsError(f"There is no metric named {metric!r}. {suggestion(metric, _METRICS)}")
+    return _METRICS[name]

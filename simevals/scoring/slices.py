@@ -1,0 +1,72 @@
+"""Breakdowns of the result. They describe; they carry no verdicts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Outcomes
+from simevals.engine.arms import Arm
+from simevals.errors import SimEvalsError
+from simevals.learning.crossfit import Predictions
+from simevals.scoring.intervals import Scorer
+from simevals.scoring.metrics import Metric
+from simevals.scoring.rows import Row, baseline_of
+
+MAX_SUBGROUPS = 50
+_MIN_GROUPS = 5
+
+
+def subgroups(values: pd.Series) -> np.ndarray:
+    if (count := values.nunique()) > MAX_SUBGROUPS:
+        raise SimEvalsError(
+            f"The `subgroup` column has {count:,} values, and at most {MAX_SUBGROUPS} are allowed. Bin it first."
+        )
+    return values.astype(object).where(values.notna(), "(missing)").astype(str).to_numpy()
+
+
+class Slicer:
+    def __init__(
+        self, outcomes: Outcomes, scored: np.ndarray, metric: Metric, model_beliefs: np.ndarray | None
+    ) -> None:
+        self._outcomes, self._scored, self._metric = outcomes, scored, metric
+        self._advice = None if model_beliefs is None else metric.decide(model_beliefs, outcomes)
+        partitions = {}
+        if self._advice is not None:
+            partitions["model"] = np.where(self._advice == outcomes.labels, "right", "wrong")
+        if "subgroup" in outcomes.details:
+            partitions["subgroup"] = subgroups(outcomes.details["subgroup"])
+        self._slices = {
+            (by, str(value)): Scorer(outcomes, np.flatnonzero(scored & (values == value)))
+            for by, values in partitions.items()
+            for value in np.unique(values[scored])
+        }
+
+    def slices(self, arms: Sequence[Arm], predictions: Mapping[str, Predictions]) -> list[Row]:
+        rows = []
+        for (by, value), scorer in self._slices.items():
+            baseline = scorer.loss(predictions[baseline_of(arms)])
+            for arm in (arm for arm in arms if arm.role != "baseline"):
+                bits = scorer.bits(scorer.loss(predictions[arm.name]), baseline).columns("bits")
+                if scorer.groups < _MIN_GROUPS:
+                    bits |= {"bits_low": np.nan, "bits_high": np.nan}
+                rows.append({"arm": arm.name, "by": by, "slice": value, "cases": len(scorer.cases), **bits})
+        return rows
+
+    def reliance(self, predictions: Mapping[str, Predictions]) -> list[Row]:
+        """Over-reliance: following the model where it is wrong. Under-reliance: overruling it where it is right."""
+        if self._advice is None:
+            return []
+        weights, right = self._outcomes.weights * self._scored, self._advice == self._outcomes.labels
+
+        def rate(event: np.ndarray, among: np.ndarray) -> float:
+            return float(weights @ (event & among) / total) if (total := weights @ among) else np.nan
+
+        follows = {
+            arm: self._metric.decide(own.probabilities, self._outcomes) == self._advice
+            for arm, own in predictions.items()
+        }
+        return [
+            {"arm": arm, "over_reliance": rate(own, ~right), "under_reliance": rate(~own, right)}
+            for arm, own in follows.items()
+        ]

@@ -1,0 +1,144 @@
+"""Reading a task's table and giving each column its job. All problems are reported together."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.data.cells import parse_dates
+from simevals.data.columns import Column, as_names, column_type, find_column, unusable_columns
+from simevals.data.labels import Classes
+from simevals.data.records import copied_records, independent_groups, row_id_columns
+from simevals.errors import Problems, SimEvalsError, listing
+from simevals.models.pipelines import fitted_columns
+from simevals.scoring.metrics import get_metric
+from simevals.scoring.slices import subgroups
+from simevals.task import Task
+
+
+@dataclass(frozen=True)
+class Layout:
+    frame: pd.DataFrame  # the rows that have a label
+    given_index: pd.Index
+    features: list[Hashable]
+    confirmed: list[Hashable]
+    target: Hashable | None  # the column that the model predicts; also the label, unless that is given apart
+    label: Hashable | None
+    classes: Classes | None  # the target's
+    targets: np.ndarray
+    groups: np.ndarray
+    times: np.ndarray | None
+    details: pd.DataFrame
+    notes: list[str]
+
+
+def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
+    def find(name: Any, purpose: str) -> Hashable | None:
+        if name is not None and not callable(name):
+            with problems.collecting():
+                return find_column(frame.columns, name, purpose)
+        return None
+
+    metric = get_metric(task.metric)
+    if task.label is None:
+        problems.add(
+            f"Name the column that holds the outcome with `label` (--label). The columns are {listing(frame, 40)}."
+        )
+    label, group, time = find(task.label, "label"), find(task.group, "group"), find(task.time, "time")
+    target = label if task.target is None else find(task.target, "target")
+    named = {"subgroup": task.subgroup, "truth": task.truth, "score": task.score, **metric.columns}
+    details = {role: column for role, name in named.items() if (column := find(name, role)) is not None}
+    dropped, kept = (
+        [find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep")
+    )
+
+    # A fitted model's own inputs stay, even where they also order or group the rows.
+    declared = [*kept, *_model_inputs(task, frame, [label, target, *dropped])]
+    unshown = [
+        label,
+        target,
+        details.get("truth"),
+        details.get("score"),
+        *dropped,
+        *(name for name in (group, time) if name not in declared),
+    ]
+    features = [name for name in frame.columns if name not in unshown]
+    unusable = unusable_columns(frame[features])
+    problems.messages += unusable
+    notes: list[str] = []
+    given_index = frame.index
+    frame = _labelled_rows(frame, [name for name in (label, target) if name is not None], notes)
+    classes, targets, times = None, np.zeros(len(frame), dtype=int), None
+    with problems.collecting():
+        if target is not None:
+            classes = Classes.of(frame[target], task.positive if task.target is None else None)
+            targets = classes.codes(frame[target])
+            if task.two_classes and len(classes) > 2:
+                raise SimEvalsError(
+                    f"The label {target!r} has {len(classes)} classes ({listing(classes.names)}), and the "
+                    f"{task.name} task needs two. Merge them, or empty the cells whose outcome is unknown."
+                )
+    with problems.collecting():
+        times = None if time is None else _times(frame[time])
+    hidden = pd.DataFrame({role: frame[name] for role, name in details.items()}, index=frame.index)
+    if metric.columns.keys() <= details.keys():
+        with problems.collecting():
+            metric.check(hidden)
+    with problems.collecting():
+        if "subgroup" in hidden:
+            subgroups(hidden["subgroup"])
+    if "score" in hidden and not (
+        _are_probabilities(hidden["score"]) and (classes is None or len(classes) == 2)
+    ):
+        problems.add(
+            "`score` should be the probability of the positive one of two classes, from 0 to 1, for every case."
+        )
+    if not unusable:
+        exempt = [*declared, *details.values()]
+        if ids := [name for name in row_id_columns(frame[features]) if name not in exempt]:
+            notes.append(f"Left out as row ids: {listing(ids)}. List a column in `keep` to use it.")
+            features = [name for name in features if name not in ids]
+    if not features:
+        problems.add("No column is left to show. Take some out of `drop`.")
+    groups = np.arange(len(frame))
+    if features and not unusable:
+        records = copied_records(frame[features], targets)
+        if copies := int(np.sum(records != groups)):
+            notes.append(
+                f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split."
+            )
+        groups = independent_groups(records, None if group is None else frame[group])
+    return Layout(
+        frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes
+    )
+
+
+def _model_inputs(task: Task, frame: pd.DataFrame, excluded: list[Hashable]) -> list[Hashable]:
+    columns = [name for name in frame.columns if name not in excluded]
+    if (named := fitted_columns(task.model, list(frame.columns))) is not None:
+        return named
+    return columns if getattr(task.model, "n_features_in_", None) == len(columns) else []
+
+
+def _labelled_rows(frame: pd.DataFrame, outcomes: list[Hashable], notes: list[str]) -> pd.DataFrame:
+    labelled = frame[outcomes].notna().all(axis=1).to_numpy()
+    if labelled.all():
+        return frame
+    notes.append(f"{np.sum(~labelled):,} rows have no {listing(dict.fromkeys(outcomes))} and are left out.")
+    return frame[labelled]
+
+
+def _are_probabilities(values: pd.Series) -> bool:
+    return column_type(values) == "number" and bool(values.astype(float).between(0, 1).all())
+
+
+def _times(values: pd.Series) -> np.ndarray:
+    if values.isna().any():
+        raise SimEvalsError(
+            f"The time column {values.name!r} is empty in {values.isna().sum():,} rows. Fill or remove them."
+        )
+    if column_type(values) == "category":
+        values = parse_dates(values.astype(str))
+    return Column.of(values).codes(values)

@@ -1,0 +1,212 @@
+"""A table as one episode: some rows train the model, and the others are the agents' cases."""
+
+from collections.abc import Iterator
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals import seeds
+from simevals.cases import Episode, check_enough
+from simevals.data import dividing
+from simevals.data.columns import Schema, find_column
+from simevals.data.reading import read_table
+from simevals.data.records import copied_records, fingerprint
+from simevals.errors import Problems, SimEvalsError, blaming, listing
+from simevals.models.fitting import fit_model, needs_fitting
+from simevals.models.model import Model
+from simevals.scoring.leaks import check_columns
+from simevals.table_layout import Layout, lay_out
+from simevals.task import Source, Task
+
+_REFERENCE_SHARE, _REFERENCE_ROWS = 0.2, 2000
+
+
+def table_source(task: Task, seed: int) -> Source:
+    problems, fits = Problems(), False
+    with problems.collecting():
+        fits = _check_model(task)
+    with problems.collecting():
+        layout = lay_out(task, read_table(task.cases), problems)
+    problems.raise_any()
+
+    notes = list(layout.notes)
+    if task.trained_on is None or _is_other_data(task.trained_on):
+        trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
+        train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]
+        if not fits and trains.any():
+            notes.append(
+                f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`)."
+            )
+    else:
+        train, train_labels, decided = _leave_out_training(task.trained_on, layout)
+    cases = np.flatnonzero(decided)
+    label_known = layout.classes is not None and task.target is None
+    if layout.classes and label_known:
+        with problems.collecting():
+            check_enough(
+                layout.classes,
+                layout.targets[cases],
+                layout.groups[cases],
+                "the agents' cases",
+                "Give more data.",
+            )
+            check_columns(
+                layout.frame[layout.features].iloc[cases],
+                layout.targets[cases],
+                layout.groups[cases],
+                layout.confirmed,
+            )
+    if fits and layout.classes and np.bincount(train_labels, minlength=len(layout.classes)).min() < 2:
+        problems.add(
+            "The model's training rows hold fewer than two cases of some class. Raise `train_share`, or give more data."
+        )
+    problems.raise_any()
+    if (
+        unused := len(layout.frame) - len(cases) - len(train)
+        if task.time is not None and task.trained_on is None
+        else 0
+    ):
+        notes.append(f"{unused:,} rows are left out, so that no group is on both sides of the split in time.")
+
+    def episodes() -> Iterator[Episode]:
+        model = None
+        if fits and layout.classes:
+            model = fit_model(task.model, train, train_labels, layout.classes, seeds.derive(seed, "model"))
+        elif task.model is not None:
+            model = Model(task.model, layout.features, layout.classes)
+        labels = _labels(task, layout, cases, model)
+        chosen, weights = _sample(task, layout, cases, labels, model, seed)
+        if len(chosen) < len(cases):
+            notes.append(
+                f"Agents see {len(chosen):,} of {len(cases):,} cases, favouring rare classes and the model's errors. "
+                "All figures are weighted back to the full set."
+            )
+        rows = cases[chosen]
+        yield Episode(
+            cases=layout.frame[layout.features].iloc[rows], labels=labels.iloc[chosen], weights=weights,
+            groups=layout.groups[rows], details=layout.details.iloc[rows],
+            model=model, train=train, train_labels=train_labels if layout.classes else None,
+        )  # fmt: skip
+
+    used = list(
+        dict.fromkeys(
+            [*layout.features, *(name for name in (layout.label, layout.target) if name is not None)]
+        )
+    )
+    sizes = {"rows": len(layout.frame), "training rows": len(train)}
+    return Source(
+        episodes(),
+        layout.classes if label_known else None,
+        notes,
+        sizes,
+        task.positive,
+        fingerprint(layout.frame[used]),
+        model_predicts_label=label_known,
+    )
+
+
+def _is_other_data(trained_on: Any) -> bool:
+    return isinstance(trained_on, str) and trained_on == "other-data"
+
+
+def _check_model(task: Task) -> bool:
+    """Whether the model is ours to fit."""
+    fits = task.model is not None and needs_fitting(task.model)
+    if task.train_share is not None and not 0 <= task.train_share < 1:
+        raise SimEvalsError(f"`train_share` should be at least 0 and below 1. Got {task.train_share}.")
+    if task.model is not None and not fits and task.trained_on is None:
+        raise SimEvalsError(
+            "The model is already fitted, and agents must not be scored on rows that it has seen. Set `trained_on` "
+            'to the index of its training rows, to its training table, or to "other-data" if it saw none of these.'
+        )
+    if task.trained_on is not None and (fits or task.model is None):
+        raise SimEvalsError(
+            "`trained_on` describes an already fitted model. Give one, or remove `trained_on`."
+        )
+    if fits and callable(task.label) and task.target is None:
+        raise SimEvalsError(
+            "The label is a function, so name the column that the model should learn with `target`."
+        )
+    return fits
+
+
+def _divide(
+    task: Task, layout: Layout, fits: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    share = task.train_share
+    if share is None:
+        share = 0.5 if fits else min(_REFERENCE_SHARE, _REFERENCE_ROWS / len(layout.frame))
+    if layout.times is not None and share:
+        return dividing.by_time(layout.times, layout.groups, share, rng)
+    trains = dividing.at_random(layout.targets, layout.groups, share, rng)
+    return trains, ~trains
+
+
+def _leave_out_training(trained_on: Any, layout: Layout) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The fitted model's training rows and labels, and a mask of the rows in groups that it never saw."""
+    frame = layout.frame
+    if isinstance(trained_on, pd.DataFrame | str | PathLike):
+        train, labels, seen = _match_table(read_table(trained_on), layout)
+    else:
+        index = pd.Index(trained_on)
+        if index.dtype == bool and len(index) == len(frame):
+            seen = index.to_numpy()
+        elif len(absent := index.difference(layout.given_index)) or index.empty:
+            raise SimEvalsError(
+                f"`trained_on` should list rows of the data's index, and {listing(absent, 3) or 'none'} are not in it. "
+                'If the model was trained on other rows, give its training table or "other-data".'
+            )
+        else:
+            seen = frame.index.isin(index)
+        train, labels = frame.loc[seen, layout.features], layout.targets[seen]
+    return train, labels, ~np.isin(layout.groups, layout.groups[seen])
+
+
+def _match_table(table: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    wanted = [*layout.features, layout.target] if layout.classes else layout.features
+    table = table[[find_column(table.columns, name, "trained_on") for name in wanted]].set_axis(
+        wanted, axis=1
+    )
+    labels = layout.classes.codes(table[layout.target]) if layout.classes else np.zeros(len(table), dtype=int)
+    if (labels < 0).any():
+        raise SimEvalsError(
+            f"In `trained_on`, {layout.target!r} is empty or has classes that the data lacks. Mend those rows."
+        )
+    train = table[layout.features]
+    both = pd.concat([train, layout.frame[layout.features]], ignore_index=True)
+    # Single precision, since a table saved as text may differ from its original in the last digits.
+    codes = pd.DataFrame(Schema.of(both).codes(both).astype(np.float32))
+    records = copied_records(codes, np.r_[labels, layout.targets])
+    seen = records[len(train) :] < len(train)
+    # Rows of a few categories match by chance, so there the index must match too.
+    keyed = codes.assign(index=train.index.append(layout.frame.index).to_flat_index())
+    seen |= keyed.duplicated().to_numpy()[len(train) :]
+    return train, labels, seen
+
+
+def _labels(task: Task, layout: Layout, cases: np.ndarray, model: Model | None) -> pd.Series:
+    rows = layout.frame.iloc[cases]
+    if not callable(task.label):
+        return rows[layout.label]
+    with blaming("The label function"):
+        labels = np.asarray(task.label(rows.copy(), model))
+    if labels.shape != (len(rows),) or pd.isna(labels).any():
+        raise SimEvalsError(
+            f"The label function should return a class for each of {len(rows):,} cases, none missing."
+        )
+    return pd.Series(labels)
+
+
+def _sample(
+    task: Task, layout: Layout, cases: np.ndarray, labels: pd.Series, model: Model | None, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if task.max_cases is None or len(cases) <= task.max_cases:
+        return np.arange(len(cases)), np.ones(len(cases))
+    is_target = layout.classes is not None and task.target is None
+    codes, doubt = (layout.targets[cases] if is_target else pd.factorize(labels)[0]), None
+    if model and is_target:
+        scores = model.predict_proba(layout.frame.iloc[cases])
+        doubt = 1 - scores[np.arange(len(cases)), codes] if scores.shape[1] > 1 else None
+    return dividing.weighted_sample(codes, task.max_cases, seeds.generator(seed, "sample"), doubt)

@@ -1,0 +1,66 @@
+"""Declaring a decision task."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from simevals import seeds
+from simevals.cases import Episode
+from simevals.data.labels import Classes
+from simevals.errors import blaming
+from simevals.scoring.metrics import Metric
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from simevals.models.model import Model
+
+
+@dataclass(frozen=True)
+class Source:
+    """A task's episodes for one seed. They are made as they are asked for."""
+
+    episodes: Iterable[Episode]
+    classes: Classes | None = None
+    notes: list[str] = field(default_factory=list)
+    sizes: dict[str, int] = field(default_factory=dict)
+    positive: Any = None  # for when the classes are known only once every label is
+    fingerprint: str = ""  # of the data
+    model_predicts_label: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    """A decision, on a table or on episodes from `cases(rng)`. docs/tasks.md describes each field."""
+
+    cases: Any
+    label: "Hashable | Callable[[pd.DataFrame, Model | None], Any]" = None
+    positive: Any = None
+    two_classes: bool = False
+    metric: str | Metric = "accuracy"
+    model: Any = None
+    score: Hashable = None
+    target: Hashable = None
+    trained_on: Any = None
+    train_share: float | None = None
+    max_cases: int | None = None
+    group: Hashable = None
+    time: Hashable = None
+    subgroup: Hashable = None
+    truth: Hashable = None
+    drop: Sequence[Hashable] | Hashable = None
+    keep: Sequence[Hashable] | Hashable = None
+    show_score: bool = True
+    selection_is_message: bool = False
+    name: str = "custom"
+    synthetic: bool = False
+
+    def source(self, seed: int) -> Source:
+        """Check the data and plan the episodes, leaving the long work until they are read."""
+        if callable(self.cases):
+            rng = seeds.generator(seed, "episodes")
+            with blaming("The task's generator"):
+                return Source(self.cases(rng), positive=self.positive)
+        from simevals.table_source import table_source
+
+        return table_source(self, seed)
