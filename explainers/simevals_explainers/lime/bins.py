@@ -1,0 +1,50 @@
+"""LIME's view of a column: quartile bins or categories, with missing values as one more bin."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from simevals.data.columns import Column
+
+_MISSING = -2
+
+
+class Bins:
+    def __init__(self, train: pd.Series) -> None:
+        self._train, self._column = train, Column.of(train)
+        self._codes = self._column.codes(train)
+        present = self._codes[~np.isnan(self._codes)]
+        numeric = self._column.type != "category" and len(present)
+        self._edges = np.unique(np.percentile(present, [25, 50, 75])) if numeric else None
+        self._train_bins = self.of(train)
+
+    def of(self, values: pd.Series) -> np.ndarray:
+        codes = self._column.codes(values)
+        bins = codes if self._edges is None else np.searchsorted(self._edges, codes)
+        return np.where(np.isnan(codes), _MISSING, bins).astype(np.int32)
+
+    def sample(
+        self, count: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
+        """Bins drawn at their training frequencies, and a value within each."""
+        donors = rng.integers(len(self._train), size=count)
+        bins = self._train_bins[donors]
+        if self._edges is None or self._column.type == "date":
+            return bins, self._train.array.take(donors)
+        return bins, pd.array(self._within(bins, self._edges, rng), dtype=np.dtype(float))
+
+    def _within(self, bins: np.ndarray, edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A normal with the bin's training mean and spread, truncated to the bin."""
+        bounds = np.r_[np.nanmin(self._codes), edges, np.nanmax(self._codes)]
+        values, uniform = np.full(len(bins), np.nan), rng.random(len(bins))
+        for index in np.unique(self._train_bins[self._train_bins >= 0]):
+            members, drawn = self._codes[self._train_bins == index], np.flatnonzero(bins == index)
+            mean, spread = members.mean(), members.std()
+            if spread == 0:
+                values[drawn] = mean
+                continue
+            low, high = ndtr((bounds[index : index + 2] - mean) / spread)
+            values[drawn] = np.clip(
+                mean + spread * ndtri(low + uniform[drawn] * (high - low)), *bounds[index : index + 2]
+            )
+        return values

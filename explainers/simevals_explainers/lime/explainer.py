@@ -1,0 +1,78 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from simevals.cases import Context
+from simevals.data.columns import Schema
+from simevals.kinds.attribution import Attribution
+from simevals.seeds import row_seeds
+from simevals_explainers.lime.bins import Bins
+from simevals_explainers.lime.moments import weighted_moments
+
+_POOL_WINDOWS = 10
+_MOMENT_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Lime:
+    """LIME with the `lime` package's sampling, kernel and ridge fit, batched."""
+
+    samples: Annotated[int, Field(ge=2, le=1_000_000)] = 5000
+    kernel_width: PositiveFloat | None = None
+    features: PositiveInt | None = None  # refit on this many of the highest weights; by default, keep all
+
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+        model = context.require_model()
+        rows, train = cases[model.columns], context.require_train()[model.columns]
+        columns = [Bins(values) for _, values in train.items()]
+        bins = np.column_stack([own.of(rows[name]) for own, name in zip(columns, model.columns, strict=True)])
+        own_outputs = model.output(rows)
+
+        # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
+        window = self.samples - 1  # the row itself is the first sample
+        drawn, values = zip(
+            *(own.sample(_POOL_WINDOWS * window, context.rng) for own in columns), strict=True
+        )
+        seeds = row_seeds(Schema.of(train).codes(rows), int(context.rng.integers(2**63)))
+        starts = (seeds % np.uint64((_POOL_WINDOWS - 1) * window + 1)).astype(np.int64)
+        needed, outputs = slice(starts.min(), starts.max() + window), np.zeros(_POOL_WINDOWS * window)
+        outputs[needed] = model.output(
+            pd.DataFrame({name: own[needed] for name, own in zip(model.columns, values, strict=True)})
+        )
+
+        width = self.kernel_width or 0.75 * np.sqrt(len(columns))
+        root_weights = np.exp(-np.arange(len(columns) + 1) / (4 * width**2)).astype(np.float32)
+        pool, size = np.stack(drawn), _MOMENT_CELLS // (len(columns) + 2) ** 2 + 1
+        weights = [
+            self._regress(
+                weighted_moments(
+                    pool, outputs, bins[batch], own_outputs[batch], starts[batch], window, root_weights
+                )
+            )
+            for batch in (slice(first, first + size) for first in range(0, len(rows), size))
+        ]
+        frame = pd.DataFrame(np.concatenate(weights), cases.index, model.columns)
+        return Attribution(
+            frame, scale=model.scale(rows), method=f"LIME, quartile bins, {self.samples:,} samples"
+        )
+
+    def _regress(self, moments: np.ndarray) -> np.ndarray:
+        sums, total = (
+            moments[:, :-1, -1],
+            moments[:, -1, -1] + 1,
+        )  # the row itself has weight 1, and is zero elsewhere
+        centred = moments[:, :-1, :-1] - sums[:, :, None] * (sums / total[:, None])[:, None, :]
+        # The sign turns the effect of differing from the row into that of matching it.
+        gram, target = centred[:, :-1, :-1], -centred[:, :-1, -1]
+        if self.features is not None:
+            ranks = np.argsort(np.argsort(-np.abs(_ridge(gram, target, 0.01)), axis=1), axis=1)
+            kept = ranks < self.features
+            gram, target = gram * kept[:, :, None] * kept[:, None, :], target * kept
+        return _ridge(gram, target, 1.0)
+
+
+def _ridge(gram: np.ndarray, target: np.ndarray, penalty: float) -> np.ndarray:
+    return np.linalg.solve(gram + penalty * np.eye(target.shape[1]), target[..., None])[..., 0]

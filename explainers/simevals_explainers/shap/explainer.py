@@ -1,0 +1,46 @@
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+
+from simevals.cases import Context
+from simevals.kinds.attribution import Attribution
+from simevals.models.model import Model
+from simevals.models.tree_readers import read_trees
+from simevals_explainers.shap.black_box import black_box_shap
+from simevals_explainers.shap.interventional import interventional_shap
+from simevals_explainers.shap.linear import linear_shap
+from simevals_explainers.shap.path_dependent import path_dependent_shap
+
+
+@dataclass(frozen=True)
+class Shap:
+    """Shapley values: exact on trees and linear models, sampled on anything else."""
+
+    background: PositiveInt | Literal["all"] | None = None  # training rows to use; trees default to none
+    samples: PositiveInt = 1024
+
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+        model = context.require_model()
+        return (
+            self._on_trees(model, cases, context)
+            or linear_shap(model, cases, background := context.background(self.background))
+            or black_box_shap(model, cases, background, self.samples, context.rng)
+        )
+
+    def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
+        interventional = context.wants_background(self.background)
+        rows = model.stack(cases, context.background(self.background)) if interventional else cases
+        if (reading := read_trees(model, rows)) is None:
+            return None
+        ensemble, matrix = reading
+        if not interventional:
+            values, base = path_dependent_shap(ensemble, matrix), ensemble.expected
+            method = "exact path-dependent tree SHAP"
+        else:
+            own, foil = np.split(matrix, [len(cases)])
+            values, base = interventional_shap(ensemble, own, foil), float(ensemble.predict(foil).mean())
+            method = f"exact interventional tree SHAP, {len(foil):,} background rows"
+        return Attribution(pd.DataFrame(values, cases.index, model.columns), base, ensemble.scale, method)

@@ -1,0 +1,175 @@
+"""Exact interventional tree SHAP over every background row.
+
+For one leaf, a row matters only through the set of path features whose splits it fails. A hybrid of a case and a
+background row can reach the leaf only if their sets are disjoint, and the Shapley values then depend on the two
+sizes alone. Rows with the same set are kept together as a pattern, and each pair of patterns is worked out once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import get_num_threads, njit, prange
+from numba.cpython.unsafe.numbers import trailing_zeros
+from scipy.special import beta
+
+from simevals.models.trees import LEAF, Ensemble, Nodes, route
+from simevals_explainers.shap.paths import Paths, trace_paths
+
+_BLOCK = 8192
+
+
+class _Patterns(NamedTuple):
+    """For each level of the current path: the rows' patterns, and each pattern's failed slots as bits."""
+
+    of_row: np.ndarray
+    failed: np.ndarray
+    size: np.ndarray
+    count: np.ndarray
+    goes_left: np.ndarray
+
+
+def interventional_shap(ensemble: Ensemble, cases: np.ndarray, background: np.ndarray) -> np.ndarray:
+    paths = trace_paths(ensemble.nodes)
+    sizes = np.arange(int(paths.distinct.max()) + 1)
+    # weights[s, t]: the value of each of s features that must be present, when t others must be absent.
+    weights = beta(np.maximum(sizes, 1)[:, None], sizes + 1) / len(background)
+    blocks = min(max(get_num_threads(), len(cases) // _BLOCK), len(cases))
+    bounds = np.linspace(0, len(cases), blocks + 1).astype(int)
+    columns, foils = np.ascontiguousarray(cases.T), np.ascontiguousarray(background.T)
+    return _shap(ensemble.nodes, paths, columns, foils, ensemble.features, weights, bounds)
+
+
+@njit(cache=True, parallel=True)
+def _shap(
+    nodes: Nodes,
+    paths: Paths,
+    columns: np.ndarray,
+    foils: np.ndarray,
+    features: int,
+    weights: np.ndarray,
+    bounds: np.ndarray,
+) -> np.ndarray:
+    values = np.empty((columns.shape[1], features))
+    for block in prange(len(bounds) - 1):
+        chosen = slice(bounds[block], bounds[block + 1])
+        values[chosen] = _block(
+            nodes, paths, np.ascontiguousarray(columns[:, chosen]), foils, features, weights
+        ).T
+    return values
+
+
+@njit(cache=True)
+def _block(
+    nodes: Nodes, paths: Paths, columns: np.ndarray, foils: np.ndarray, features: int, weights: np.ndarray
+) -> np.ndarray:
+    rows, levels, slots = columns.shape[1], paths.depth.max() + 1, len(weights)
+    cases, background = _new_patterns(levels, rows, slots), _new_patterns(levels, foils.shape[1], slots)
+    values = np.zeros((features, rows))
+    # What the leaves below each level owe to each pattern's slots. A slot is paid out on leaving its first edge.
+    owed = np.empty((levels, rows * slots))
+    origins, unused = np.empty((levels, rows), dtype=np.int32), np.empty(foils.shape[1], dtype=np.int32)
+    for step in paths.tour:
+        node = step if step >= 0 else ~step
+        level, parent, width = paths.depth[node], paths.parent[node], paths.distinct[node]
+        is_leaf = nodes.left[node] == LEAF
+        if step >= 0:
+            if level > 0:
+                is_left = nodes.left[parent] == node
+                _refine(cases, level, paths.slot[node], is_left, origins[level])
+                _refine(background, level, paths.slot[node], is_left, unused)
+            owed[level, : cases.count[level] * width] = 0
+            if is_leaf:
+                _settle_leaf(cases, background, level, width, nodes.value[node], weights, owed[level])
+            else:
+                route(nodes, node, columns[nodes.input[node]], cases.goes_left[level])
+                route(nodes, node, foils[nodes.input[node]], background.goes_left[level])
+        if level > 0 and (is_leaf or step < 0):
+            kept, below, above = paths.distinct[parent], owed[level], owed[level - 1]
+            if kept < width:
+                paid, of_row = values[nodes.feature[parent]], cases.of_row[level]
+                for row in range(rows):
+                    paid[row] += below[np.uint64(of_row[row] * width + kept)]
+            for pattern in range(cases.count[level]):
+                for slot in range(kept):
+                    above[np.uint64(origins[level, pattern] * kept + slot)] += below[
+                        np.uint64(pattern * width + slot)
+                    ]
+    return values
+
+
+@njit(cache=True)
+def _new_patterns(levels: int, rows: int, slots: int) -> _Patterns:
+    return _Patterns(
+        np.zeros((levels, rows), dtype=np.uint32),
+        np.zeros((levels, rows, slots // 64 + 1), dtype=np.uint64),
+        np.zeros((levels, rows), dtype=np.int64),
+        np.ones(levels, dtype=np.int64),
+        np.empty((levels, rows), dtype=np.bool_),
+    )
+
+
+@njit(cache=True)
+def _refine(patterns: _Patterns, level: int, slot: int, is_left: bool, origins: np.ndarray) -> None:
+    """Split the patterns of the level above by whether their rows follow this edge."""
+    word, bit = slot // 64, np.uint64(1) << np.uint64(slot % 64)
+    failed, size, before, after = (
+        patterns.failed,
+        patterns.size,
+        patterns.of_row[level - 1],
+        patterns.of_row[level],
+    )
+    goes_left, successor, count = patterns.goes_left[level - 1], np.full(2 * patterns.count[level - 1], -1), 0
+    for row in range(len(before)):
+        key = np.uint64(2 * before[row] + (goes_left[row] != is_left))
+        if successor[key] < 0:
+            old, fails = before[row], goes_left[row] != is_left
+            already = failed[level - 1, old, word] & bit != 0
+            for each in range(failed.shape[2]):
+                failed[level, count, each] = failed[level - 1, old, each]
+            if fails:
+                failed[level, count, word] |= bit
+            size[level, count], origins[count] = size[level - 1, old] + (fails and not already), old
+            successor[key] = count
+            if already:
+                successor[2 * old] = successor[2 * old + 1] = count
+            count += 1
+        after[row] = successor[key]
+    patterns.count[level] = count
+
+
+@njit(cache=True)
+def _settle_leaf(
+    cases: _Patterns,
+    background: _Patterns,
+    level: int,
+    width: int,
+    value: float,
+    weights: np.ndarray,
+    owed: np.ndarray,
+) -> None:
+    own, theirs, their_sizes = cases.failed[level], background.failed[level], background.size[level]
+    members = np.zeros(background.count[level])
+    for foil in background.of_row[level]:
+        members[foil] += value
+    for pattern in range(cases.count[level]):
+        absent, loss, first = cases.size[level, pattern], 0.0, pattern * width
+        for foil in range(len(members)):
+            clash = own[pattern, 0] & theirs[foil, 0]
+            if clash:
+                continue
+            for word in range(1, own.shape[1]):
+                clash |= own[pattern, word] & theirs[foil, word]
+            if not clash:
+                loss += members[foil] * weights[absent, their_sizes[foil]]
+                gain = members[foil] * weights[their_sizes[foil], absent]
+                for word in range(own.shape[1]):
+                    _credit(owed, first + 64 * word, theirs[foil, word], gain)
+        for word in range(own.shape[1]):
+            _credit(owed, first + 64 * word, own[pattern, word], -loss)
+
+
+@njit(cache=True, inline="always")
+def _credit(owed: np.ndarray, first: int, slots: np.uint64, amount: float) -> None:
+    while slots:
+        owed[np.uint64(first) + trailing_zeros(slots)] += amount
+        slots &= slots - np.uint64(1)

@@ -1,0 +1,21 @@
+import pandas as pd
+
+from simevals.cases import Context
+from simevals.errors import SimEvalsError
+from simevals.kinds.attribution import Attribution
+from simevals.models.tree_readers import read_trees
+
+
+class TreeInterpreter:
+    """Saabas's method: what each split on the decision path adds to a tree model's output."""
+
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+        model = context.require_model()
+        if (reading := read_trees(model, cases)) is None:
+            raise SimEvalsError(
+                "it needs a scikit-learn or LightGBM tree model whose inputs each come from one column. "
+                "Use `shap`, which explains any model."
+            )
+        ensemble, matrix = reading
+        values = pd.DataFrame(ensemble.path_contributions(matrix), cases.index, model.columns)
+        return Attribution(values, ensemble.expected, ensemble.scale, "decision-path contributions")

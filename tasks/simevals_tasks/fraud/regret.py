@@ -1,0 +1,63 @@
+"""Percent Dollar Regret (Amarasinghe et al. 2022): the share of attainable value that decisions lose."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Outcomes
+from simevals.data.columns import column_type
+from simevals.errors import SimEvalsError
+from simevals.scoring.metrics import Metric, ratio
+
+AMOUNT_CAP = 2000.0
+# Value as a multiple of the amount. Rows: legitimate, fraud. Columns: approved, declined.
+PAYOFF = np.array([[4.0, 3.2], [-3.0, 0.0]])
+
+
+def percent_dollar_regret(
+    is_fraud: np.ndarray, declined: np.ndarray, amounts: np.ndarray, weights: np.ndarray | float = 1.0
+) -> tuple[float, np.ndarray]:
+    """The regret in percent, and each decision's influence on it."""
+    stakes = np.minimum(amounts, AMOUNT_CAP) * weights
+    truth = np.asarray(is_fraud, dtype=int)
+    attainable = PAYOFF.max(axis=1)[truth] * stakes
+    return ratio(100 * (attainable - PAYOFF[truth, np.asarray(declined, dtype=int)] * stakes), attainable)
+
+
+@dataclass
+class PercentDollarRegret(Metric):
+    amount: Hashable
+    name = "pdr"
+    higher_is_better = False
+    bounds = (0.0, np.inf)
+
+    @property
+    def columns(self) -> Mapping[str, Hashable]:
+        return {"amount": self.amount}
+
+    def decide(self, probabilities: np.ndarray, outcomes: Outcomes) -> np.ndarray:
+        return (probabilities @ PAYOFF).argmax(axis=1)
+
+    def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+        amounts = outcomes.details["amount"].to_numpy(dtype=float)
+        return percent_dollar_regret(
+            outcomes.labels, self.decide(probabilities, outcomes), amounts, outcomes.weights
+        )
+
+    def check(self, details: pd.DataFrame) -> None:
+        amounts = details["amount"]
+        if column_type(amounts) != "number":
+            raise SimEvalsError(
+                f"The amount column {self.amount!r} should hold numbers; it starts with {amounts.iloc[0]!r}."
+            )
+        if unusable := int((amounts.isna() | (amounts < 0)).sum()):
+            raise SimEvalsError(
+                f"The amount column {self.amount!r} is empty or negative in {unusable:,} rows. "
+                "Mend or remove them, or leave `amount` out to score by AUC."
+            )
+        if not amounts.any():
+            raise SimEvalsError(
+                f"The amount column {self.amount!r} is all zero. Leave `amount` out to score by AUC."
+            )
