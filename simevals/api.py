@@ -23,6 +23,4 @@ def run(
     if jobs is not None and jobs < 1:
         raise SimEvalsError(f"`jobs` should be at least 1. Got {jobs}.")
     with progress_display(progress) as report:
-        return make_plan(load_study(study, settings.items())).run(
-            None if out is None else Path(out), jobs, report
-        )
+        return make_plan(load_study(study, settings.items())).run(None if out is None else Path(out), jobs, report)

@@ -57,11 +57,7 @@ class Context:
     def background(self, size: int | str | None) -> pd.DataFrame:
         """A random `size` of the training rows; all of them unless `size` is a smaller number."""
         train = self.require_train()
-        return (
-            train.sample(size, random_state=self.rng)
-            if isinstance(size, int) and size < len(train)
-            else train
-        )
+        return train.sample(size, random_state=self.rng) if isinstance(size, int) and size < len(train) else train
 
 
 @dataclass(frozen=True)

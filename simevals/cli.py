@@ -34,16 +34,10 @@ def _names(text: str | None) -> list[str] | None:
 @app.command()
 def run(
     study: Annotated[str, typer.Argument(help="A study file, a preset such as fraud, or file.py:task.")],
-    data: Annotated[
-        str | None, typer.Option(help="A CSV, Parquet or JSON Lines file, or a hub name.")
-    ] = None,
+    data: Annotated[str | None, typer.Option(help="A CSV, Parquet or JSON Lines file, or a hub name.")] = None,
     label: Annotated[str | None, typer.Option(help="The column that holds the true outcome.")] = None,
-    explainers: Annotated[
-        str | None, typer.Option(help="Names or file.py:name, separated by commas.")
-    ] = None,
-    agents: Annotated[
-        str | None, typer.Option(help="Separated by commas; the first gives the headline.")
-    ] = None,
+    explainers: Annotated[str | None, typer.Option(help="Names or file.py:name, separated by commas.")] = None,
+    agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the headline.")] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Any setting: a dotted key and a TOML value."),
@@ -53,9 +47,7 @@ def run(
         int | None, typer.Option(min=1, help="Agents to train at once. Default: one for each core.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The result's folder. Default: runs/TASK-ID.")] = None,
-    confirm: Annotated[
-        bool, typer.Option("--confirm", help="Score the cases that `holdout` reserved.")
-    ] = False,
+    confirm: Annotated[bool, typer.Option("--confirm", help="Score the cases that `holdout` reserved.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the data and show one case under each arm.")
     ] = False,
@@ -117,7 +109,5 @@ def init(
             with out.open("x", encoding="utf-8") as file:
                 file.write(text)
         except OSError as error:
-            raise SimEvalsError(
-                f"Cannot write {out}: {error.strerror}. Choose another file with --out."
-            ) from error
+            raise SimEvalsError(f"Cannot write {out}: {error.strerror}. Choose another file with --out.") from error
     typer.echo(f"Wrote {out}. Edit it, then: simevals run {out}")

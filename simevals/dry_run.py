@@ -31,9 +31,7 @@ def show_dry_run(plan: Plan, screen: Console) -> None:
         first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
     )
     case = "The first synthetic case" if plan.task.synthetic else "The first case"
-    screen.print(
-        grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms])
-    )
+    screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
     for note in [f"The positive class is {outcomes.classes.names[-1]!r}.", *plan.notes()]:
         screen.print(f"Note: {note}", soft_wrap=True)
     screen.print("No problems found. Nothing was written.", style="bold")

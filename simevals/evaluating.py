@@ -63,13 +63,8 @@ def evaluate(
     ]
     shown = table.drop(columns=named)
     if not isinstance(explanations, Mapping):
-        raise SimEvalsError(
-            '`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.'
-        )
-    arms = [
-        {"name": _Given(_panel(own, shown, f"The arm {name!r}")), "as": name}
-        for name, own in explanations.items()
-    ]
+        raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
+    arms = [{"name": _Given(_panel(own, shown, f"The arm {name!r}")), "as": name} for name, own in explanations.items()]
     task = Task(
         name="evaluate",
         cases=shown.reset_index(drop=True).assign(**columns),

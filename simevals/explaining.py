@@ -39,9 +39,7 @@ def explain(
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
     cases = read_table(rows)
     own_classes = getattr(model, "classes_", None)
-    classes = (
-        None if positive is None or own_classes is None else Classes.of(pd.Series(own_classes), positive)
-    )
+    classes = None if positive is None or own_classes is None else Classes.of(pd.Series(own_classes), positive)
     takes_arrays = isinstance(rows, np.ndarray)
     if takes_arrays and len(names := getattr(model, "feature_names_in_", ())) == cases.shape[1]:
         cases = cases.set_axis(names, axis=1)
@@ -51,14 +49,10 @@ def explain(
     problems = Problems()
     problems.messages += dict.fromkeys(unusable_columns(cases[needed]) + unusable_columns(train[needed]))
     if labels is not None and len(labels) != len(train):
-        problems.add(
-            f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each."
-        )
+        problems.add(f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each.")
     problems.raise_any()
     codes = None if labels is None else Classes.of(pd.Series(labels), positive).codes(labels)
-    context = Context(
-        adapted, train, codes, seeds.generator(seed, "explain"), given_background=background is not None
-    )
+    context = Context(adapted, train, codes, seeds.generator(seed, "explain"), given_background=background is not None)
     panel = call_explainer(plugin, cases, context)
     if isinstance(panel, Attribution) and panel.values.columns.isin(cases.columns).all():
         return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))

@@ -27,9 +27,7 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
 def _task_settings(task: Any) -> dict[str, Any]:
     """A built-in task brings its preset's explainers and agents."""
     if not hasattr(task, "source"):
-        raise SimEvalsError(
-            f"A study should be a file, a preset's name or a simevals.Task; got {type(task).__name__}."
-        )
+        raise SimEvalsError(f"A study should be a file, a preset's name or a simevals.Task; got {type(task).__name__}.")
     preset = tomllib.loads(registry.preset_text(task.name)) if task.name in registry.available("task") else {}
     return preset | {"task": task}
 
@@ -53,9 +51,7 @@ def _relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(entry, list):
             return [moved(own) for own in entry]
         if isinstance(entry, Mapping):
-            return {
-                key: _table_path(own, folder) if key == "data" else moved(own) for key, own in entry.items()
-            }
+            return {key: _table_path(own, folder) if key == "data" else moved(own) for key, own in entry.items()}
         return str(folder / entry) if isinstance(entry, str) and registry.is_reference(entry) else entry
 
     return moved(settings)

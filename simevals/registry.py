@@ -138,9 +138,7 @@ def get_task(name: str, **options: Any) -> "Task":
         with blaming(culprit):
             task = task(**_checked(task, options, culprit))
     elif options:
-        raise SimEvalsError(
-            f"{culprit} is ready-made and takes no options. Make it a function that returns a Task."
-        )
+        raise SimEvalsError(f"{culprit} is ready-made and takes no options. Make it a function that returns a Task.")
     if not isinstance(task, Task):
         raise SimEvalsError(f"{culprit} should be a simevals.Task, or a function that returns one.")
     return task

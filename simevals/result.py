@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,10 @@ class Result:
         document: dict[str, Any] = {"format": FORMAT}
         with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):
             folder.mkdir(parents=True, exist_ok=True)
-            (
-                claim := folder / f".{self.identity}"
-            ).touch()  # lets the same study replace an interrupted write
+            (claim := folder / f".{self.identity}").touch()  # lets the same study replace an interrupted write
             for name, value in vars(self).items():
                 if name in _PER_CASE:
-                    _replace(folder / f"{name}.parquet", value.to_parquet)
+                    _replace(folder / f"{name}.parquet", partial(pd.DataFrame.to_parquet, value))
                 else:
                     document[_key(name)] = _records(value) if isinstance(value, pd.DataFrame) else value
             # Written last, so that a folder that has this file is complete.
@@ -84,9 +83,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
 
 
 def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=COLUMNS).astype(
-        {"p": float, "cases_needed": float, "detectable": float}
-    )
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"p": float, "cases_needed": float, "detectable": float})
 
 
 def claim_folder(folder: Path, identity: str) -> None:
@@ -98,15 +95,11 @@ def claim_folder(folder: Path, identity: str) -> None:
             )
         return
     claim = folder / f".{identity}"
-    if not claim.exists() and (
-        taken := [name for name in _PER_CASE if (folder / f"{name}.parquet").exists()]
-    ):
+    if not claim.exists() and (taken := [name for name in _PER_CASE if (folder / f"{name}.parquet").exists()]):
         raise SimEvalsError(f"{folder} already has a file named {taken[0]}.parquet. Choose another `--out`.")
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise SimEvalsError(
-            f"Cannot write to {folder}: {nearest} is not a writable folder. Choose another `--out`."
-        )
+        raise SimEvalsError(f"Cannot write to {folder}: {nearest} is not a writable folder. Choose another `--out`.")
 
 
 def _read(folder: Path) -> dict[str, Any]:

@@ -79,15 +79,13 @@ def explain_invalid(error: ValidationError, known: Mapping[str, Iterable[str]]) 
             name = f"{table}.{last}".lstrip(".")
             unknown[name] = f"There is no setting {name!r}. {suggestion(last, known[table])}"
             continue
-        inner = [part for part in detail["loc"][1:] if part in known[table]] if table else []
+        inner = [part for part in detail["loc"][1:] if str(part) in known[table]] if table else []
         if table and not inner:
             continue  # the table's other form, such as `true`, which the user did not mean
         name = ".".join(map(str, [head, *inner[:1]]))
         wanted.setdefault(name, []).append(detail["msg"].removeprefix("Input should be "))
         given[name] = "It was not given" if "missing" in detail["type"] else f"Got {detail['input']!r:.80}"
-    invalid = [
-        f"`{name}` should be {' or '.join(dict.fromkeys(wanted[name]))}. {given[name]}." for name in wanted
-    ]
+    invalid = [f"`{name}` should be {' or '.join(dict.fromkeys(wanted[name]))}. {given[name]}." for name in wanted]
     return [*unknown.values(), *invalid] or [str(error)]
 
 

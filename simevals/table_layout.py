@@ -50,9 +50,7 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     target = label if task.target is None else find(task.target, "target")
     named = {"subgroup": task.subgroup, "truth": task.truth, "score": task.score, **metric.columns}
     details = {role: column for role, name in named.items() if (column := find(name, role)) is not None}
-    dropped, kept = (
-        [find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep")
-    )
+    dropped, kept = ([find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep"))
 
     # A fitted model's own inputs stay, even where they also order or group the rows.
     declared = [*kept, *_model_inputs(task, frame, [label, target, *dropped])]
@@ -89,9 +87,7 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     with problems.collecting():
         if "subgroup" in hidden:
             subgroups(hidden["subgroup"])
-    if "score" in hidden and not (
-        _are_probabilities(hidden["score"]) and (classes is None or len(classes) == 2)
-    ):
+    if "score" in hidden and not (_are_probabilities(hidden["score"]) and (classes is None or len(classes) == 2)):
         problems.add(
             "`score` should be the probability of the positive one of two classes, from 0 to 1, for every case."
         )
@@ -106,13 +102,9 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     if features and not unusable:
         records = copied_records(frame[features], targets)
         if copies := int(np.sum(records != groups)):
-            notes.append(
-                f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split."
-            )
+            notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")
         groups = independent_groups(records, None if group is None else frame[group])
-    return Layout(
-        frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes
-    )
+    return Layout(frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes)
 
 
 def _model_inputs(task: Task, frame: pd.DataFrame, excluded: list[Hashable]) -> list[Hashable]:

@@ -36,9 +36,7 @@ def table_source(task: Task, seed: int) -> Source:
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
         train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]
         if not fits and trains.any():
-            notes.append(
-                f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`)."
-            )
+            notes.append(f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`).")
     else:
         train, train_labels, decided = _leave_out_training(task.trained_on, layout)
     cases = np.flatnonzero(decided)
@@ -91,9 +89,7 @@ def table_source(task: Task, seed: int) -> Source:
         )  # fmt: skip
 
     used = list(
-        dict.fromkeys(
-            [*layout.features, *(name for name in (layout.label, layout.target) if name is not None)]
-        )
+        dict.fromkeys([*layout.features, *(name for name in (layout.label, layout.target) if name is not None)])
     )
     sizes = {"rows": len(layout.frame), "training rows": len(train)}
     return Source(
@@ -122,19 +118,13 @@ def _check_model(task: Task) -> bool:
             'to the index of its training rows, to its training table, or to "other-data" if it saw none of these.'
         )
     if task.trained_on is not None and (fits or task.model is None):
-        raise SimEvalsError(
-            "`trained_on` describes an already fitted model. Give one, or remove `trained_on`."
-        )
+        raise SimEvalsError("`trained_on` describes an already fitted model. Give one, or remove `trained_on`.")
     if fits and callable(task.label) and task.target is None:
-        raise SimEvalsError(
-            "The label is a function, so name the column that the model should learn with `target`."
-        )
+        raise SimEvalsError("The label is a function, so name the column that the model should learn with `target`.")
     return fits
 
 
-def _divide(
-    task: Task, layout: Layout, fits: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     share = task.train_share
     if share is None:
         share = 0.5 if fits else min(_REFERENCE_SHARE, _REFERENCE_ROWS / len(layout.frame))
@@ -166,9 +156,7 @@ def _leave_out_training(trained_on: Any, layout: Layout) -> tuple[pd.DataFrame, 
 
 def _match_table(table: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     wanted = [*layout.features, layout.target] if layout.classes else layout.features
-    table = table[[find_column(table.columns, name, "trained_on") for name in wanted]].set_axis(
-        wanted, axis=1
-    )
+    table = table[[find_column(table.columns, name, "trained_on") for name in wanted]].set_axis(wanted, axis=1)
     labels = layout.classes.codes(table[layout.target]) if layout.classes else np.zeros(len(table), dtype=int)
     if (labels < 0).any():
         raise SimEvalsError(
@@ -193,9 +181,7 @@ def _labels(task: Task, layout: Layout, cases: np.ndarray, model: Model | None) 
     with blaming("The label function"):
         labels = np.asarray(task.label(rows.copy(), model))
     if labels.shape != (len(rows),) or pd.isna(labels).any():
-        raise SimEvalsError(
-            f"The label function should return a class for each of {len(rows):,} cases, none missing."
-        )
+        raise SimEvalsError(f"The label function should return a class for each of {len(rows):,} cases, none missing.")
     return pd.Series(labels)
 
 

@@ -37,9 +37,7 @@ def progress_display(enabled: bool) -> Iterator[Callable[[str, int, int], None]]
         BarColumn(),
         TimeElapsedColumn(),
     )
-    with Progress(
-        *columns, console=errors, transient=True, disable=not (enabled and errors.is_terminal)
-    ) as bar:
+    with Progress(*columns, console=errors, transient=True, disable=not (enabled and errors.is_terminal)) as bar:
         line, logged = bar.add_task("Reading the data", total=None), set()
 
         def report(stage: str, done: int, total: int) -> None:
@@ -96,10 +94,8 @@ def _interval(row: Any, name: str, form: str, separator: str = " ") -> str:
 def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int, *, wide: bool) -> Table:
     by_arm, metric = rows.set_index("arm"), rows["metric"].iloc[0]
     digits, gap = 2 if rows["score"].abs().max() > 2 else 3, " " if wide else "\n"
-    lines = []
-    for arm, row in (
-        by_arm[by_arm["role"] != "placebo"].sort_values("bits", ascending=False, kind="stable").iterrows()
-    ):
+    lines: list[list[str | Text]] = []
+    for arm, row in by_arm[by_arm["role"] != "placebo"].sort_values("bits", ascending=False, kind="stable").iterrows():
         verdict = Text(row["verdict"] if row["role"] == "explanation" else f"({row['role']})")
         verdict.stylize(_VERDICT_STYLES.get(verdict.plain, "dim" if row["role"] != "explanation" else ""))
         remarks = [
@@ -113,17 +109,13 @@ def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int
                 _interval(row, "score", f".{digits}f", gap),
                 *([_interval(row, "gain", f"+z.{digits}f") if compared else ""] if wide else []),
                 _interval(row, "bits", f"+z.{places}f", gap) if compared else "",
-                f"{by_arm.loc[placebo_name(str(arm)), 'bits']:+z.{places}f}"
-                if row["role"] == "explanation"
-                else "",
+                f"{by_arm.loc[placebo_name(str(arm)), 'bits']:+z.{places}f}" if row["role"] == "explanation" else "",
                 "" if pd.isna(row["p"]) else f"{row['p']:.3f}" if row["p"] >= 0.001 else "<.001",
                 verdict + "".join(f",{gap}{remark}" for remark in remarks),
             ]
         )
     header = ["arm", metric, *(["gain"] if wide else []), "bits", "placebo", "p", "verdict"]
-    return grid(
-        f"Agent {agent} ({'higher' if higher_is_better else 'lower'} {metric} is better)", header, lines
-    )
+    return grid(f"Agent {agent} ({'higher' if higher_is_better else 'lower'} {metric} is better)", header, lines)
 
 
 def _extras(result: "Result", places: int) -> Iterator[Table]:
@@ -132,14 +124,10 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
     explained = result.table.loc[result.table["role"] == "explanation", "arm"].unique()
 
     def bits_by(title: str, rows: pd.DataFrame, keys: list[str]) -> Iterator[Table]:
-        if (
-            not rows.empty
-            and not (own := rows[(rows["agent"] == headline) & rows["arm"].isin(explained)]).empty
-        ):
+        if not rows.empty and not (own := rows[(rows["agent"] == headline) & rows["arm"].isin(explained)]).empty:
             own = own.sort_values("arm", key=lambda arms: arms.map(list(explained).index), kind="stable")
             lines = [
-                [*(str(row[key]) for key in keys), _interval(row, "bits", f"+z.{places}f")]
-                for _, row in own.iterrows()
+                [*(str(row[key]) for key in keys), _interval(row, "bits", f"+z.{places}f")] for _, row in own.iterrows()
             ]
             yield grid(title, [key.replace("_", " ") for key in [*keys, "bits"]], lines)
 
@@ -152,7 +140,6 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
     if result.study["diagnostics"] and not result.explainers.empty:
         numbers = result.explainers.set_index("arm").select_dtypes("number")
         lines = [
-            [str(arm), *("" if pd.isna(value) else f"{value:.3g}" for value in row)]
-            for arm, row in numbers.iterrows()
+            [str(arm), *("" if pd.isna(value) else f"{value:.3g}" for value in row)] for arm, row in numbers.iterrows()
         ]
         yield grid("Diagnostics", ["arm", *(name.replace("_", " ") for name in numbers)], lines)

@@ -37,6 +37,4 @@ def grow(
     for more in np.diff(rounds, prepend=0):
         for _ in range(more):
             booster.update()
-        yield np.reshape(
-            booster.predict(held_out, raw_score=start is not None, num_threads=1), (len(held_out), -1)
-        )
+        yield np.reshape(booster.predict(held_out, raw_score=start is not None, num_threads=1), (len(held_out), -1))

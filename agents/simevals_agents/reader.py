@@ -40,18 +40,14 @@ class Reader(Agent):
     def read(self, split: Split) -> pd.DataFrame:
         """For each case and item, whether it is read: the most salient first, then those most useful in training."""
         usefulness = pd.Series(split.usefulness()).where(split.encoded.parts == "data", -1)
-        usual: list[Hashable] = [
-            split.encoded.items[column] for column in np.argsort(-usefulness, kind="stable")
-        ]
+        usual: list[Hashable] = [split.encoded.items[column] for column in np.argsort(-usefulness, kind="stable")]
         items = [item for item in dict.fromkeys(usual) if item is not None]
         explanation = split.encoded.observations.explanation
         salience = None if explanation is None else explanation.salience()
         if salience is None:
             salience = pd.DataFrame(index=range(len(split.encoded.values)))
         items += [item for item in salience.columns if item not in items]
-        order = np.argsort(
-            -salience.reindex(columns=items, fill_value=0).to_numpy(dtype=float), axis=1, kind="stable"
-        )
+        order = np.argsort(-salience.reindex(columns=items, fill_value=0).to_numpy(dtype=float), axis=1, kind="stable")
         return pd.DataFrame(np.argsort(order, axis=1) < self.attention, columns=items)
 
     def _as_read(self, split: Split) -> Split:
@@ -62,9 +58,7 @@ class Reader(Agent):
         ]
         limited = replace(
             encoded,
-            values=np.hstack(
-                [np.where(seen, encoded.values, np.float32(np.nan)), read.to_numpy()], dtype=np.float32
-            ),
+            values=np.hstack([np.where(seen, encoded.values, np.float32(np.nan)), read.to_numpy()], dtype=np.float32),
             parts=np.r_[encoded.parts, ["attention"] * read.shape[1]],
             items=[*encoded.items, *read.columns],
             indicator=np.r_[encoded.indicator, np.ones(read.shape[1], dtype=bool)],
@@ -78,9 +72,6 @@ class Reader(Agent):
         belief = np.tile(counts / counts.sum(), (len(split.encoded.values), 1))
         if shown.score is not None and shown.score.about_label:
             belief = shown.score.probabilities()
-        if (
-            shown.explanation is not None
-            and (leaning := shown.explanation.leaning(self.read(split))) is not None
-        ):
+        if shown.explanation is not None and (leaning := shown.explanation.leaning(self.read(split))) is not None:
             belief[:, -1] *= _PERSUASION**leaning
         return belief / belief.sum(axis=1, keepdims=True)

@@ -11,7 +11,7 @@ from simevals.learning.split import Split
 
 _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
 _BATCH = 256
-_MIN_EPOCHS = 5
+_SMALL_STUDY = 1500  # training cases; beyond it, steps grow with their square root
 _PREDICTION_ROWS = 8192
 _MAX_STORED = 2**27  # floats; beyond this, inputs are scaled as they are needed
 
@@ -53,16 +53,14 @@ def train_stack(
     sparsity: float,
 ) -> Iterator[list[np.ndarray]]:
     """Yield held-out logits at a few checkpoints. No network's result depends on another's cases."""
-    steps = max(steps, _MIN_EPOCHS * len(splits[0].train) // _BATCH)
+    steps = round(steps * max(len(splits[0].train) / _SMALL_STUDY, 1) ** 0.5)
     train = _Cases(splits, [split.train for split in splits])
     held_out = _Cases(splits, [split.held_out for split in splits])
     targets = _tensor([np.eye(split.classes)[split.labels, 1:] for split in splits])
     weights = _tensor([(split.weights / split.weights.mean() / _BATCH)[:, None] for split in splits])
     # A penalty at the level of the gradient's sampling noise silences inputs that only fit that noise.
     penalty = sparsity * _tensor([np.full((1, 1, 1), _gradient_noise(split)) for split in splits])
-    batches = np.stack(
-        [_shuffled(len(split.train), steps * _BATCH, seed, index) for index, split in enumerate(splits)]
-    )
+    batches = np.stack([_shuffled(len(split.train), steps * _BATCH, seed, index) for index, split in enumerate(splits)])
 
     parameters = network.parameters
     averages = [parameter.detach().clone() for parameter in parameters]

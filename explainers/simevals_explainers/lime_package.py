@@ -35,6 +35,4 @@ class LimePackage:
             for feature, weight in explanation.local_exp[1]:
                 weights[feature] = weight
         method = f"lime {version('lime')}, {self.samples:,} samples, {self.features} features"
-        return Attribution(
-            pd.DataFrame(values, cases.index, model.columns), scale=model.scale(cases), method=method
-        )
+        return Attribution(pd.DataFrame(values, cases.index, model.columns), scale=model.scale(cases), method=method)

@@ -13,14 +13,10 @@ class PeerComparison:
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         train = context.require_train()
         if context.labels is None:
-            raise SimEvalsError(
-                "it needs the training rows' labels, to tell which are legitimate. Give them."
-            )
+            raise SimEvalsError("it needs the training rows' labels, to tell which are legitimate. Give them.")
         peers = train[context.labels == 0]
         surprise = {name: _surprise(values, peers[name]) for name, values in cases.items()}
-        return Attribution(
-            pd.DataFrame(surprise, cases.index), method="bits of surprise among peers", signed=False
-        )
+        return Attribution(pd.DataFrame(surprise, cases.index), method="bits of surprise among peers", signed=False)
 
 
 def _surprise(values: pd.Series, peers: pd.Series) -> np.ndarray:

@@ -38,9 +38,7 @@ class ShapPackage:
             warnings.filterwarnings("ignore", "LightGBM binary classifier")
             explainer = shap.TreeExplainer(model.unwrapped.estimator, _masker(foil) if len(foil) else None)
             explanation = explainer(own)
-        values = margin(np.reshape(explanation.values, (own.size, -1)).squeeze(), model.positive).reshape(
-            own.shape
-        )
+        values = margin(np.reshape(explanation.values, (own.size, -1)).squeeze(), model.positive).reshape(own.shape)
         base = float(margin(explanation.base_values, model.positive)[0])
         frame = pd.DataFrame(model.unwrapped.by_column(values), cases.index, model.columns)
         return Attribution(
@@ -53,9 +51,7 @@ class ShapPackage:
     def _on_outputs(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution:
         size = self.background if context.wants_background(self.background) else _PACKAGE_BACKGROUND
         view = NumericView(model, cases, context.background(size))
-        explainer = shap.PermutationExplainer(
-            view.output, _masker(view.train), seed=int(context.rng.integers(2**31))
-        )
+        explainer = shap.PermutationExplainer(view.output, _masker(view.train), seed=int(context.rng.integers(2**31)))
         explanation = explainer(view.cases, max_evals=max(500, 2 * len(model.columns) + 1), silent=True)
         frame = pd.DataFrame(explanation.values, cases.index, model.columns)
         method = f"shap {shap.__version__} PermutationExplainer, {len(view.train):,} background rows"

@@ -100,9 +100,7 @@ def find_column(columns: Iterable[Hashable], name: Hashable, purpose: str) -> Ha
         return matches[0]
     if matches:
         raise SimEvalsError(f"`{purpose}` = {name!r} could be {listing(matches)}. Spell it exactly.")
-    raise SimEvalsError(
-        f"The data has no column {name!r} (named by `{purpose}`). {suggestion(name, columns)}"
-    )
+    raise SimEvalsError(f"The data has no column {name!r} (named by `{purpose}`). {suggestion(name, columns)}")
 
 
 def unusable_columns(frame: pd.DataFrame) -> list[str]:

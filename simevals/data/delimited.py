@@ -17,15 +17,11 @@ _SAMPLE_LINES = 40
 
 
 def read_delimited(path: Path) -> pd.DataFrame:
-    decoded = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
+    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if decoded is None:
         raise SimEvalsError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     text = io.StringIO(str(decoded), newline=None)
-    dialect = clevercsv.Sniffer().sniff(
-        "".join(islice(text, _SAMPLE_LINES)), delimiters=[",", ";", "\t", "|"]
-    )
+    dialect = clevercsv.Sniffer().sniff("".join(islice(text, _SAMPLE_LINES)), delimiters=[",", ";", "\t", "|"])
     separator = (dialect and dialect.delimiter) or ","
     text.seek(0)
     rows = list(islice(csv.reader(text, delimiter=separator, skipinitialspace=True), _SAMPLE_LINES))

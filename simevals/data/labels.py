@@ -52,9 +52,7 @@ class Classes:
         elif len(keys) > 2:
             last = keys[-1]
         else:
-            last = min(
-                reversed(keys), key=lambda key: (key not in _YES or set(keys) == {"1", "2"}, counts[key])
-            )
+            last = min(reversed(keys), key=lambda key: (key not in _YES or set(keys) == {"1", "2"}, counts[key]))
         return cls((*(spelled[key] for key in keys if key != last), spelled[last]))
 
     def __len__(self) -> int:

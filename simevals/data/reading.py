@@ -20,9 +20,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 def read_table(source: Any) -> pd.DataFrame:
     frame = _read(source)
     if frame.empty:
-        raise SimEvalsError(
-            "The data has no rows or no columns. Give a table with a header and one row per case."
-        )
+        raise SimEvalsError("The data has no rows or no columns. Give a table with a header and one row per case.")
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise SimEvalsError(f"More than one column is named {listing(repeated)}. Give each its own name.")
@@ -36,9 +34,7 @@ def _read(source: Any) -> pd.DataFrame:
         return pd.DataFrame(source)
     if isinstance(source, str | PathLike):
         return _read_named(str(source))
-    if (datasets := sys.modules.get("datasets")) and isinstance(
-        source, datasets.Dataset | datasets.DatasetDict
-    ):
+    if (datasets := sys.modules.get("datasets")) and isinstance(source, datasets.Dataset | datasets.DatasetDict):
         return _from_dataset(source)
     raise SimEvalsError(
         f"A table should be a path, a hub name, a DataFrame, an array or a datasets.Dataset; got {type(source).__name__}."
@@ -46,10 +42,7 @@ def _read(source: Any) -> pd.DataFrame:
 
 
 def is_hub_name(name: str) -> bool:
-    return (
-        bool(_HUB_NAME.fullmatch(name))
-        and Path(name).suffix.lower() not in _DELIMITED + _JSON_LINES + _PARQUET
-    )
+    return bool(_HUB_NAME.fullmatch(name)) and Path(name).suffix.lower() not in _DELIMITED + _JSON_LINES + _PARQUET
 
 
 def _read_named(name: str) -> pd.DataFrame:
@@ -62,14 +55,10 @@ def _read_named(name: str) -> pd.DataFrame:
     if is_hub_name(name) and not path.parent.is_dir():
         import datasets
 
-        with blaming(
-            f"There is no file {name}, and loading it from the hub", "Check the name and the connection."
-        ):
+        with blaming(f"There is no file {name}, and loading it from the hub", "Check the name and the connection."):
             return _from_dataset(datasets.load_dataset(name))
     nearby = [child.name for child in path.parent.glob("*.*")]
-    raise SimEvalsError(
-        f"There is no file {path}. {suggestion(path.name, nearby) if nearby else 'Check the path.'}"
-    )
+    raise SimEvalsError(f"There is no file {path}. {suggestion(path.name, nearby) if nearby else 'Check the path.'}")
 
 
 def _read_file(path: Path) -> pd.DataFrame:
@@ -85,9 +74,7 @@ def _read_file(path: Path) -> pd.DataFrame:
             from simevals.data.delimited import read_delimited
 
             return read_delimited(path)
-    raise SimEvalsError(
-        f"Cannot read {path}. Save it as CSV (.csv), Parquet (.parquet) or JSON Lines (.jsonl)."
-    )
+    raise SimEvalsError(f"Cannot read {path}. Save it as CSV (.csv), Parquet (.parquet) or JSON Lines (.jsonl).")
 
 
 def _from_dataset(dataset: Any) -> pd.DataFrame:

@@ -43,9 +43,7 @@ def fingerprint(frame: pd.DataFrame) -> str:
 def copied_records(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
     """For each row, the position of the first copy of its record. Rows that match by chance stay apart."""
     positions = np.arange(len(frame))
-    _, first, pattern, copies = np.unique(
-        row_keys(frame), return_index=True, return_inverse=True, return_counts=True
-    )
+    _, first, pattern, copies = np.unique(row_keys(frame), return_index=True, return_inverse=True, return_counts=True)
     repeated = copies[pattern] > 1
     if not repeated.any():
         return positions

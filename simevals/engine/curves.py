@@ -33,12 +33,9 @@ def learning_curve(
     full, baseline = training_size(design), baseline_of(arms)
     shown = [arm for arm in arms if arm.role != "reference"]
     rows = []
-    for size in sorted(
-        size for size in set(sizes or _DEFAULT_SIZES) if size < (full if sizes else 0.8 * full)
-    ):
+    for size in sorted(size for size in set(sizes or _DEFAULT_SIZES) if size < (full if sizes else 0.8 * full)):
         draws = [
-            _learning_from(design, size, seeds.generator(trainer.seed, "curve", size, draw))
-            for draw in range(_DRAWS)
+            _learning_from(design, size, seeds.generator(trainer.seed, "curve", size, draw)) for draw in range(_DRAWS)
         ]
         items = [Item(agent, arm, own, draw + 1) for arm in shown for draw, own in enumerate(draws)]
         losses = map(scorer.loss, trainer.run(items, f"Learning curve at {size:,} cases"))
@@ -48,9 +45,7 @@ def learning_curve(
             own = by_arm[arm.name]
             bits = scorer.bits(_mean(own), _mean(reference))
             luck = (
-                np.var(
-                    [theirs.value - ours.value for ours, theirs in zip(own, reference, strict=True)], ddof=1
-                )
+                np.var([theirs.value - ours.value for ours, theirs in zip(own, reference, strict=True)], ddof=1)
                 / _DRAWS
             )
             total = bits.variance + luck
@@ -61,9 +56,7 @@ def learning_curve(
 
 
 def _mean(draws: Sequence[Measured]) -> Measured:
-    return Measured(
-        float(np.mean([own.value for own in draws])), np.mean([own.influence for own in draws], axis=0)
-    )
+    return Measured(float(np.mean([own.value for own in draws])), np.mean([own.influence for own in draws], axis=0))
 
 
 def _learning_from(design: Design, size: int, rng: np.random.Generator) -> Design:

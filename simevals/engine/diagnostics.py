@@ -53,9 +53,7 @@ def disagreement(explanations: Mapping[str, Panel], view: View) -> list[dict[str
     ]
 
 
-def stability(
-    explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Context, view: View
-) -> dict[str, float]:
+def stability(explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Context, view: View) -> dict[str, float]:
     """Agreement with the same explainer under another seed."""
     if not isinstance(panel, Attribution):
         return {}
@@ -74,17 +72,11 @@ def faithfulness(
     model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
     foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
     mix, outputs = model.mixer(model.stack(foils, rows)), model.output(rows)
-    shown = (
-        panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
-    )
+    shown = panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
 
     def shift(deleted: np.ndarray) -> float:
-        picks = np.where(
-            deleted[:, None], np.arange(_FOILS)[:, None], _FOILS + np.arange(len(rows))[:, None, None]
-        )
-        return _mean(
-            np.abs(mix(picks.reshape(-1, len(model.columns))).reshape(len(rows), -1).mean(axis=1) - outputs)
-        )
+        picks = np.where(deleted[:, None], np.arange(_FOILS)[:, None], _FOILS + np.arange(len(rows))[:, None, None])
+        return _mean(np.abs(mix(picks.reshape(-1, len(model.columns))).reshape(len(rows), -1).mean(axis=1) - outputs))
 
     return {"deletion": shift(shown), "random_deletion": shift(rng.permuted(shown, axis=1))}
 

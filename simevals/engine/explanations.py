@@ -30,9 +30,7 @@ def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     panel = output if isinstance(output, Panel) else Attribution(_weights_on_columns(output, cases, culprit))
     values = aligned(panel.values, cases.index, culprit)
     if isinstance(panel, Attribution):
-        with blaming(
-            f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."
-        ):
+        with blaming(f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."):
             values = values.astype(float)
     numbers = values.select_dtypes("number").astype(float)
     # A missing named value is a fact about the case; a missing weight is a fault.
@@ -52,9 +50,7 @@ def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.Da
             len(strays := output.columns.symmetric_difference(cases.columns, sort=False))
             or output.shape[1] != cases.shape[1]
         ):
-            raise SimEvalsError(
-                f"{culprit} gave columns that differ from the cases' in {listing(strays, 5)}. {advice}"
-            )
+            raise SimEvalsError(f"{culprit} gave columns that differ from the cases' in {listing(strays, 5)}. {advice}")
         return output[cases.columns]
     if isinstance(output, pd.DataFrame):
         return output.set_axis(cases.columns, axis=1)
@@ -69,9 +65,7 @@ def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.Da
 def aligned(values: Any, index: pd.Index, culprit: str) -> Any:
     """A frame or series in the order of `index`: by its own index, or by position if it has the default one."""
     if len(values) != len(index):
-        raise SimEvalsError(
-            f"{culprit} gave {len(values):,} rows for {len(index):,} cases. Give one row for each."
-        )
+        raise SimEvalsError(f"{culprit} gave {len(values):,} rows for {len(index):,} cases. Give one row for each.")
     if values.index.equals(index):
         return values
     same_cases = index.is_unique and index.isin(values.index).all()

@@ -61,22 +61,16 @@ def gather(
         train_labels = None if episode.train_labels is None else np.asarray(episode.train_labels)
         explanations = {}
         # The user's own explainers go first: they are the ones that may turn out to be broken.
-        for explainer in (
-            sorted(explainers, key=lambda own: own.installed) if explained is None or not pieces else []
-        ):
+        for explainer in sorted(explainers, key=lambda own: own.installed) if explained is None or not pieces else []:
             announce(f"Explaining with {explainer.name}")
             rng = seeds.generator(study.seed, "explainer", explainer.name, number)
             context, started = Context(model, episode.train, train_labels, rng), perf_counter()
             explanations[explainer.name] = panel = call_explainer(explainer, cases.iloc[:explained], context)
             seconds[explainer.name] += perf_counter() - started
             for name in study.diagnostics if explained is None else []:
-                measures.append(
-                    {"arm": explainer.name, **MEASURES[name](explainer, panel, cases, context, study.show)}
-                )
+                measures.append({"arm": explainer.name, **MEASURES[name](explainer, panel, cases, context, study.show)})
         details = pd.DataFrame(index=cases.index) if episode.details is None else episode.details.iloc[wanted]
-        pieces.append(
-            _Piece(truth.iloc[wanted], details, Table(cases), _score(model, cases, details), explanations)
-        )
+        pieces.append(_Piece(truth.iloc[wanted], details, Table(cases), _score(model, cases, details), explanations))
     if not pieces:
         raise SimEvalsError("The task gave no cases. Its generator should yield simevals.Episode objects.")
     by_arm = pd.DataFrame(measures).groupby("arm").mean() if measures else pd.DataFrame()
@@ -88,9 +82,7 @@ def _episodes(source: Source, announce: Announce) -> Iterator[Episode]:
     with blaming("The task"):
         for episode in source.episodes:
             if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame):
-                raise SimEvalsError(
-                    "The task should yield simevals.Episode objects whose `cases` are a DataFrame."
-                )
+                raise SimEvalsError("The task should yield simevals.Episode objects whose `cases` are a DataFrame.")
             yield episode
 
 
@@ -100,9 +92,7 @@ def _truth(episode: Episode, number: int) -> pd.DataFrame:
         given: dict[str, Any] = {
             name: np.asarray(own) if np.ndim(own) else own for name, own in columns.items() if own is not None
         }
-        return pd.DataFrame(
-            {"label": None, "weight": 1.0, "group": number} | given, index=range(len(episode.cases))
-        )
+        return pd.DataFrame({"label": None, "weight": 1.0, "group": number} | given, index=range(len(episode.cases)))
 
 
 def _model(episode: Episode) -> Model | None:
@@ -118,13 +108,7 @@ def _score(model: Model | None, cases: pd.DataFrame, details: pd.DataFrame) -> S
     if model is None:
         return None
     outputs = model.predict_proba(cases)
-    names = (
-        ["output"]
-        if outputs.shape[1] == 1
-        else model.classes.names
-        if model.classes
-        else range(outputs.shape[1])
-    )
+    names = ["output"] if outputs.shape[1] == 1 else model.classes.names if model.classes else range(outputs.shape[1])
     return Score(pd.DataFrame(outputs, cases.index, list(map(str, names))))
 
 
@@ -137,9 +121,7 @@ def _join(pieces: Sequence[_Piece], source: Source, seconds: dict[str, float], s
         raise SimEvalsError("The episodes' cases have different columns. Give them all the same.")
     truth = pd.concat([piece.truth for piece in pieces])
     if truth["label"].isna().any():
-        raise SimEvalsError(
-            f"{truth['label'].isna().sum():,} cases have no label. Give each one, or leave them out."
-        )
+        raise SimEvalsError(f"{truth['label'].isna().sum():,} cases have no label. Give each one, or leave them out.")
     classes = source.classes or Classes.of(truth["label"], source.positive)
     labels, groups, weights = (
         classes.codes(truth["label"]),
@@ -157,7 +139,5 @@ def _join(pieces: Sequence[_Piece], source: Source, seconds: dict[str, float], s
     explanations = {arm: joined([piece.explanations.get(arm) for piece in pieces]) for arm in seconds}
     data, score = joined([piece.data for piece in pieces]), joined([piece.score for piece in pieces])
     if score is not None:
-        score = replace(
-            score, about_label=source.model_predicts_label and score.values.shape[1] == len(classes)
-        )
+        score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == len(classes))
     return Material(outcomes, data, score, explanations, reserved, seconds)

@@ -58,9 +58,7 @@ class Plan:
             *(self.study.sweep.hidden if isinstance(self.study.sweep, Sweep) else []),
         ]
         for name in {name for names in hidden if names != "all" for name in names} - set(map(str, columns)):
-            raise SimEvalsError(
-                f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}"
-            )
+            raise SimEvalsError(f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}")
         return material, measures
 
     def run(self, out: Path | None, jobs: int | None, report: Report) -> Result:
@@ -68,15 +66,11 @@ class Plan:
         if out is not None:
             claim_folder(out, identity)
         material, measures = self.material(report)
-        trainer = Trainer(
-            study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), jobs, report
-        )
+        trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), jobs, report)
         screening = Screening(self.task, study, material, self.agents, trainer)
         tables, facts = screening.tables(), self._facts(screening)
         rows, has_score = tables["table"], screening.arms[-1].observations.score is not None
-        shortlist, advice = conclude(
-            rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score
-        )
+        shortlist, advice = conclude(rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score)
         result = Result(
             identity=identity,
             study=self.description,
@@ -85,10 +79,7 @@ class Plan:
             advice=advice,
             notes=self.notes() + cautions(rows, screening.leaks),
             table=main_table(rows),
-            **{
-                name: pd.DataFrame(tables[name])
-                for name in ("pairs", "slices", "reliance", "curves", "sweeps")
-            },
+            **{name: pd.DataFrame(tables[name]) for name in ("pairs", "slices", "reliance", "curves", "sweeps")},
             disagreement=pd.DataFrame(disagreement(material.explanations, study.show)),
             explainers=_explainer_table(material, measures),
             predictions=screening.prediction_table(),
@@ -100,11 +91,7 @@ class Plan:
         return result
 
     def notes(self) -> list[str]:
-        notes = (
-            ["The data is synthetic; these figures say nothing about real cases."]
-            if self.task.synthetic
-            else []
-        )
+        notes = ["The data is synthetic; these figures say nothing about real cases."] if self.task.synthetic else []
         if self.study.confirm:
             notes.append(
                 "This is a confirmation: only the reserved cases are scored. Do not adjust the study and confirm again."
@@ -138,9 +125,7 @@ def make_plan(study: Study) -> Plan:
     agents = _plugins("agent", study.agents, problems)
     names = [explainer.name for explainer in explainers]
     if taken := set(names) & {DATA, SCORE, ORACLE, *map(placebo_name, names)}:
-        problems.add(
-            f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`."
-        )
+        problems.add(f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`.")
     with problems.collecting():
         task = _task(study.task)
         source = task.source(study.seed)
@@ -164,9 +149,7 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
             plugins.append(plugin := registry.resolve(kind, own))
             if not (isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)):
                 wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
-                problems.add(
-                    f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}."
-                )
+                problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")
     for name, count in Counter(plugin.name for plugin in plugins).items():
         if count > 1:
             problems.add(

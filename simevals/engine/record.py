@@ -84,9 +84,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
         held = inner([value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())])
         return f"{value.__name__} {_digest((_source(value) + json.dumps(held)).encode())}"
     fields = (
-        vars(value)
-        if hasattr(value, "__dict__") and not inspect.isclass(value) and not inspect.ismodule(value)
-        else {}
+        vars(value) if hasattr(value, "__dict__") and not inspect.isclass(value) and not inspect.ismodule(value) else {}
     )
     return {
         "class": type(value).__name__,
@@ -129,9 +127,5 @@ def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
 
 def _storable(frame: pd.DataFrame) -> pd.DataFrame:
     """Parquet has no column of mixed types."""
-    mixed = [
-        name
-        for name, values in frame.items()
-        if pd.api.types.infer_dtype(np.asarray(values)).startswith("mixed")
-    ]
+    mixed = [name for name, values in frame.items() if pd.api.types.infer_dtype(np.asarray(values)).startswith("mixed")]
     return frame.assign(**{name: frame[name].astype(object).map(str, na_action="ignore") for name in mixed})

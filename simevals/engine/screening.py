@@ -118,24 +118,16 @@ class Screening:
         return pd.concat(parts, ignore_index=True)
 
     def _arms(self, view: View, *, oracle: bool) -> list[Arm]:
-        return build_arms(
-            self.material, view, self.study.seed, show_score=self.task.show_score, oracle=oracle
-        )
+        return build_arms(self.material, view, self.study.seed, show_score=self.task.show_score, oracle=oracle)
 
     def _train(self, arms: Sequence[Arm], stage: str) -> ByAgent:
-        done = iter(
-            self.trainer.run([Item(agent, arm, self.design) for agent in self.agents for arm in arms], stage)
-        )
+        done = iter(self.trainer.run([Item(agent, arm, self.design) for agent in self.agents for arm in arms], stage))
         return {agent.name: {arm.name: next(done) for arm in arms} for agent in self.agents}
 
     def _leaks(self, arms: Sequence[Arm]) -> dict[str, str]:
-        detector = LeakDetector(
-            self.material.outcomes, arms[-1].observations.score, self.task.selection_is_message
-        )
+        detector = LeakDetector(self.material.outcomes, arms[-1].observations.score, self.task.selection_is_message)
         shown = {arm.name: arm.observations.explanation for arm in arms if arm.role == "explanation"}
-        return {
-            name: channel for name, panel in shown.items() if panel and (channel := detector.channel(panel))
-        }
+        return {name: channel for name, panel in shown.items() if panel and (channel := detector.channel(panel))}
 
     def _curve(self, agent: Plugin, rows: Sequence[Row]) -> list[Row]:
         sizes = None if isinstance(self.study.curves, bool) else self.study.curves

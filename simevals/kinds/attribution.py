@@ -40,9 +40,7 @@ class Attribution(Panel):
     def draw(self, case: int) -> list[tuple[str, str]]:
         row = self.values.iloc[case]
         selected = row[row != 0].sort_values(key=abs, ascending=False, kind="stable")
-        return [
-            (str(name), f"{weight:+g}" if self.signed else f"{weight:g}") for name, weight in selected.items()
-        ]
+        return [(str(name), f"{weight:+g}" if self.signed else f"{weight:g}") for name, weight in selected.items()]
 
     def salience(self) -> pd.DataFrame:
         return self.values.abs()

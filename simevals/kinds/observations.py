@@ -23,9 +23,7 @@ class Observations:
 
     def shows_the_same(self, other: "Observations") -> bool:
         ours, theirs = self.panels, other.panels
-        return ours.keys() == theirs.keys() and all(
-            ours[part].values.equals(theirs[part].values) for part in ours
-        )
+        return ours.keys() == theirs.keys() and all(ours[part].values.equals(theirs[part].values) for part in ours)
 
     def encode(self) -> "Encoded":
         features = [(part, feature) for part, panel in self.panels.items() for feature in panel.encode()]
@@ -37,9 +35,7 @@ class Observations:
         kept = [pair for pair, keep in zip(features, varies, strict=True) if keep]
         return Encoded(
             observations=self,
-            values=np.ascontiguousarray(values[:, varies])
-            if kept
-            else np.zeros((len(values), 1), np.float32),
+            values=np.ascontiguousarray(values[:, varies]) if kept else np.zeros((len(values), 1), np.float32),
             parts=np.array([part for part, _ in kept] or ["data"]),
             items=[feature.item for _, feature in kept] or [None],
             indicator=np.array([feature.indicator for _, feature in kept] or [True]),

@@ -33,12 +33,8 @@ class FoldFit:
         self.splits = splits
         self.cases = np.flatnonzero(design.folds == fold)
         self._own = [design.folds[split.held_out] == fold for split in splits]
-        self._checks = [
-            ~own & design.learned[split.held_out] for own, split in zip(self._own, splits, strict=True)
-        ]
-        checked = np.concatenate(
-            [split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)]
-        )
+        self._checks = [~own & design.learned[split.held_out] for own, split in zip(self._own, splits, strict=True)]
+        checked = np.concatenate([split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)])
         self._labels = design.labels[checked]
         self._weights = design.weights[checked]
         self._anchor = self._divide([split.offset(split.held_out) for split in splits])
@@ -56,17 +52,13 @@ class FoldFit:
     def predict(self, agent: Agent) -> Predictions:
         # Averaging stages by their likelihood is steadier than picking the best.
         shares = np.exp(min(self.losses) - np.array(self.losses))
-        validation, own = (
-            np.average(part, axis=0, weights=shares) for part in zip(*self._stages, strict=True)
-        )
+        validation, own = (np.average(part, axis=0, weights=shares) for part in zip(*self._stages, strict=True))
         inputs = _calibration_inputs(validation, self._anchor[0])
         precision = _calibration_precision(validation.shape[1])
         correction = fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
         members = own + _calibration_inputs(own, self._anchor[1]) @ correction
         calibrated = np.exp(log_probabilities(np.concatenate([members.mean(axis=0, keepdims=True), members])))
-        beliefs = np.mean(
-            [agent.final_belief(calibrated, split, self.cases) for split in self.splits], axis=0
-        )
+        beliefs = np.mean([agent.final_belief(calibrated, split, self.cases) for split in self.splits], axis=0)
         return Predictions(beliefs[0], beliefs[1:])
 
     def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -93,15 +85,10 @@ def fit_folds(
     folds: Sequence[int] = range(FOLDS),
     after_stage: Callable[[list[FoldFit]], None] = lambda fits: None,
 ) -> list[FoldFit]:
-    pairs = sorted(
-        {(min(fold, other), max(fold, other)) for fold in folds for other in range(FOLDS) if other != fold}
-    )
+    pairs = sorted({(min(fold, other), max(fold, other)) for fold in folds for other in range(FOLDS) if other != fold})
     splits = [_split(agent, encoded, design, pair) for pair in pairs]
     learners = [[index for index, pair in enumerate(pairs) if fold in pair] for fold in folds]
-    fits = [
-        FoldFit(design, fold, [splits[index] for index in own])
-        for fold, own in zip(folds, learners, strict=True)
-    ]
+    fits = [FoldFit(design, fold, [splits[index] for index in own]) for fold, own in zip(folds, learners, strict=True)]
     for logits in agent.stages(splits, seed):
         for fit, own in zip(fits, learners, strict=True):
             if not fit.finished:
@@ -129,6 +116,4 @@ def _split(agent: Agent, encoded: Encoded, design: Design, left_out: tuple[int, 
     held_out = np.isin(design.folds, left_out)
     train = np.flatnonzero(design.learned & ~held_out)
     labels, weights = design.labels[train], design.weights[train]
-    return Split(
-        encoded, train, np.flatnonzero(held_out), labels, weights, design.classes, agent.reads_everything
-    )
+    return Split(encoded, train, np.flatnonzero(held_out), labels, weights, design.classes, agent.reads_everything)

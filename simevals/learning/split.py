@@ -55,10 +55,9 @@ class Split:
     def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
         numeric = ~self.encoded.indicator
         sample = self.encoded.values[self.train[:: len(self.train) // _SCALING_CASES + 1]]
-        centre = (np.nansum(sample, axis=0) / np.maximum((~np.isnan(sample)).sum(axis=0), 1)).astype(
-            np.float32
-        )
-        scale = np.ones_like(centre)
+        centre = (np.nansum(sample, axis=0) / np.maximum((~np.isnan(sample)).sum(axis=0), 1)).astype(np.float32)
+        # A balanced indicator gets unit spread, or an explanation could win by restating a category as a number.
+        scale = np.full_like(centre, 0.5)
         ordered = np.sort(sample[:, numeric].astype(float), axis=0)
         present = np.maximum((~np.isnan(ordered)).sum(axis=0), 1)
         # The outer hundredths are pulled in first, so that one wild value does not flatten a column.

@@ -18,9 +18,7 @@ def tuned_crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int, tr
     """The first of the `trials` is the agent as given."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     defaults = fit_folds(agent, encoded, design, seed)
-    return gather(
-        [_search(agent, encoded, design, seed, trials, fold, defaults[fold]) for fold in range(FOLDS)]
-    )
+    return gather([_search(agent, encoded, design, seed, trials, fold, defaults[fold]) for fold in range(FOLDS)])
 
 
 def _search(

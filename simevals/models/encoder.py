@@ -40,6 +40,4 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.for_trees:
             return codes
         numbers = np.nan_to_num((codes[:, self.numeric_] - self.centre_) / self.spread_)
-        return np.hstack(
-            [numbers, np.isnan(codes[:, self.incomplete_]), codes[:, self.indicated_] == self.levels_]
-        )
+        return np.hstack([numbers, np.isnan(codes[:, self.incomplete_]), codes[:, self.indicated_] == self.levels_])

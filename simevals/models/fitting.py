@@ -79,20 +79,14 @@ def fit_model(model: Any, rows: pd.DataFrame, labels: np.ndarray, classes: Class
     else:
         estimator = clone(model)
         unseeded = [
-            name
-            for name, value in estimator.get_params().items()
-            if name.endswith("random_state") and value is None
+            name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
-        plain_numbers = all(column.type == "number" for column in schema.columns) and rows.notna().all(
-            axis=None
-        )
+        plain_numbers = all(column.type == "number" for column in schema.columns) and rows.notna().all(axis=None)
         if not plain_numbers and not isinstance(getattr(estimator, "estimator", estimator), Pipeline):
             estimator = make_pipeline(TableEncoder(for_trees=False), estimator)
     # Built-in models learn from class positions, so that respelling the label changes nothing.
-    targets = (
-        labels if isinstance(model, str) or is_regressor(estimator) else np.asarray(classes.values)[labels]
-    )
+    targets = labels if isinstance(model, str) or is_regressor(estimator) else np.asarray(classes.values)[labels]
     with blaming("Fitting the model"), warnings.catch_warnings():
         if model == "mlp":
             warnings.simplefilter("ignore", ConvergenceWarning)

@@ -72,11 +72,7 @@ class Model:
         outputs = self.predict_proba(rows)
         if outputs.shape[1] == 1:
             return outputs[:, 0]
-        known = (
-            self.classes.values
-            if self.classes
-            else getattr(self.estimator, "classes_", range(outputs.shape[1]))
-        )
+        known = self.classes.values if self.classes else getattr(self.estimator, "classes_", range(outputs.shape[1]))
         return np.asarray(known)[outputs.argmax(axis=1)]
 
     def scale(self, rows: pd.DataFrame) -> Scale:
@@ -98,9 +94,7 @@ class Model:
 
         def through_frames(picks: np.ndarray) -> np.ndarray:
             return self.output(
-                pd.DataFrame(
-                    {name: rows[name].array.take(picks[:, j]) for j, name in enumerate(self.columns)}
-                )
+                pd.DataFrame({name: rows[name].array.take(picks[:, j]) for j, name in enumerate(self.columns)})
             )
 
         inner = self.unwrapped
@@ -113,9 +107,7 @@ class Model:
 
         trial = np.random.default_rng(0).integers(len(rows), size=(32, len(self.columns)))
         return (
-            through_matrix
-            if np.allclose(through_matrix(trial), through_frames(trial), atol=1e-6)
-            else through_frames
+            through_matrix if np.allclose(through_matrix(trial), through_frames(trial), atol=1e-6) else through_frames
         )
 
     def _ask(self, estimator: Any, rows: Any) -> np.ndarray:

@@ -71,9 +71,7 @@ def fitted_columns(estimator: Any, columns: Sequence[Hashable]) -> list[Hashable
     if names is None or list(names) == [f"Column_{index}" for index in range(len(names))]:
         return None
     # LightGBM stores names as strings, with underscores for spaces.
-    ours = {str(column).replace(" ", "_"): column for column in columns} | {
-        column: column for column in columns
-    }
+    ours = {str(column).replace(" ", "_"): column for column in columns} | {column: column for column in columns}
     return [ours.get(name, name) for name in names]
 
 
@@ -95,9 +93,7 @@ def _through(steps: Sequence[Any], sources: np.ndarray) -> np.ndarray | None:
 
 
 def _sources(step: Any, sources: np.ndarray) -> np.ndarray | None:
-    if step in (None, "passthrough") or (
-        isinstance(step, preprocessing.FunctionTransformer) and step.func is None
-    ):
+    if step in (None, "passthrough") or (isinstance(step, preprocessing.FunctionTransformer) and step.func is None):
         return sources
     if isinstance(step, _COLUMN_BY_COLUMN):
         return sources if len(step.get_feature_names_out()) == len(sources) else None

@@ -97,9 +97,7 @@ def _histogram_boosting(estimator: Any, positive: int) -> _Reading | None:
         )
         for nodes in (predictors[column].nodes for predictors in estimator._predictors)
     ]  # fmt: skip
-    return _Reading(
-        trees, scale, _scikit_margin(estimator, positive), has_intercept=True, precision=np.float64
-    )
+    return _Reading(trees, scale, _scikit_margin(estimator, positive), has_intercept=True, precision=np.float64)
 
 
 def _lightgbm(estimator: Any, positive: int) -> _Reading | None:
@@ -139,9 +137,7 @@ def _lightgbm_tree(block: str, sign: float) -> Tree:
         return np.concatenate([inner, np.full(len(values), fill)])
 
     # Leaves are written as negative children; here they follow the splits.
-    left, right = (
-        np.where(child < 0, splits + ~child, child) for child in map(numbers, ("left_child", "right_child"))
-    )
+    left, right = (np.where(child < 0, splits + ~child, child) for child in map(numbers, ("left_child", "right_child")))
     # `decision_type` holds: 1, categorical; 2, missing goes left; 8, NaN is missing (otherwise it counts as zero).
     categorical = decisions & 1 > 0
     missing_left = ~categorical & np.where(decisions & 8, decisions & 2, thresholds >= 0).astype(bool)

@@ -108,9 +108,7 @@ def _average_upwards(left: np.ndarray, right: np.ndarray, cover: np.ndarray, val
 
 @njit(cache=True, inline="always")
 def _in_categories(bits: np.ndarray, start: int, stop: int, value: float) -> bool:
-    return (
-        0 <= value < 32 * (stop - start) and (bits[start + (int(value) >> 5)] >> (int(value) & 31)) & 1 == 1
-    )
+    return 0 <= value < 32 * (stop - start) and (bits[start + (int(value) >> 5)] >> (int(value) & 31)) & 1 == 1
 
 
 @njit(cache=True, inline="always")
@@ -120,9 +118,7 @@ def route(nodes: Nodes, node: int, values: np.ndarray, goes_left: np.ndarray) ->
     threshold, missing_left, bits = nodes.threshold[node], nodes.missing_left[node], nodes.category_bits
     if stop > start:
         for row in range(len(values)):
-            goes_left[row] = (
-                missing_left if np.isnan(values[row]) else _in_categories(bits, start, stop, values[row])
-            )
+            goes_left[row] = missing_left if np.isnan(values[row]) else _in_categories(bits, start, stop, values[row])
     else:
         for row in range(len(values)):
             goes_left[row] = (values[row] <= threshold) | (missing_left & np.isnan(values[row]))

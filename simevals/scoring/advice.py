@@ -37,7 +37,9 @@ def conclude(
         )
     honest = [row for row in explained if "encodes-label" not in row["flags"]]
     leaks = "" if len(honest) == len(explained) else " without leaking the label"
-    advice = f"Nothing beats {baseline}{leaks}, so these results give no reason to take any explanation to a human study."
+    advice = (
+        f"Nothing beats {baseline}{leaks}, so these results give no reason to take any explanation to a human study."
+    )
     if undecided := [row["arm"] for row in honest if row["verdict"] == "undecided"]:
         advice += f" Still undecided, which is not a null: {in_words(undecided)}."
     if honest:
@@ -60,9 +62,7 @@ def cautions(rows: Sequence[Row], leaks: Mapping[str, str]) -> list[str]:
         verdicts = {row["verdict"] for row in own}
         if len(verdicts) > 1 and verdicts & {"helps", "hurts"}:
             notes.append(
-                f"Agents disagree on {arm}: "
-                + ", ".join(f"{row['verdict']} for {row['agent']}" for row in own)
-                + "."
+                f"Agents disagree on {arm}: " + ", ".join(f"{row['verdict']} for {row['agent']}" for row in own) + "."
             )
         notes += [
             f"Bits and {row['metric']} disagree on {arm} for {row['agent']}: the verdict is {row['verdict']}, but the "

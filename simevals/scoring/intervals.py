@@ -53,9 +53,7 @@ class Estimate:
         return float(shift + np.sqrt(shift**2 + critical * self.variance))
 
     def _tail(self, distance: float, growth: float) -> float:
-        return float(
-            stdtr(self.freedom, -distance / np.sqrt(self.variance + growth * max(distance, 0) + 1e-300))
-        )
+        return float(stdtr(self.freedom, -distance / np.sqrt(self.variance + growth * max(distance, 0) + 1e-300)))
 
 
 @dataclass(frozen=True)
@@ -81,12 +79,9 @@ class Scorer:
 
     def measure(self, metric: Metric, predictions: Predictions) -> Measured:
         each = [
-            metric.measure(own[self.cases], self.outcomes)
-            for own in (predictions.probabilities, *predictions.members)
+            metric.measure(own[self.cases], self.outcomes) for own in (predictions.probabilities, *predictions.members)
         ]
-        return Measured(
-            each[0][0], np.stack([np.bincount(self._member_of, influence) for _, influence in each])
-        )
+        return Measured(each[0][0], np.stack([np.bincount(self._member_of, influence) for _, influence in each]))
 
     def loss(self, predictions: Predictions) -> Measured:
         return self.measure(LogLoss(), predictions)
@@ -104,9 +99,7 @@ class Scorer:
         """An agent ignores a signal that its sample happened to hide, and the loss then varies too little to show
         that. So the interval reaches further towards any arm that might hold one."""
         below = self.resolution if both_informed else 0.0
-        return self._estimate(
-            reference - loss, floor=self.resolution**2 / 4, above=self.resolution, below=below
-        )
+        return self._estimate(reference - loss, floor=self.resolution**2 / 4, above=self.resolution, below=below)
 
     def detectable(self, bits: Estimate, comparisons: int) -> float:
         """The smallest true gain found with 80% power. A real gain of g bits adds 2 g * resolution to the variance."""
@@ -115,9 +108,7 @@ class Scorer:
         shift = critical * self.resolution
         return float(shift + np.sqrt(shift**2 + critical * noise))
 
-    def _estimate(
-        self, measured: Measured, floor: float = 0.0, above: float = 0.0, below: float = 0.0
-    ) -> Estimate:
+    def _estimate(self, measured: Measured, floor: float = 0.0, above: float = 0.0, below: float = 0.0) -> Estimate:
         squares = measured.influence[0] ** 2
         correction = self.groups / max(self.groups - 1, 1)
         from_cases = correction * squares.sum()

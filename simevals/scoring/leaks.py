@@ -46,22 +46,15 @@ class Probe:
         inputs = pd.DataFrame(inputs).rank(method="dense", na_option="top").to_numpy(dtype=np.float32)
         if inputs.shape[1] == 1 and self._removed_in_sample(inputs[:, 0]) < BASELINE_LIMIT / 2:
             return 0.0
-        tree = DecisionTreeClassifier(
-            criterion="entropy", max_leaf_nodes=32, min_samples_leaf=3, random_state=0
-        )
+        tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=32, min_samples_leaf=3, random_state=0)
         trains = [self._folds != fold for fold in range(FOLDS)]
         return self._removed(
-            [
-                tree.fit(inputs[train], self._labels[train], self._weights[train]).apply(inputs)
-                for train in trains
-            ]
+            [tree.fit(inputs[train], self._labels[train], self._weights[train]).apply(inputs) for train in trains]
         )
 
     def _table(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
         classes = len(self._prior)
-        return np.bincount(cells * classes + self._labels, weights, (cells.max() + 1) * classes).reshape(
-            -1, classes
-        )
+        return np.bincount(cells * classes + self._labels, weights, (cells.max() + 1) * classes).reshape(-1, classes)
 
     def _removed(self, cells_by_fold: Sequence[np.ndarray]) -> float:
         loss = 0.0
@@ -113,16 +106,11 @@ class LeakDetector:
                 # A code in the whole pattern, such as its parity, is beyond a small tree.
                 removed = max(
                     removed,
-                    self._probe.on_cells(
-                        pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False).to_numpy()
-                    ),
+                    self._probe.on_cells(pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False).to_numpy()),
                 )
             if removed > PROBE_LIMIT and not self._score_is_strong():
                 return name
         return None
 
     def _score_is_strong(self) -> bool:
-        return (
-            self._score is not None
-            and self._probe.on_numbers(self._score.values.to_numpy()) >= BASELINE_LIMIT
-        )
+        return self._score is not None and self._probe.on_numbers(self._score.values.to_numpy()) >= BASELINE_LIMIT

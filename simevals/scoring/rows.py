@@ -31,10 +31,7 @@ def score_arms(
     scores = {arm.name: scorer.measure(metric, predictions[arm.name]) for arm in arms}
     bits = {name: scorer.bits(loss, losses[baseline]) for name, loss in losses.items()}
     explained = [arm.name for arm in arms if arm.role == "explanation"]
-    evidence = {
-        name: Evidence(bits[name], scorer.bits(losses[name], losses[placebo_name(name)]))
-        for name in explained
-    }
+    evidence = {name: Evidence(bits[name], scorer.bits(losses[name], losses[placebo_name(name)])) for name in explained}
     judged = judge(evidence, margin * entropy, len(scorer.cases))
     rows = []
     for arm in arms:

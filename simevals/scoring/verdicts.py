@@ -26,12 +26,8 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 def judge(evidence: Mapping[str, Evidence], margin: float, cases: int) -> dict[str, dict[str, Any]]:
     """Each explanation arm's `verdict`, `p`, `cases_needed` and `flags`."""
-    above = holm(
-        [max(own.over_baseline.p_positive, own.over_placebo.p_positive) for own in evidence.values()]
-    )
-    below = holm(
-        [max(own.over_baseline.p_negative, own.over_placebo.p_negative) for own in evidence.values()]
-    )
+    above = holm([max(own.over_baseline.p_positive, own.over_placebo.p_positive) for own in evidence.values()])
+    below = holm([max(own.over_baseline.p_negative, own.over_placebo.p_negative) for own in evidence.values()])
     judged = {}
     for (arm, own), p_above, p_below in zip(evidence.items(), above, below, strict=True):
         if -margin <= own.over_baseline.low and own.over_baseline.high <= margin:
@@ -42,9 +38,7 @@ def judge(evidence: Mapping[str, Evidence], margin: float, cases: int) -> dict[s
         judged[arm] = {
             "p": float(p_below if verdict == "hurts" else p_above),
             "verdict": verdict,
-            "cases_needed": _cases_needed(own, margin, cases, len(evidence))
-            if verdict == "undecided"
-            else None,
+            "cases_needed": _cases_needed(own, margin, cases, len(evidence)) if verdict == "undecided" else None,
             "flags": ["clutter"] if shared_loss else [],
         }
     return judged
@@ -80,13 +74,9 @@ def compare_pairs(scorer: Scorer, losses: Mapping[str, Measured]) -> list[dict[s
     ]
 
 
-def rivals_of_best(
-    rows: Sequence[Mapping[str, Any]], pairs: Sequence[Mapping[str, Any]], verdict: str
-) -> list[str]:
+def rivals_of_best(rows: Sequence[Mapping[str, Any]], pairs: Sequence[Mapping[str, Any]], verdict: str) -> list[str]:
     """The unleaked arms with this verdict that cannot be told from the best arm that helps, best first."""
-    honest = sorted(
-        (row for row in rows if "encodes-label" not in row["flags"]), key=lambda row: -row["bits"]
-    )
+    honest = sorted((row for row in rows if "encodes-label" not in row["flags"]), key=lambda row: -row["bits"])
     best = next((row["arm"] for row in honest if row["verdict"] == "helps"), None)
     beaten = {
         pair["second" if pair["bits"] > 0 else "first"]

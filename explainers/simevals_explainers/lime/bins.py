@@ -23,9 +23,7 @@ class Bins:
         bins = codes if self._edges is None else np.searchsorted(self._edges, codes)
         return np.where(np.isnan(codes), _MISSING, bins).astype(np.int32)
 
-    def sample(
-        self, count: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
+    def sample(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
         """Bins drawn at their training frequencies, and a value within each."""
         donors = rng.integers(len(self._train), size=count)
         bins = self._train_bins[donors]

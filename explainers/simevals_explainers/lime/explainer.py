@@ -33,9 +33,7 @@ class Lime:
 
         # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
         window = self.samples - 1  # the row itself is the first sample
-        drawn, values = zip(
-            *(own.sample(_POOL_WINDOWS * window, context.rng) for own in columns), strict=True
-        )
+        drawn, values = zip(*(own.sample(_POOL_WINDOWS * window, context.rng) for own in columns), strict=True)
         seeds = row_seeds(Schema.of(train).codes(rows), int(context.rng.integers(2**63)))
         starts = (seeds % np.uint64((_POOL_WINDOWS - 1) * window + 1)).astype(np.int64)
         needed, outputs = slice(starts.min(), starts.max() + window), np.zeros(_POOL_WINDOWS * window)
@@ -48,16 +46,12 @@ class Lime:
         pool, size = np.stack(drawn), _MOMENT_CELLS // (len(columns) + 2) ** 2 + 1
         weights = [
             self._regress(
-                weighted_moments(
-                    pool, outputs, bins[batch], own_outputs[batch], starts[batch], window, root_weights
-                )
+                weighted_moments(pool, outputs, bins[batch], own_outputs[batch], starts[batch], window, root_weights)
             )
             for batch in (slice(first, first + size) for first in range(0, len(rows), size))
         ]
         frame = pd.DataFrame(np.concatenate(weights), cases.index, model.columns)
-        return Attribution(
-            frame, scale=model.scale(rows), method=f"LIME, quartile bins, {self.samples:,} samples"
-        )
+        return Attribution(frame, scale=model.scale(rows), method=f"LIME, quartile bins, {self.samples:,} samples")
 
     def _regress(self, moments: np.ndarray) -> np.ndarray:
         sums, total = (

@@ -53,9 +53,7 @@ def _sampled(
 ) -> np.ndarray:
     generators = [np.random.default_rng(seed) for seed in seeds]
     ranks = np.stack([rng.permuted(np.tile(np.arange(features), (pairs, 1)), axis=1) for rng in generators])
-    drawn = np.stack(
-        [np.resize(rng.choice(foils, min(pairs, foils), replace=False), pairs) for rng in generators]
-    )
+    drawn = np.stack([np.resize(rng.choice(foils, min(pairs, foils), replace=False), pairs) for rng in generators])
     # A round trip: the case's values replace the foil's one by one, and are then taken out in the same order.
     steps = np.arange(2 * features)[:, None]
     present = (ranks[:, :, None] < steps) & (ranks[:, :, None] >= steps - features)

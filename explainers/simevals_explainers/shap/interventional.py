@@ -15,7 +15,7 @@ from scipy.special import beta
 from simevals.models.trees import LEAF, Ensemble, Nodes, route
 from simevals_explainers.shap.paths import Paths, trace_paths
 
-_BLOCK = 8192
+_BLOCK = 4096
 
 
 class _Patterns(NamedTuple):
@@ -24,7 +24,7 @@ class _Patterns(NamedTuple):
     of_row: np.ndarray
     failed: np.ndarray
     size: np.ndarray
-    count: np.ndarray
+    total: np.ndarray
     goes_left: np.ndarray
 
 
@@ -52,9 +52,7 @@ def _shap(
     values = np.empty((columns.shape[1], features))
     for block in prange(len(bounds) - 1):
         chosen = slice(bounds[block], bounds[block + 1])
-        values[chosen] = _block(
-            nodes, paths, np.ascontiguousarray(columns[:, chosen]), foils, features, weights
-        ).T
+        values[chosen] = _block(nodes, paths, np.ascontiguousarray(columns[:, chosen]), foils, features, weights)
     return values
 
 
@@ -64,36 +62,25 @@ def _block(
 ) -> np.ndarray:
     rows, levels, slots = columns.shape[1], paths.depth.max() + 1, len(weights)
     cases, background = _new_patterns(levels, rows, slots), _new_patterns(levels, foils.shape[1], slots)
-    values = np.zeros((features, rows))
-    # What the leaves below each level owe to each pattern's slots. A slot is paid out on leaving its first edge.
-    owed = np.empty((levels, rows * slots))
-    origins, unused = np.empty((levels, rows), dtype=np.int32), np.empty(foils.shape[1], dtype=np.int32)
-    for step in paths.tour:
-        node = step if step >= 0 else ~step
+    values = np.zeros((rows, features))
+    owed, feature_in = np.empty(rows * slots), np.empty(slots, dtype=np.int64)
+    for node in paths.tour[paths.tour >= 0]:
         level, parent, width = paths.depth[node], paths.parent[node], paths.distinct[node]
-        is_leaf = nodes.left[node] == LEAF
-        if step >= 0:
-            if level > 0:
-                is_left = nodes.left[parent] == node
-                _refine(cases, level, paths.slot[node], is_left, origins[level])
-                _refine(background, level, paths.slot[node], is_left, unused)
-            owed[level, : cases.count[level] * width] = 0
-            if is_leaf:
-                _settle_leaf(cases, background, level, width, nodes.value[node], weights, owed[level])
-            else:
-                route(nodes, node, columns[nodes.input[node]], cases.goes_left[level])
-                route(nodes, node, foils[nodes.input[node]], background.goes_left[level])
-        if level > 0 and (is_leaf or step < 0):
-            kept, below, above = paths.distinct[parent], owed[level], owed[level - 1]
-            if kept < width:
-                paid, of_row = values[nodes.feature[parent]], cases.of_row[level]
-                for row in range(rows):
-                    paid[row] += below[np.uint64(of_row[row] * width + kept)]
-            for pattern in range(cases.count[level]):
-                for slot in range(kept):
-                    above[np.uint64(origins[level, pattern] * kept + slot)] += below[
-                        np.uint64(pattern * width + slot)
-                    ]
+        if level > 0:
+            feature_in[paths.slot[node]] = nodes.feature[parent]
+            _refine(cases, level, paths.slot[node], nodes.left[parent] == node)
+            _refine(background, level, paths.slot[node], nodes.left[parent] == node)
+        if nodes.left[node] != LEAF:
+            route(nodes, node, columns[nodes.input[node]], cases.goes_left[level])
+            route(nodes, node, foils[nodes.input[node]], background.goes_left[level])
+            continue
+        owed[: cases.total[level] * width] = 0
+        _settle_leaf(cases, background, level, width, nodes.value[node], weights, owed)
+        pattern_of, targets = cases.of_row[level], feature_in[:width].astype(np.uint64)
+        for row in range(rows):
+            first = np.uint64(pattern_of[row] * width)
+            for slot in range(width):
+                values[row, targets[slot]] += owed[first + np.uint64(slot)]
     return values
 
 
@@ -109,7 +96,7 @@ def _new_patterns(levels: int, rows: int, slots: int) -> _Patterns:
 
 
 @njit(cache=True)
-def _refine(patterns: _Patterns, level: int, slot: int, is_left: bool, origins: np.ndarray) -> None:
+def _refine(patterns: _Patterns, level: int, slot: int, is_left: bool) -> None:
     """Split the patterns of the level above by whether their rows follow this edge."""
     word, bit = slot // 64, np.uint64(1) << np.uint64(slot % 64)
     failed, size, before, after = (
@@ -118,7 +105,7 @@ def _refine(patterns: _Patterns, level: int, slot: int, is_left: bool, origins: 
         patterns.of_row[level - 1],
         patterns.of_row[level],
     )
-    goes_left, successor, count = patterns.goes_left[level - 1], np.full(2 * patterns.count[level - 1], -1), 0
+    goes_left, successor, count = patterns.goes_left[level - 1], np.full(2 * patterns.total[level - 1], -1), 0
     for row in range(len(before)):
         key = np.uint64(2 * before[row] + (goes_left[row] != is_left))
         if successor[key] < 0:
@@ -128,13 +115,13 @@ def _refine(patterns: _Patterns, level: int, slot: int, is_left: bool, origins: 
                 failed[level, count, each] = failed[level - 1, old, each]
             if fails:
                 failed[level, count, word] |= bit
-            size[level, count], origins[count] = size[level - 1, old] + (fails and not already), old
+            size[level, count] = size[level - 1, old] + (fails and not already)
             successor[key] = count
             if already:
                 successor[2 * old] = successor[2 * old + 1] = count
             count += 1
         after[row] = successor[key]
-    patterns.count[level] = count
+    patterns.total[level] = count
 
 
 @njit(cache=True)
@@ -148,10 +135,10 @@ def _settle_leaf(
     owed: np.ndarray,
 ) -> None:
     own, theirs, their_sizes = cases.failed[level], background.failed[level], background.size[level]
-    members = np.zeros(background.count[level])
+    members = np.zeros(background.total[level])
     for foil in background.of_row[level]:
         members[foil] += value
-    for pattern in range(cases.count[level]):
+    for pattern in range(cases.total[level]):
         absent, loss, first = cases.size[level, pattern], 0.0, pattern * width
         for foil in range(len(members)):
             clash = own[pattern, 0] & theirs[foil, 0]
@@ -171,5 +158,5 @@ def _settle_leaf(
 @njit(cache=True, inline="always")
 def _credit(owed: np.ndarray, first: int, slots: np.uint64, amount: float) -> None:
     while slots:
-        owed[np.uint64(first) + trailing_zeros(slots)] += amount
+        owed[np.uint64(first) + trailing_zeros(slots)] += amount  # type: ignore[call-arg]
         slots &= slots - np.uint64(1)

@@ -37,9 +37,7 @@ def _shap(
     values = np.empty((rows, features))
     for block in prange((rows + _BLOCK - 1) // _BLOCK):
         chosen = slice(block * _BLOCK, (block + 1) * _BLOCK)
-        values[chosen] = _block(
-            nodes, paths, np.ascontiguousarray(columns[:, chosen]), features, points, weights
-        ).T
+        values[chosen] = _block(nodes, paths, np.ascontiguousarray(columns[:, chosen]), features, points, weights).T
     return values
 
 
@@ -83,9 +81,7 @@ def _block(
                 for row in range(rows):
                     passed, still = passes[earlier, row], passes[level, row]
                     below = (
-                        leaf_value
-                        * products[level - 1, q, row]
-                        * (ratio_failed + ratio_b * passed + ratio_c * still)
+                        leaf_value * products[level - 1, q, row] * (ratio_failed + ratio_b * passed + ratio_c * still)
                     )
                     values[feature, row] += below * (gain_b * passed + gain_c * still)
                     sums[level - 1, q, row] = below + sums[level - 1, q, row] if is_second else below
@@ -96,8 +92,6 @@ def _block(
             else:
                 for row in range(rows):
                     below = sums[level, q, row]
-                    values[feature, row] += below * (
-                        gain_b * passes[earlier, row] + gain_c * passes[level, row]
-                    )
+                    values[feature, row] += below * (gain_b * passes[earlier, row] + gain_c * passes[level, row])
                     sums[level - 1, q, row] = below + sums[level - 1, q, row] if is_second else below
     return values

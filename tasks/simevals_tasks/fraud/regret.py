@@ -42,9 +42,7 @@ class PercentDollarRegret(Metric):
 
     def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
         amounts = outcomes.details["amount"].to_numpy(dtype=float)
-        return percent_dollar_regret(
-            outcomes.labels, self.decide(probabilities, outcomes), amounts, outcomes.weights
-        )
+        return percent_dollar_regret(outcomes.labels, self.decide(probabilities, outcomes), amounts, outcomes.weights)
 
     def check(self, details: pd.DataFrame) -> None:
         amounts = details["amount"]
@@ -58,6 +56,4 @@ class PercentDollarRegret(Metric):
                 "Mend or remove them, or leave `amount` out to score by AUC."
             )
         if not amounts.any():
-            raise SimEvalsError(
-                f"The amount column {self.amount!r} is all zero. Leave `amount` out to score by AUC."
-            )
+            raise SimEvalsError(f"The amount column {self.amount!r} is all zero. Leave `amount` out to score by AUC.")

@@ -23,14 +23,10 @@ def simulate_orders(count: int, rng: np.random.Generator) -> pd.DataFrame:
     def pick(chances: dict[str, float]) -> np.ndarray:
         return rng.choice(list(chances), count, p=list(chances.values()))
 
-    seconds = np.sort(
-        rng.integers(90, size=count) * 86_400 + (rng.normal(15, 5, count) % 24 * 3600).astype(int)
-    )
+    seconds = np.sort(rng.integers(90, size=count) * 86_400 + (rng.normal(15, 5, count) % 24 * 3600).astype(int))
     hour = seconds // 3600 % 24
     category = pick(dict(zip(_TYPICAL_PRICES, (0.24, 0.26, 0.18, 0.16, 0.08, 0.08), strict=True)))
-    account_age = np.where(
-        sometimes(0.16), rng.integers(0, 10, count), rng.gamma(1.5, 350, count).astype(int) + 10
-    )
+    account_age = np.where(sometimes(0.16), rng.integers(0, 10, count), rng.gamma(1.5, 350, count).astype(int) + 10)
     new_account, burst = account_age < 10, sometimes(0.05)
     amount = pd.Series(category).map(_TYPICAL_PRICES).to_numpy() * rng.lognormal(0, 0.75, count)
     amount = np.where(burst & sometimes(0.5), rng.uniform(1, 12, count), amount).round(2)

@@ -31,9 +31,7 @@ def fraud(
     synthetic, truth = data is None, None
     if synthetic:
         if label is not None:
-            raise SimEvalsError(
-                "`label` names a column of your own table. Give the table with `data` (--data)."
-            )
+            raise SimEvalsError("`label` names a column of your own table. Give the table with `data` (--data).")
         # The shop is a fixed data set, so that the study's seed means what it does for real data.
         data = simulate_orders(2 * (cases or 6000), np.random.default_rng(0))
         label, truth, amount, time, cases = "is_fraud", "true_risk", amount or "amount", time or "time", None
