@@ -95,7 +95,8 @@ def check_enough(classes: Classes, labels: np.ndarray, groups: np.ndarray, where
         if (count := int(np.sum(labels == code))) < MIN_PER_CLASS:
             kind = "positives" if code == len(classes) - 1 else "cases of a class"
             raise SimEvalsError(
-                f"Too few {kind}: {where} hold {count} labelled {name!r}, and at least {MIN_PER_CLASS} are needed. {fix}"
+                f"Too few {kind}: {where} hold {count} labelled {name!r}, and at least {MIN_PER_CLASS} are needed. "
+                + fix
             )
     spread = min(len(np.unique(groups[labels == code])) for code in range(len(classes)))
     if (count := len(np.unique(groups))) < MIN_GROUPS or spread < MIN_GROUPS_PER_CLASS:

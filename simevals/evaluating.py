@@ -30,7 +30,7 @@ class _Given:
     panel: Panel
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Panel:
-        return self.panel.take(cases.index.to_numpy())
+        return self.panel.take(self.panel.values.index.get_indexer(cases.index))
 
 
 def evaluate(
@@ -62,12 +62,16 @@ def evaluate(
         if isinstance(own, str) and role != _SUBGROUP
     ]
     shown = table.drop(columns=named)
+    index = shown.index if shown.index.is_unique else pd.RangeIndex(len(shown))
     if not isinstance(explanations, Mapping):
         raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
-    arms = [{"name": _Given(_panel(own, shown, f"The arm {name!r}")), "as": name} for name, own in explanations.items()]
+    arms = [
+        {"name": _Given(_panel(own, shown, f"The arm {name!r}", index)), "as": name}
+        for name, own in explanations.items()
+    ]
     task = Task(
         name="evaluate",
-        cases=shown.reset_index(drop=True).assign(**columns),
+        cases=shown.set_axis(index).assign(**columns),
         label=_LABEL,
         group=None if groups is None else _GROUP,
         subgroup=None if subgroup is None else _SUBGROUP,
@@ -95,7 +99,7 @@ def _per_case(table: pd.DataFrame, given: Any, role: str) -> pd.api.extensions.E
     return aligned(series, table.index, f"`{name}`").array
 
 
-def _panel(given: Any, cases: pd.DataFrame, culprit: str) -> Panel:
+def _panel(given: Any, cases: pd.DataFrame, culprit: str, index: pd.Index) -> Panel:
     """Numbers are an attribution, tied by name or position to the observations' columns where they match."""
     if not isinstance(given, Panel):
         if isinstance(given, pd.DataFrame | pd.Series):
@@ -109,4 +113,4 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str) -> Panel:
         numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
         given = Attribution(frame) if numeric else NamedValues(frame)
     panel = as_panel(given, cases, culprit)
-    return replace(panel, values=panel.values.reset_index(drop=True))
+    return replace(panel, values=panel.values.set_axis(index))

@@ -17,10 +17,8 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     settings = _settings(str(given)) if isinstance(given, str | PathLike) else _task_settings(given)
     for key, value in changes:
         settings = with_setting(settings, key, value)
-    if isinstance(explainers := settings.get("explainers"), list | tuple):
-        if any(isinstance(own, str) and own == "oracle" for own in explainers):
-            others = [own for own in explainers if not (isinstance(own, str) and own == "oracle")]
-            settings |= {"explainers": others, "oracle": True}
+    if isinstance(explainers := settings.get("explainers"), list | tuple) and "oracle" in explainers:
+        settings |= {"explainers": [own for own in explainers if own != "oracle"], "oracle": True}
     return validate_study(settings)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +54,10 @@ class Result:
         with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):
             folder.mkdir(parents=True, exist_ok=True)
             (claim := folder / f".{self.identity}").touch()  # lets the same study replace an interrupted write
-            for name, value in vars(self).items():
+            for field in fields(self):
+                name, value = field.name, getattr(self, field.name)
                 if name in _PER_CASE:
-                    _replace(folder / f"{name}.parquet", partial(pd.DataFrame.to_parquet, value))
+                    _replace(folder / f"{name}.parquet", value.to_parquet)
                 else:
                     document[_key(name)] = _records(value) if isinstance(value, pd.DataFrame) else value
             # Written last, so that a folder that has this file is complete.
@@ -71,14 +71,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
     folder = Path(folder)
     document = _read(folder)
     with blaming(f"Reading {folder}", "Run the study again."):
-        parts = {
-            field.name: pd.read_parquet(folder / f"{field.name}.parquet")
-            if field.name in _PER_CASE
-            else pd.DataFrame(document[_key(field.name)])
-            if field.type is pd.DataFrame
-            else document[field.name]
-            for field in fields(Result)
-        }
+        parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in _PER_CASE}
+        for field in (field for field in fields(Result) if field.name not in _PER_CASE):
+            stored = document[_key(field.name)]
+            parts[field.name] = pd.DataFrame(stored) if field.type is pd.DataFrame else stored
     return Result(**parts | {"table": main_table(document["rows"])})
 
 

@@ -68,8 +68,8 @@ def show_result(result: "Result", screen: Console) -> None:
     facts = result.facts
     kind = "synthetic cases" if facts["synthetic"] else "cases"
     screen.print(
-        f"{facts['task']}: {facts['cases']:,} {kind}, {facts['class_shares'][-1]:.2%} labelled {facts['classes'][-1]!r} "
-        f"(the positive class). Label entropy {facts['entropy']:.3g} bits. Brackets are 95% intervals.\n"
+        f"{facts['task']}: {facts['cases']:,} {kind}, {facts['class_shares'][-1]:.2%} of them positive "
+        f"({facts['classes'][-1]!r}). Label entropy {facts['entropy']:.3g} bits. Brackets are 95% intervals.\n"
     )
     places = max(3, 1 - int(np.floor(np.log10(0.02 * facts["entropy"]))))
     for agent, rows in result.table.groupby("agent", sort=False):

@@ -47,7 +47,9 @@ class Forest(Agent):
                 for label in range(1, split.classes)
             ]
         )
+        counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
+        # With too few cases to split on, LightGBM grows no tree and averages none.
+        votes = np.where(np.isnan(votes), counts[1:] / counts.sum(), votes)
         votes = np.clip(np.column_stack([1 - votes.sum(axis=1), votes]), 0, 1)
         # A few votes at the base rate keep a unanimous forest from claiming certainty.
-        counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
         return to_logits(votes + counts / counts.sum() / self.trees)

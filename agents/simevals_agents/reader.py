@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
+from simevals.kinds.observations import Encoded
 from simevals.learning.agent import Agent
 from simevals.learning.split import Split
 from simevals_agents.linear import Linear
@@ -27,15 +28,15 @@ class Reader(Agent):
     reads_everything: ClassVar[bool] = False
 
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
-        return self.learner.stages([self._as_read(split) for split in splits], seed)
+        return self.learner.stages(splits, seed)
 
     def suggest(self, trial: "Trial") -> Self:
         return replace(self, learner=self.learner.suggest(trial))
 
-    def final_belief(self, probabilities: np.ndarray, split: Split, cases: np.ndarray) -> np.ndarray:
+    def final_belief(self, probabilities: np.ndarray, training: Split) -> np.ndarray:
         if not self.reliance:
             return probabilities
-        return (1 - self.reliance) * probabilities + self.reliance * self._face_value(split)[cases]
+        return (1 - self.reliance) * probabilities + self.reliance * self._face_value(training)[training.held_out]
 
     def read(self, split: Split) -> pd.DataFrame:
         """For each case and item, whether it is read: the most salient first, then those most useful in training."""
@@ -50,20 +51,19 @@ class Reader(Agent):
         order = np.argsort(-salience.reindex(columns=items, fill_value=0).to_numpy(dtype=float), axis=1, kind="stable")
         return pd.DataFrame(np.argsort(order, axis=1) < self.attention, columns=items)
 
-    def _as_read(self, split: Split) -> Split:
+    def attend(self, training: Split) -> Encoded:
         """Unread inputs become missing, and the reader knows which items it has read."""
-        encoded, read = split.encoded, self.read(split)
+        encoded, read = training.encoded, self.read(training)
         seen = np.column_stack([read.to_numpy(), np.ones(len(read), dtype=bool)])[
             :, read.columns.get_indexer(encoded.items)
         ]
-        limited = replace(
+        return replace(
             encoded,
             values=np.hstack([np.where(seen, encoded.values, np.float32(np.nan)), read.to_numpy()], dtype=np.float32),
             parts=np.r_[encoded.parts, ["attention"] * read.shape[1]],
             items=[*encoded.items, *read.columns],
             indicator=np.r_[encoded.indicator, np.ones(read.shape[1], dtype=bool)],
         )
-        return replace(split, encoded=limited)
 
     def _face_value(self, split: Split) -> np.ndarray:
         """The score as it stands (or the base rate), moved the way that the explanation leans."""

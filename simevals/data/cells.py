@@ -47,7 +47,8 @@ def typed_columns(table: pd.DataFrame, *, decimal_comma_likely: bool) -> pd.Data
     for (_, cells), filled, own in zip(table.items(), present, numbers, strict=True):
         with problems.collecting():
             values = _as_numbers(own, file_mark) if own else None
-            values = _as_dates(filled) if values is None else values
+            for reading in (_as_dates, _as_booleans):
+                values = reading(filled) if values is None else values
             typed.append(cells.mask(cells == "") if values is None else values.reindex(cells.index))
     problems.raise_any()
     return pd.concat(typed, axis=1)
@@ -71,6 +72,11 @@ def _as_numbers(numbers: _Numbers, file_mark: str | None) -> pd.Series | None:
             "Save the file without thousands separators, with commas between its columns."
         )
     return numbers.read(file_mark)
+
+
+def _as_booleans(cells: pd.Series) -> pd.Series | None:
+    words = cells.str.lower()
+    return words == "true" if words.isin(["true", "false"]).all() else None
 
 
 def _as_dates(cells: pd.Series) -> pd.Series | None:

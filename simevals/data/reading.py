@@ -37,7 +37,7 @@ def _read(source: Any) -> pd.DataFrame:
     if (datasets := sys.modules.get("datasets")) and isinstance(source, datasets.Dataset | datasets.DatasetDict):
         return _from_dataset(source)
     raise SimEvalsError(
-        f"A table should be a path, a hub name, a DataFrame, an array or a datasets.Dataset; got {type(source).__name__}."
+        f"A table should be a path, a hub name, a DataFrame, an array or a Dataset; got {type(source).__name__}."
     )
 
 

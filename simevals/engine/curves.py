@@ -1,6 +1,6 @@
 """Learning curves: bits against the number of cases that an agent learns from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from simevals import seeds
 from simevals.engine.arms import Arm
 from simevals.engine.training import Item, Trainer
+from simevals.learning.crossfit import Predictions
 from simevals.learning.folds import FOLDS, Design
 from simevals.registry import Plugin
 from simevals.scoring.intervals import Measured, Scorer
@@ -29,7 +30,7 @@ def learning_curve(
     scorer: Scorer,
     sizes: Sequence[int] | None,
 ) -> list[Row]:
-    """The points below the full training size. A small training set is mostly luck, so each is drawn several times."""
+    """The last point is the `headline` fit. A small training set is mostly luck, so each is drawn several times."""
     full, baseline = training_size(design), baseline_of(arms)
     shown = [arm for arm in arms if arm.role != "reference"]
     rows = []
@@ -38,8 +39,8 @@ def learning_curve(
             _learning_from(design, size, seeds.generator(trainer.seed, "curve", size, draw)) for draw in range(_DRAWS)
         ]
         items = [Item(agent, arm, own, draw + 1) for arm in shown for draw, own in enumerate(draws)]
-        losses = map(scorer.loss, trainer.run(items, f"Learning curve at {size:,} cases"))
-        by_arm = {arm.name: [next(losses) for _ in draws] for arm in shown}
+        drawn = map(scorer.loss, trainer.run(items, f"Learning curve at {size:,} cases"))
+        by_arm = {arm.name: [next(drawn) for _ in draws] for arm in shown}
         reference = by_arm.pop(baseline)
         for arm in (arm for arm in shown if arm.name != baseline):
             own = by_arm[arm.name]
@@ -51,8 +52,17 @@ def learning_curve(
             total = bits.variance + luck
             freedom = total**2 / (bits.variance**2 / bits.freedom + luck**2 / (_DRAWS - 1))
             point = replace(bits, variance=total, freedom=freedom).columns("bits")
-            rows.append({"arm": arm.name, "role": arm.role, "training_cases": size, **point})
+            rows.append(_point(arm, size, point, _mean(own).value))
+    losses = {arm.name: scorer.loss(headline[arm.name]) for arm in shown}
+    reference_loss = losses.pop(baseline)
+    for arm in (arm for arm in shown if arm.name != baseline):
+        point = scorer.bits(losses[arm.name], reference_loss).columns("bits")
+        rows.append(_point(arm, full, point, losses[arm.name].value))
     return rows
+
+
+def _point(arm: Arm, size: int, bits: Row, log_loss: float) -> Row:
+    return {"arm": arm.name, "role": arm.role, "training_cases": size, **bits, "log_loss": log_loss}
 
 
 def _mean(draws: Sequence[Measured]) -> Measured:

@@ -38,7 +38,7 @@ def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     if faults.any(axis=None):
         raise SimEvalsError(
             f"{culprit} gave NaN or infinite values for {faults.any(axis=1).sum():,} of {len(cases):,} cases, in "
-            f"{listing(numbers.columns[faults.any()], 5)}. Give finite numbers, with 0 for a feature that is not selected."
+            f"{listing(numbers.columns[faults.any()], 5)}. Give finite numbers, with 0 for an unselected feature."
         )
     return replace(panel, values=values)
 

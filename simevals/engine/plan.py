@@ -98,7 +98,7 @@ class Plan:
             )
         elif self.study.holdout:
             notes.append(
-                f"{self.study.holdout:.0%} of groups are reserved and unseen. Score them once, at the end, with --confirm."
+                f"{self.study.holdout:.0%} of groups are reserved. Score them once, at the end, with --confirm."
             )
         return notes + self.source.notes
 
@@ -153,7 +153,7 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
     for name, count in Counter(plugin.name for plugin in plugins).items():
         if count > 1:
             problems.add(
-                f'{count} {kind}s are named {name!r}. Tell them apart with `as`: {{ name = "{name}", as = "{name}-2" }}.'
+                f'{count} {kind}s are named {name!r}. Tell them apart with `as`, as in {{ as = "{name}-2", ... }}.'
             )
     return plugins
 

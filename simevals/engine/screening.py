@@ -11,7 +11,7 @@ import pandas as pd
 
 from simevals import seeds
 from simevals.engine.arms import Arm, Material, build_arms
-from simevals.engine.curves import learning_curve, training_size
+from simevals.engine.curves import learning_curve
 from simevals.engine.training import Item, Trainer
 from simevals.learning.crossfit import Predictions
 from simevals.learning.folds import Design, assign_folds
@@ -90,7 +90,8 @@ class Screening:
                 "reliance": slicer.reliance(own),
             }
             if self.study.curves:
-                parts["curves"] = self._curve(agent, rows)
+                sizes = None if isinstance(self.study.curves, bool) else self.study.curves
+                parts["curves"] = learning_curve(self.trainer, agent, self.arms, own, self.design, self.scorer, sizes)
             for name, part in parts.items():
                 tables[name] += [{"agent": agent.name, **row} for row in part]
         tables["sweeps"] = list(self._sweeps())
@@ -128,16 +129,6 @@ class Screening:
         detector = LeakDetector(self.material.outcomes, arms[-1].observations.score, self.task.selection_is_message)
         shown = {arm.name: arm.observations.explanation for arm in arms if arm.role == "explanation"}
         return {name: channel for name, panel in shown.items() if panel and (channel := detector.channel(panel))}
-
-    def _curve(self, agent: Plugin, rows: Sequence[Row]) -> list[Row]:
-        sizes = None if isinstance(self.study.curves, bool) else self.study.curves
-        points = learning_curve(self.trainer, agent, self.arms, self.design, self.scorer, sizes)
-        return points + [
-            {"arm": row["arm"], "role": row["role"], "training_cases": training_size(self.design)}
-            | {name: row[name] for name in ("bits", "bits_low", "bits_high")}
-            for row in rows
-            if row["role"] not in ("reference", "baseline")
-        ]
 
     def _sweeps(self) -> Iterator[Row]:
         sweep: Any = _DEFAULT_SWEEP if self.study.sweep is True else self.study.sweep or ()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from simevals.kinds.observations import Encoded
 from simevals.learning.split import Split
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ class Agent(ABC):
         """A copy with settings drawn by Optuna."""
         return self
 
-    def final_belief(self, probabilities: np.ndarray, split: Split, cases: np.ndarray) -> np.ndarray:
-        """A last word after calibration, for agents that model a bias. The last two axes are cases and classes."""
+    def attend(self, training: Split) -> Encoded:
+        """What is read of each case, if not everything. `training` is all that one fold's agent may learn from."""
+        return training.encoded
+
+    def final_belief(self, probabilities: np.ndarray, training: Split) -> np.ndarray:
+        """A last word after calibration, for agents that model a bias. The last axes are held-out cases and classes."""
         return probabilities

@@ -5,8 +5,9 @@ left it out. Each of those also left out one other fold, and its predictions the
 calibration. So a fold's predictions never depend on its own labels.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -29,9 +30,8 @@ class Predictions:
 class FoldFit:
     """One fold's view of the four learners that never saw it."""
 
-    def __init__(self, design: Design, fold: int, splits: Sequence[Split]) -> None:
-        self.splits = splits
-        self.cases = np.flatnonzero(design.folds == fold)
+    def __init__(self, design: Design, fold: int, training: Split, splits: Sequence[Split]) -> None:
+        self.training = training
         self._own = [design.folds[split.held_out] == fold for split in splits]
         self._checks = [~own & design.learned[split.held_out] for own, split in zip(self._own, splits, strict=True)]
         checked = np.concatenate([split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)])
@@ -58,7 +58,7 @@ class FoldFit:
         correction = fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
         members = own + _calibration_inputs(own, self._anchor[1]) @ correction
         calibrated = np.exp(log_probabilities(np.concatenate([members.mean(axis=0, keepdims=True), members])))
-        beliefs = np.mean([agent.final_belief(calibrated, split, self.cases) for split in self.splits], axis=0)
+        beliefs = agent.final_belief(calibrated, self.training)
         return Predictions(beliefs[0], beliefs[1:])
 
     def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -85,11 +85,34 @@ def fit_folds(
     folds: Sequence[int] = range(FOLDS),
     after_stage: Callable[[list[FoldFit]], None] = lambda fits: None,
 ) -> list[FoldFit]:
-    pairs = sorted({(min(fold, other), max(fold, other)) for fold in folds for other in range(FOLDS) if other != fold})
+    trainings = {fold: _split(agent, encoded, design, [fold]) for fold in folds}
+    if agent.reads_everything:
+        return _fit_together(agent, encoded, design, seed, trainings, after_stage)
+    # A fold's four learners must read the same items, or together they would read more than the agent may.
+    return [
+        _fit_together(agent, agent.attend(training), design, seed, {fold: training}, after_stage)[0]
+        for fold, training in trainings.items()
+    ]
+
+
+def _fit_together(
+    agent: Agent,
+    encoded: Encoded,
+    design: Design,
+    seed: int,
+    trainings: Mapping[int, Split],
+    after_stage: Callable[[list[FoldFit]], None],
+) -> list[FoldFit]:
+    pairs = [pair for pair in combinations(range(FOLDS), 2) if trainings.keys() & pair]
     splits = [_split(agent, encoded, design, pair) for pair in pairs]
-    learners = [[index for index, pair in enumerate(pairs) if fold in pair] for fold in folds]
-    fits = [FoldFit(design, fold, [splits[index] for index in own]) for fold, own in zip(folds, learners, strict=True)]
+    learners = [[index for index, pair in enumerate(pairs) if fold in pair] for fold in trainings]
+    fits = [
+        FoldFit(design, fold, training, [splits[index] for index in own])
+        for (fold, training), own in zip(trainings.items(), learners, strict=True)
+    ]
     for logits in agent.stages(splits, seed):
+        if not all(np.isfinite(own).all() for own in logits):
+            raise FloatingPointError("its logits are not all finite")
         for fit, own in zip(fits, learners, strict=True):
             if not fit.finished:
                 fit.add_stage([logits[index] for index in own])
@@ -100,7 +123,7 @@ def fit_folds(
 
 
 def gather(fits: Sequence[tuple[Agent, FoldFit]]) -> Predictions:
-    order = np.argsort(np.concatenate([fit.cases for _, fit in fits]))
+    order = np.argsort(np.concatenate([fit.training.held_out for _, fit in fits]))
     parts = [fit.predict(agent) for agent, fit in fits]
     return Predictions(
         np.concatenate([part.probabilities for part in parts])[order],
@@ -112,7 +135,7 @@ def crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int) -> Predi
     return gather([(agent, fit) for fit in fit_folds(agent, encoded, design, seed)])
 
 
-def _split(agent: Agent, encoded: Encoded, design: Design, left_out: tuple[int, int]) -> Split:
+def _split(agent: Agent, encoded: Encoded, design: Design, left_out: Sequence[int]) -> Split:
     held_out = np.isin(design.folds, left_out)
     train = np.flatnonzero(design.learned & ~held_out)
     labels, weights = design.labels[train], design.weights[train]

@@ -147,8 +147,8 @@ def _lightgbm_tree(block: str, sign: float) -> Tree:
         categories = {int(node): sets[int(thresholds[node])] for node in np.flatnonzero(categorical)}
     cover = numbers("leaf_count", float) if splits else np.ones(1)
     return Tree(
-        padded(left, LEAF), padded(right, LEAF), padded(numbers("split_feature")), padded(thresholds), padded(missing_left),
-        np.concatenate([np.zeros(splits), cover]), np.concatenate([np.zeros(splits), sign * values]), categories,
+        padded(left, LEAF), padded(right, LEAF), padded(numbers("split_feature")), padded(thresholds),
+        padded(missing_left), np.r_[np.zeros(splits), cover], np.r_[np.zeros(splits), sign * values], categories,
     )  # fmt: skip
 
 

@@ -27,6 +27,14 @@ def conclude(
             if len(shortlist) == 1
             else f"they beat {baseline} and their own placebos, and cannot be told from the best."
         )
+        if max(row["bits"] for row in explained if row["arm"] in shortlist) < margin:
+            advice += f" The estimated gain is small: less than the equivalence margin of {margin:.2g} bits."
+        if doubted := [
+            arm for arm in shortlist if any(row["arm"] == arm and row["verdict"] != "helps" for row in rows)
+        ]:
+            advice += f" Not every agent finds a gain from {in_words(doubted)}."
+        elif len(own) == len(rows):
+            advice += " This is one agent's view; see whether another agrees (`agents`) before you commit."
         if contenders := rivals_of_best(explained, pairs, "undecided"):
             advice += f" Undecided, and not shown to be worse: {in_words(contenders)}."
         return shortlist, advice

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import entr
+from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from simevals.cases import Outcomes
@@ -31,38 +32,37 @@ class Probe:
         self._labels = labels[self._cases]
         self._weights = sampling if weights is None else sampling * weights[self._cases]
         self._weights = self._weights / self._weights.min()
-        self._folds = assign_folds(self._labels, groups[self._cases], rng)
+        self._trains = assign_folds(self._labels, groups[self._cases], rng) != np.arange(FOLDS)[:, None]
         self._prior = np.bincount(self._labels, self._weights) / self._weights.sum()
 
     def on_cells(self, cells: np.ndarray) -> float:
         """A lookup table over categories."""
         cells = pd.factorize(cells[self._cases], use_na_sentinel=False)[0]
-        return self._removed([cells] * FOLDS)
+        return self._removed([cells[None]] * FOLDS)
 
     def on_numbers(self, inputs: np.ndarray) -> float:
         """A lookup table over the leaves of a small tree."""
         inputs = inputs[self._cases].reshape(len(self._cases), -1)
         # Ranks keep what single precision would lose.
-        inputs = pd.DataFrame(inputs).rank(method="dense", na_option="top").to_numpy(dtype=np.float32)
+        inputs = pd.DataFrame(inputs).rank(method="average", na_option="top").to_numpy(dtype=np.float32)
         if inputs.shape[1] == 1 and self._removed_in_sample(inputs[:, 0]) < BASELINE_LIMIT / 2:
             return 0.0
         tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=32, min_samples_leaf=3, random_state=0)
-        trains = [self._folds != fold for fold in range(FOLDS)]
-        return self._removed(
-            [tree.fit(inputs[train], self._labels[train], self._weights[train]).apply(inputs) for train in trains]
-        )
+        trees = (clone(tree).fit(inputs[train], self._labels[train], self._weights[train]) for train in self._trains)
+        # A case beside a cut could fall on either side. Sure of the wrong one, it would hide a leak of a rare class.
+        return self._removed([np.stack([own.apply(inputs + shift) for shift in (0, -2, 2)]) for own in trees])
 
     def _table(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
         classes = len(self._prior)
         return np.bincount(cells * classes + self._labels, weights, (cells.max() + 1) * classes).reshape(-1, classes)
 
     def _removed(self, cells_by_fold: Sequence[np.ndarray]) -> float:
+        """For each fold, a case's own cell (row 0) and any others whose answers are averaged with it."""
         loss = 0.0
-        for fold, cells in enumerate(cells_by_fold):
-            test = self._folds == fold
-            table = self._table(cells, self._weights * ~test) + self._prior / 4
-            given = table[cells[test], self._labels[test]] / table.sum(axis=1)[cells[test]]
-            loss -= self._weights[test] @ np.log(given)
+        for train, cells in zip(self._trains, cells_by_fold, strict=True):
+            table = self._table(cells[0], self._weights * train) + self._prior / 4
+            given = (table / table.sum(axis=1, keepdims=True))[cells[:, ~train], self._labels[~train]]
+            loss -= self._weights[~train] @ np.log(given.mean(axis=0))
         return self._share(loss)
 
     def _removed_in_sample(self, values: np.ndarray) -> float:

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import mixed_table
+
+DATA = Path(os.environ.get("SIMEVALS_DATA", "")).resolve()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (DATA / "vehicle_claims").is_dir():
+        pytest.skip("set SIMEVALS_DATA to the folder of real data sets")
+    return DATA
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def table():
+    return mixed_table(600)
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import quick_run, rows_of
+from scipy.special import expit
+
+import simevals
+from simevals.data.records import copied_records, row_id_columns
+
+
+@pytest.fixture
+def planted(rng):
+    x, labels = rng.normal(size=(1000, 8)), (rng.random(1000) < 0.3).astype(int)
+    noise = rng.normal(size=x.shape)
+    chosen = np.argsort(rng.random(x.shape), axis=1) < 3
+    chosen[:, 0] = labels
+    parity = rng.random(x.shape) < 0.5
+    parity[:, 0] = (parity[:, 1:].sum(axis=1) + labels) % 2
+    return x, labels, {
+        "sum": noise - noise.mean(axis=1, keepdims=True) + 0.02 * labels[:, None],
+        "selection": noise * chosen,
+        "parity": noise * parity,
+        "digits": rng.integers(1, 4, x.shape) + 1e-5 * labels[:, None],
+    }  # fmt: skip
+
+
+def flagged(result):
+    return {arm for arm, flags in rows_of(result)["flags"].items() if "encodes-label" in flags}
+
+
+def test_planted_labels_are_flagged_or_rounded_away(planted):
+    result = simevals.evaluate(*planted, agents=["linear"])
+    assert flagged(result) == {"sum", "selection", "parity"}
+    assert rows_of(result).verdict["selection"] == "helps" and result.shortlist == []
+    assert set(np.unique(result.shown.filter(like="digits/"))) == {1, 2, 3}
+    assert rows_of(result).bits["digits"] < 0.01
+
+
+def test_the_digits_did_hold_the_label(planted):
+    x, labels, arms = planted
+    result = simevals.evaluate(x, labels, {"digits": arms["digits"]}, agents=["linear"], show={"digits": 8})
+    assert flagged(result) == {"digits"}
+
+
+def test_a_task_may_declare_that_selection_is_the_message(planted):
+    result = simevals.evaluate(*planted, agents=["linear"], selection_is_message=True)
+    assert flagged(result) == {"sum"} and "selection" in result.shortlist
+
+
+@pytest.mark.parametrize("agent", ["mlp", {"name": "reader", "attention": 1, "reliance": 0.5}])
+def test_honest_shap_on_a_near_perfect_model_is_not_flagged(rng, agent):
+    frame = pd.DataFrame(rng.normal(size=(3000, 4))).add_prefix("x")
+    frame["fraud"] = rng.random(3000) < expit(7 * frame.sum(axis=1))
+    result = quick_run(frame, ["shap"], agents=[agent])
+    assert rows_of(result).score["score"] > 0.985 and not flagged(result)
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.02])
+@pytest.mark.parametrize("form", ["category", "number", "missing", "timestamp"])
+def test_a_column_that_gives_the_label_away_stops_the_run(table, rng, form, rate):
+    table = pd.concat([table] * 5, ignore_index=True).assign(amount=rng.random(3000), fraud=rng.random(3000) < rate)
+    table["outcome"] = {
+        "category": np.where(table.fraud, "refunded", "kept"),
+        "number": table.fraud + rng.random(3000),
+        "missing": np.where(table.fraud, rng.random(3000), np.nan),
+        "timestamp": 1.7e9 + table.fraud + rng.random(3000),
+    }[form]
+    with pytest.raises(simevals.SimEvalsError, match=r"leaks through 'outcome'.*`drop`.*`keep`"):
+        quick_run(table)
+    assert rows_of(quick_run(table, task={"keep": ["outcome"]})).score["data"] > 0.95
+    assert rows_of(quick_run(table, task={"drop": ["outcome"]})).score["data"] < 0.65
+
+
+def test_row_ids_are_left_out_and_named(table, rng):
+    count = len(table)
+    table = table.assign(
+        reference=[f"order-{number}" for number in rng.permutation(count)],
+        number=np.sort(rng.choice(int(1.1 * count), count, replace=False)) + 5000,
+        floats=np.arange(count, dtype=float),
+        cents=rng.choice(10**6, count, replace=False),
+    )
+    assert row_id_columns(table) == row_id_columns(pd.concat([table, table[:200]])) == ["reference", "number"]
+    result = quick_run(table, task={"keep": ["number"]})
+    assert "data/reference" not in result.shown and "data/number" in result.shown
+    assert any("row ids: 'reference'." in note for note in result.notes)
+
+
+def test_copies_stay_together_in_every_split(table, rng):
+    source = rng.integers(len(table), size=1500)
+    copied = table.iloc[source].reset_index(drop=True).assign(id=range(1500))
+    cases = quick_run(copied).cases
+    assert (cases.groupby(source[cases.row]).fold.nunique() == 1).all()
+    assert not set(source[cases.row]) & set(np.delete(source, cases.row))
+
+
+@pytest.mark.parametrize("redundant", [False, True])
+def test_rows_that_match_by_chance_stay_apart(rng, redundant):
+    frame = pd.DataFrame(rng.integers(3, size=(2000, 4))).astype(str)
+    frame = pd.concat([frame] * 4, axis=1, ignore_index=True) if redundant else frame
+    assert len(set(copied_records(frame, rng.integers(2, size=2000)))) == 2000
+
+
+def test_copies_of_wide_categorical_records_are_found(rng):
+    frame, labels = pd.DataFrame(rng.integers(5, size=(300, 20))).astype(str), rng.integers(2, size=300)
+    assert copied_records(pd.concat([frame, frame]), np.tile(labels, 2)).tolist() == [*range(300)] * 2

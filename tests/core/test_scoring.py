@@ -1,0 +1,165 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import rows_of
+from scipy import stats
+from scipy.special import expit
+from sklearn.metrics import log_loss, roc_auc_score
+from statsmodels.api import OLS
+from statsmodels.stats.multitest import multipletests
+
+import simevals
+from simevals.cases import Outcomes
+from simevals.data.labels import Classes
+from simevals.engine.arms import deal
+from simevals.kinds.panel import round_significant
+from simevals.learning.crossfit import Predictions
+from simevals.scoring.intervals import Estimate, Scorer
+from simevals.scoring.metrics import Accuracy, Auc, LogLoss
+from simevals.scoring.verdicts import Evidence, holm, judge, rivals_of_best
+from simevals_tasks.fraud.regret import PercentDollarRegret
+
+
+def outcomes_of(labels, weights=None, groups=None):
+    count = len(labels)
+    details = pd.DataFrame({"amount": np.linspace(1, 3000, count)})
+    weights, groups = np.ones(count) if weights is None else weights, np.arange(count) if groups is None else groups
+    return Outcomes(Classes((0, 1)), labels, weights, groups, details)
+
+
+def beliefs(rng, count):
+    chance = rng.uniform(0.05, 0.95, count).round(1).clip(0.05, 0.95)
+    return np.c_[1 - chance, chance], (rng.random(count) < chance).astype(int)
+
+
+def test_metrics_equal_scikit_learns(rng):
+    (given, labels), weights = beliefs(rng, 300), rng.uniform(1, 5, 300)
+    outcomes = outcomes_of(labels, weights)
+    assert Auc().measure(given, outcomes)[0] == pytest.approx(roc_auc_score(labels, given[:, 1], sample_weight=weights))
+    assert LogLoss().measure(given, outcomes)[0] == pytest.approx(
+        log_loss(labels, given, sample_weight=weights) / np.log(2)
+    )
+
+
+@pytest.mark.parametrize("metric", [Accuracy(), Auc(), LogLoss(), PercentDollarRegret("amount")])
+def test_influence_is_the_derivative_in_a_cases_weight(rng, metric):
+    (given, labels), weights = beliefs(rng, 60), rng.uniform(1, 5, 60)
+    value, influence = metric.measure(given, outcomes_of(labels, weights))
+    nudged = [metric.measure(given, outcomes_of(labels, weights * (1 + 1e-6 * step)))[0] for step in np.eye(60)]
+    np.testing.assert_allclose((np.array(nudged) - value) / 1e-6, influence, atol=1e-5)
+
+
+def test_without_training_noise_the_variance_is_the_cluster_robust_one(rng):
+    (given, labels), groups = beliefs(rng, 400), rng.integers(30, size=400)
+    scorer = Scorer(outcomes_of(labels, groups=groups), np.arange(400))
+    estimate = scorer.score(scorer.measure(Accuracy(), Predictions(given, np.stack([given] * 4))))
+    reference = OLS(1.0 * (given.argmax(axis=1) == labels), np.ones(400)).fit("pinv", "cluster", {"groups": groups})
+    assert estimate.variance == pytest.approx(reference.bse[0] ** 2)
+
+
+def test_intervals_invert_the_tests():
+    plain = Estimate(0.3, 0.01, 12)
+    assert (plain.low, plain.high) == pytest.approx(stats.t.interval(0.95, 12, 0.3, 0.1))
+    skewed = Estimate(0.3, 0.01, 12, 0.05, 0.02)
+    assert Estimate(0.3 - skewed.low, 0.01, 12, 0.05, 0.02).p_positive == pytest.approx(0.025)
+    assert Estimate(0.3 - skewed.high, 0.01, 12, 0.05, 0.02).p_negative == pytest.approx(0.025)
+
+
+def test_holm_equals_statsmodels(rng):
+    for size in range(1, 9):
+        p_values = rng.random(size) ** 3
+        np.testing.assert_allclose(holm(p_values), multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize(
+    ("over_baseline", "over_placebo", "verdict", "flags"),
+    [
+        (0.012, 0.012, "equivalent", []),
+        (0.05, 0.05, "helps", []),
+        (0.05, 0.001, "undecided", []),
+        (-0.05, -0.05, "hurts", []),
+        (-0.05, 0.0, "undecided", ["clutter"]),
+    ],
+)
+def test_the_first_verdict_that_matches(over_baseline, over_placebo, verdict, flags):
+    evidence = Evidence(*(Estimate(value, 0.003**2, 999) for value in (over_baseline, over_placebo)))
+    judged = judge({"arm": evidence}, 0.02, 1000)["arm"]
+    assert (judged["verdict"], judged["flags"]) == (verdict, flags)
+
+
+def test_cases_needed_follows_the_usual_power_formula():
+    estimate = Estimate(0.03, 0.02**2, 999)
+    assert judge({"arm": Evidence(estimate, estimate)}, 0.02, 1000)["arm"]["cases_needed"] == 3500
+
+
+def test_the_shortlist_skips_leaks_and_beaten_arms():
+    arms = [("leak", 0.9, ["encodes-label"]), ("near", 0.09, []), ("best", 0.1, []), ("far", 0.03, [])]
+    rows = [{"arm": arm, "bits": bits, "flags": flags, "verdict": "helps"} for arm, bits, flags in arms]
+    pairs = [("leak", "best", 0.8, True), ("near", "best", -0.01, False), ("far", "best", -0.07, True)]
+    pairs = [dict(zip(("first", "second", "bits", "different"), pair, strict=True)) for pair in pairs]
+    assert rivals_of_best(rows, pairs, "helps") == ["best", "near"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_placebo_deals_whole_groups_to_other_groups(seed):
+    rng = np.random.default_rng(seed)
+    uneven, even = rng.integers(25, size=90) * 7, rng.permutation(np.repeat(np.arange(11), 3))
+    for groups in (uneven, even, np.arange(20)):
+        donors = groups[deal(groups, rng)]
+        assert (donors != groups).all() and (pd.Series(donors).groupby(groups).nunique() == 1).all()
+    assert sorted(deal(even, rng)) == list(range(33))
+
+
+def test_rounding_keeps_significant_digits(rng):
+    values = np.r_[0, rng.normal(size=500) * 10.0 ** rng.integers(-12, 12, 500)]
+    np.testing.assert_allclose(round_significant(values, 3), [float(f"{value:.3g}") for value in values], rtol=1e-14)
+
+
+def test_bits_match_the_mutual_information_and_the_stored_predictions(rng):
+    hint = rng.integers(2, size=4000)
+    labels = np.where(rng.random(4000) < 0.8, hint, 1 - hint)
+    result = simevals.evaluate(rng.normal(size=(4000, 3)), labels, {"hint": hint})
+    row, stored = rows_of(result).loc["hint"], result.predictions
+    assert row.bits_low < 1 - stats.entropy([0.8, 0.2], base=2) < row.bits_high
+    assert row.gain_low < 0.3 < row.gain_high and result.shortlist == ["hint"]
+    losses = {arm: log_loss(own.label == "1", own.p_1) / np.log(2) for arm, own in stored.groupby("arm")}
+    assert row.bits == pytest.approx(losses["data"] - losses["hint"])
+
+
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize("agent", ["mlp", "linear", "forest", "boosted"])
+def test_restating_a_tiny_score_gains_nothing(rng, agent, declared):
+    log_odds = rng.normal(-7, 3, 6000)
+    shown = pd.DataFrame(rng.normal(size=(6000, 10))).assign(p=expit(log_odds))
+    labels, restated = rng.random(6000) < expit(log_odds), log_odds[:, None] * rng.dirichlet(np.ones(3), 6000)
+    result = simevals.evaluate(shown, labels, {"restated": restated}, score="p" if declared else None, agents=[agent])
+    assert rows_of(result).bits["restated"] < 0.002 and not result.shortlist
+
+
+def test_pairs_tell_a_strong_arm_from_a_weak_one(rng):
+    hidden = rng.normal(size=(3000, 3))
+    labels = rng.random(3000) < expit(hidden @ [1.5, 1.5, 0.7])
+    arms = dict(zip(["strong", "twin", "weak"], hidden.T, strict=True))
+    result = simevals.evaluate(rng.normal(size=(3000, 2)), labels, arms, agents=["linear"])
+    assert result.pairs.different.tolist() == [False, True, True]
+    assert set(result.shortlist) == {"strong", "twin"} and rows_of(result).verdict["weak"] == "helps"
+
+
+def test_bits_can_rise_where_no_decision_changes(rng):
+    hint = rng.integers(2, size=4000)
+    labels = rng.random(4000) < np.where(hint, 0.3, 0.02)
+    result = simevals.evaluate(rng.normal(size=(4000, 2)), labels, {"hint": hint}, agents=["linear"])
+    assert rows_of(result)["flags"]["hint"] == ["metric-disagrees"]
+    assert any("Bits and accuracy disagree on hint" in note for note in result.notes)
+
+
+def test_the_detectable_gain_falls_with_the_number_of_cases(rng):
+    def detectable(cases):
+        arms = {"noise": rng.normal(size=cases)}
+        result = simevals.evaluate(rng.normal(size=(cases, 2)), rng.integers(2, size=cases), arms, agents=["linear"])
+        assert "smallest gain" in result.advice
+        return rows_of(result).detectable["noise"]
+
+    # For one real coefficient, twice the log-likelihood gained is the test's non-centrality.
+    for cases in (500, 5000):
+        assert 1 <= detectable(cases) / (2 * 2.8**2 / (cases * np.log(2))) < 1.5
