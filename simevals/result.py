@@ -74,7 +74,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         parts = {name: pd.read_parquet(folder / f"{name}.parquet") for name in _PER_CASE}
         for field in (field for field in fields(Result) if field.name not in _PER_CASE):
             stored = document[_key(field.name)]
-            parts[field.name] = pd.DataFrame(stored) if field.type is pd.DataFrame else stored
+            parts[field.name] = pd.DataFrame(stored) if field.type == pd.DataFrame else stored
     return Result(**parts | {"table": main_table(document["rows"])})
 
 

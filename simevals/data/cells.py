@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from simevals.data.columns import plain
 from simevals.errors import Problems, SimEvalsError, listing
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "\\n"]
@@ -49,26 +50,21 @@ def typed_columns(table: pd.DataFrame, *, decimal_comma_likely: bool) -> pd.Data
             values = _as_numbers(own, file_mark) if own else None
             for reading in (_as_dates, _as_booleans):
                 values = reading(filled) if values is None else values
-            typed.append(cells.mask(cells == "") if values is None else values.reindex(cells.index))
+            typed.append(_one_spelling(cells) if values is None else values.reindex(cells.index))
     problems.raise_any()
     return pd.concat(typed, axis=1)
 
 
 def _as_numbers(numbers: _Numbers, file_mark: str | None) -> pd.Series | None:
-    name = numbers.text.name
     if not numbers.marks:
-        if len(numbers.strays) < 0.05 * len(numbers.text) and numbers.text.nunique() > 20:
-            raise SimEvalsError(
-                f"Column {name!r} holds numbers, but also {listing(numbers.strays.unique(), 3)} "
-                f"(first in data row {numbers.strays.index[0] + 1}). Correct or empty those cells."
-            )
+        _refuse_strays(numbers.text, numbers.strays, "numbers")
         return None
     marked = numbers.text[numbers.text.str.contains("[.,]")]
     if len(numbers.marks) == 1 or marked.empty:
         return numbers.read(numbers.marks[0])
     if file_mark is None:
         raise SimEvalsError(
-            f"In column {name!r}, {marked.iloc[0]!r} could have a decimal mark or a thousands separator. "
+            f"In column {marked.name!r}, {marked.iloc[0]!r} could have a decimal mark or a thousands separator. "
             "Save the file without thousands separators, with commas between its columns."
         )
     return numbers.read(file_mark)
@@ -79,8 +75,36 @@ def _as_booleans(cells: pd.Series) -> pd.Series | None:
     return words == "true" if words.isin(["true", "false"]).all() else None
 
 
+def _refuse_strays(cells: pd.Series, strays: pd.Series, kind: str) -> None:
+    """A few odd cells must not quietly turn a column of measurements into categories."""
+    if len(strays) < 0.05 * len(cells) and cells.nunique() > 20:
+        raise SimEvalsError(
+            f"Column {cells.name!r} holds {kind}, but also {listing(strays.unique(), 3)} "
+            f"(first in data row {strays.index[0] + 1}). Correct or empty those cells."
+        )
+
+
+def _one_spelling(cells: pd.Series) -> pd.Series:
+    """Categories that differ only in letter case take their commonest spelling. Ids and free text stay."""
+    spellings = cells.value_counts().index
+    if len(spellings) <= len(cells) / 2:
+        usual = {plain(text): text for text in reversed(spellings)}
+        cells = cells.map({text: usual[plain(text)] for text in spellings})
+    return cells.mask(cells == "")
+
+
+def dates_from_text(values: pd.Series) -> pd.Series:
+    """For formats that have numbers but no dates."""
+    is_text = pd.api.types.infer_dtype(values) == "string"
+    dates = _as_dates(values.dropna()) if is_text else None
+    return values if dates is None else dates.reindex(values.index)
+
+
 def _as_dates(cells: pd.Series) -> pd.Series | None:
-    if cells.empty or not cells[:_PROBE].str.match(f"({_DATE})").all():
+    if cells.empty or cells[:_PROBE].str.match(f"({_DATE})").mean() < 0.5:
+        return None
+    if len(strays := cells[~cells.str.match(f"({_DATE})")]):
+        _refuse_strays(cells, strays, "dates")
         return None
     try:
         return parse_dates(cells)

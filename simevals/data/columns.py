@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -82,8 +83,8 @@ class Schema:
 
 
 def plain(text: object) -> str:
-    """A name or label without its letter case and stray spaces."""
-    return " ".join(str(text).split()).casefold()
+    """A name or label without its letter case, stray spaces and Unicode variants."""
+    return " ".join(normalize("NFKC", str(text)).replace("_", " ").split()).casefold()
 
 
 def as_names(names: Any) -> list[Hashable]:

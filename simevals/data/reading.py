@@ -1,5 +1,6 @@
 """Tables from files, frames and the Hugging Face hub."""
 
+import json
 import re
 import sys
 from os import PathLike
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.data.cells import dates_from_text
 from simevals.errors import SimEvalsError, blaming, listing, suggestion
 
 _DELIMITED = (".csv", ".tsv", ".txt")
@@ -67,9 +69,8 @@ def _read_file(path: Path) -> pd.DataFrame:
         if suffix in _PARQUET:
             return pd.read_parquet(path)
         if suffix in _JSON_LINES:
-            return pd.read_json(
-                path, lines=True, dtype=False, convert_dates=False, precise_float=True, encoding="utf-8-sig"
-            )
+            with path.open(encoding="utf-8-sig") as lines:
+                return pd.DataFrame([json.loads(line) for line in lines if line.strip()]).apply(dates_from_text)
         if suffix in _DELIMITED:
             from simevals.data.delimited import read_delimited
 

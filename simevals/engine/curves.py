@@ -26,6 +26,7 @@ def learning_curve(
     trainer: Trainer,
     agent: Plugin,
     arms: Sequence[Arm],
+    headline: Mapping[str, Predictions],
     design: Design,
     scorer: Scorer,
     sizes: Sequence[int] | None,

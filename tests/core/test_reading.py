@@ -53,6 +53,7 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         ("", "is empty"),
         ("a,b\n", "no rows"),
         ("a,b\n" + "".join(f"{n}.5,1\n" for n in range(60)) + "oops,1\n", "'a' holds numbers, but also 'oops'"),
+        ("a,b\n" + "".join(f"2024-01-{n:02},1\n" for n in range(1, 30)) + "Total,29\n", "dates, but also 'Total'"),
         ("a,b\n" + "1,2\n" * 60 + "1,2,3\n", "line 62"),
     ],
 )
@@ -61,10 +62,16 @@ def test_ambiguous_or_broken_files_name_the_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_categories_in_another_letter_case_are_the_same(tmp_path):
+    text = "shop,x\n" + "Café,1\n" * 6 + "CAFÉ,1\nCafe\u0301,1\nweb,1\n"
+    assert read(tmp_path, text).shop.tolist() == ["Café"] * 8 + ["web"]
+
+
 def test_every_source_gives_the_same_table(tmp_path, table):
+    table = table.assign(day=pd.date_range("2024-01-01", periods=len(table)))
     table.to_csv(tmp_path / "t.csv", index=False)
     table.to_parquet(tmp_path / "t.parquet")
-    table.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    table.to_json(tmp_path / "t.jsonl", orient="records", lines=True, date_format="iso")
     for source in ("t.csv", "t.parquet", "t.jsonl", datasets.Dataset.from_pandas(table)):
         pd.testing.assert_frame_equal(read_table(source), table, check_dtype=False)
 

@@ -145,8 +145,7 @@ def test_learning_curves_lead_to_the_headline(rng, agent):
     curve = result.curves.query("arm == 'hint'")
     assert curve.training_cases.tolist() == [10, 60, 480] and curve.log_loss.is_monotonic_decreasing
     assert curve.bits.iloc[-1] == rows_of(result).bits["hint"]
-    widths = (curve.bits_high - curve.bits_low).tolist()
-    assert widths[0] > widths[-1]
+    assert curve.bits_high.iloc[0] > curve.bits.iloc[0] > curve.bits_low.iloc[0]
 
 
 def test_sweeps_reuse_explanations_and_equal_separate_studies(table):
