@@ -9,6 +9,7 @@ _HOMES = {
     "Attribution": "kinds.attribution",
     "Context": "cases",
     "Episode": "cases",
+    "Highlight": "kinds.highlight",
     "Metric": "scoring.metrics",
     "NamedValues": "kinds.named_values",
     "Result": "result",

@@ -8,9 +8,12 @@ import pandas as pd
 
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError
+from simevals.kinds.panel import Panel
+from simevals.kinds.score import Score
 
 if TYPE_CHECKING:
     from simevals.models.model import Model
+    from simevals.text.models import TextModel
 
 MIN_PER_CLASS = 10
 MIN_GROUPS = 10
@@ -21,21 +24,22 @@ MIN_GROUPS_PER_CLASS = 5
 class Episode:
     """One model and the cases decided with it."""
 
-    cases: pd.DataFrame
+    cases: pd.DataFrame | Panel
     labels: Any
     model: Any = None
+    score: Score | None = None  # by default, the model's output
     train: pd.DataFrame | None = None
     train_labels: Any = None
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # by default, the episode is one group
-    details: pd.DataFrame | None = None  # never shown: what the metric needs, "subgroup" and "truth"
+    details: pd.DataFrame | None = None  # never shown: what the metric needs, "subgroup", "truth" and "part"
 
 
 @dataclass(frozen=True)
 class Context:
     """All that an explainer knows besides the cases. It never holds their labels."""
 
-    model: "Model | None"
+    model: Any  # a Model for tables, a TextModel for text, or None
     train: pd.DataFrame | None
     labels: np.ndarray | None  # of the training rows: class positions, the positive class last
     rng: np.random.Generator
@@ -44,6 +48,13 @@ class Context:
     def require_model(self) -> "Model":
         if self.model is None:
             raise SimEvalsError("it explains a model, and the task has none. Set `model`, or leave it out.")
+        return self.model
+
+    def require_text_model(self) -> "TextModel":
+        if self.model is None:
+            raise SimEvalsError(
+                "it must call the affinity, and ready-made scores cannot be called. Give a function, or leave it out."
+            )
         return self.model
 
     def require_train(self) -> pd.DataFrame:

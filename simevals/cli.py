@@ -34,7 +34,7 @@ def _names(text: str | None) -> list[str] | None:
 @app.command()
 def run(
     study: Annotated[str, typer.Argument(help="A study file, a preset such as fraud, or file.py:task.")],
-    data: Annotated[str | None, typer.Option(help="A CSV, Parquet or JSON Lines file, or a hub name.")] = None,
+    data: Annotated[str | None, typer.Option(help="A CSV, Parquet or JSON Lines file, a folder or a hub name.")] = None,
     label: Annotated[str | None, typer.Option(help="The column that holds the true outcome.")] = None,
     explainers: Annotated[str | None, typer.Option(help="Names or file.py:name, separated by commas.")] = None,
     agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the headline.")] = None,

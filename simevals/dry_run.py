@@ -8,6 +8,7 @@ from rich.console import Console
 from simevals.data.columns import Column
 from simevals.engine.arms import Arm, Material, build_arms
 from simevals.engine.plan import Plan
+from simevals.kinds.table import Table
 from simevals.learning.folds import FOLDS
 from simevals.terminal import grid
 
@@ -26,20 +27,26 @@ def show_dry_run(plan: Plan, screen: Console) -> None:
         "folds": FOLDS,
     }
     screen.print(grid("Split", ["part", "size"], [[name, f"{size:,}"] for name, size in sizes.items()]))
-    first = material.first(min([_EXPLAINED, *(len(own.values) for own in material.explanations.values())]))
+    first = material.take(np.arange(min([_EXPLAINED, *(len(own.values) for own in material.explanations.values())])))
     arms = build_arms(
         first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
     )
     case = "The first synthetic case" if plan.task.synthetic else "The first case"
     screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
-    for note in [f"The positive class is {outcomes.classes.names[-1]!r}.", *plan.notes()]:
+    positive = [f"The positive class is {outcomes.classes.names[-1]!r}."] if isinstance(material.data, Table) else []
+    for note in positive + plan.notes():
         screen.print(f"Note: {note}", soft_wrap=True)
     screen.print("No problems found. Nothing was written.", style="bold")
 
 
 def _columns(material: Material) -> Iterator[list[str]]:
     for name, values in material.data.values.items():
-        yield [str(name), Column.of(values).type, f"{values.nunique():,}", f"{values.isna().sum():,}"]
+        yield [
+            str(name),
+            Column.of(values).type if isinstance(material.data, Table) else "text",
+            f"{values.nunique():,}",
+            f"{values.isna().sum():,}",
+        ]
 
 
 def _observation(arm: Arm) -> str:

@@ -14,9 +14,12 @@ from simevals.data.reading import read_table
 from simevals.engine.explanations import call_explainer
 from simevals.errors import Problems, SimEvalsError, listing
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.documents import Documents
 from simevals.kinds.panel import Panel
+from simevals.kinds.table import Table
 from simevals.models.fitting import needs_fitting
 from simevals.models.model import Model
+from simevals.text.models import Classifier
 
 
 def explain(
@@ -30,16 +33,22 @@ def explain(
     positive: Any = None,
     **options: Any,
 ) -> Panel:
-    """Explain a fitted model's output on `rows`. `labels` are the background's; other keywords go to the explainer.
+    """Explain a fitted model's output on `rows`, a table or a list of texts.
+
+    `labels` are the background's; other keywords go to the explainer.
 
     Methods that need a background and are given none use `rows`.
     """
     plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
     if model is not None and needs_fitting(model):
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
-    cases = read_table(rows)
     own_classes = getattr(model, "classes_", None)
     classes = None if positive is None or own_classes is None else Classes.of(pd.Series(own_classes), positive)
+    if _is_texts(rows):
+        classifier = None if model is None else Classifier(Model(model, ["text"], classes))
+        texts = Documents(pd.Series(rows, dtype=object).to_frame("text"))
+        return call_explainer(plugin, texts, Context(classifier, None, None, seeds.generator(seed, "explain")))
+    cases = read_table(rows)
     takes_arrays = isinstance(rows, np.ndarray)
     if takes_arrays and len(names := getattr(model, "feature_names_in_", ())) == cases.shape[1]:
         cases = cases.set_axis(names, axis=1)
@@ -53,10 +62,18 @@ def explain(
     problems.raise_any()
     codes = None if labels is None else Classes.of(pd.Series(labels), positive).codes(labels)
     context = Context(adapted, train, codes, seeds.generator(seed, "explain"), given_background=background is not None)
-    panel = call_explainer(plugin, cases, context)
+    panel = call_explainer(plugin, Table(cases), context)
     if isinstance(panel, Attribution) and panel.values.columns.isin(cases.columns).all():
         return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))
     return panel
+
+
+def _is_texts(rows: Any) -> bool:
+    return (
+        isinstance(rows, list | tuple | pd.Series | np.ndarray)
+        and len(rows) > 0
+        and all(isinstance(row, str) for row in rows)
+    )
 
 
 def _background(background: Any, columns: list[Any]) -> pd.DataFrame:

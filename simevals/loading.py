@@ -49,7 +49,9 @@ def _relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         if isinstance(entry, list):
             return [moved(own) for own in entry]
         if isinstance(entry, Mapping):
-            return {key: _table_path(own, folder) if key == "data" else moved(own) for key, own in entry.items()}
+            return {
+                key: _table_path(own, folder) if key in ("data", "scores") else moved(own) for key, own in entry.items()
+            }
         return str(folder / entry) if isinstance(entry, str) and registry.is_reference(entry) else entry
 
     return moved(settings)

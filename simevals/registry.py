@@ -69,8 +69,10 @@ def is_reference(name: str) -> bool:
 
 
 def _load(kind: Kind, name: str) -> Any:
-    if not is_reference(name):
-        return _entry(kind, name).load()
+    return load_reference(name, kind) if is_reference(name) else _entry(kind, name).load()
+
+
+def load_reference(name: str, kind: str) -> Any:
     file, _, attribute = name.rpartition(":")
     if not Path(file).is_file():
         raise SimEvalsError(f"There is no file {file} for the {kind} {attribute!r}. Check the path.")

@@ -60,7 +60,8 @@ class Task:
         if callable(self.cases):
             rng = seeds.generator(seed, "episodes")
             with blaming("The task's generator"):
-                return Source(self.cases(rng), positive=self.positive)
+                made = self.cases(rng)
+            return made if isinstance(made, Source) else Source(made, positive=self.positive)
         from simevals.table_source import table_source
 
         return table_source(self, seed)

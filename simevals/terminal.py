@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from simevals.engine.arms import placebo_name
+from simevals.engine.arms import SCORE, placebo_name
 
 if TYPE_CHECKING:
     from simevals.result import Result
@@ -66,10 +66,14 @@ def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[str | Text]]
 
 def show_result(result: "Result", screen: Console) -> None:
     facts = result.facts
-    kind = "synthetic cases" if facts["synthetic"] else "cases"
+    kind = " ".join(filter(None, ["synthetic" if facts["synthetic"] else "", facts["part"], "cases"]))
+    if facts["is_choice"]:
+        labels = f"each a choice among {len(facts['classes'])}"
+    else:
+        labels = f"{facts['class_shares'][-1]:.2%} of them positive ({facts['classes'][-1]!r})"
     screen.print(
-        f"{facts['task']}: {facts['cases']:,} {kind}, {facts['class_shares'][-1]:.2%} of them positive "
-        f"({facts['classes'][-1]!r}). Label entropy {facts['entropy']:.3g} bits. Brackets are 95% intervals.\n"
+        f"{facts['task']}: {facts['cases']:,} {kind}, {labels}. Label entropy {facts['entropy']:.3g} bits. "
+        "Brackets are 95% intervals.\n"
     )
     places = max(3, 1 - int(np.floor(np.log10(0.02 * facts["entropy"]))))
     for agent, rows in result.table.groupby("agent", sort=False):
@@ -137,6 +141,14 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
         yield from bits_by(
             "By subgroup (descriptive)", result.slices.query("by == 'subgroup'"), ["arm", "slice", "cases"]
         )
+        for part, rows in result.slices.query("by == 'part' and agent == @headline").groupby("slice"):
+            lines = [
+                [row["arm"], _interval(row, "score", ".3f")]
+                for _, row in rows.iterrows()
+                if row["arm"] in (SCORE, *explained)
+            ]
+            title = f"{rows['cases'].iloc[0]:,} {part} cases, agent {headline}"
+            yield grid(title, ["arm", result.table["metric"].iloc[0]], lines)
     if result.study["diagnostics"] and not result.explainers.empty:
         numbers = result.explainers.set_index("arm").select_dtypes("number")
         lines = [

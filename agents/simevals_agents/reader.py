@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.kinds.observations import Encoded
+from simevals.kinds.choices import Judge, encode_choices
+from simevals.kinds.documents import Candidates
+from simevals.kinds.observations import Encoded, Observations
 from simevals.learning.agent import Agent
 from simevals.learning.split import Split
 from simevals_agents.linear import Linear
@@ -22,7 +24,8 @@ _PERSUASION = 3.0
 class Reader(Agent):
     """Reads only the few items that the arm draws its eye to, and may take them at face value."""
 
-    attention: PositiveInt = 3
+    attention: PositiveInt | None = None  # by default, three features, or one sentence of each document
+    judge: Judge = "lexical"
     reliance: Annotated[float, Field(ge=0, le=1)] = 0.0
     learner: Agent = Linear()  # noqa: RUF009
     reads_everything: ClassVar[bool] = False
@@ -49,10 +52,17 @@ class Reader(Agent):
             salience = pd.DataFrame(index=range(len(split.encoded.values)))
         items += [item for item in salience.columns if item not in items]
         order = np.argsort(-salience.reindex(columns=items, fill_value=0).to_numpy(dtype=float), axis=1, kind="stable")
-        return pd.DataFrame(np.argsort(order, axis=1) < self.attention, columns=items)
+        return pd.DataFrame(np.argsort(order, axis=1) < (self.attention or 3), columns=items)
+
+    def encode(self, shown: Observations) -> Encoded:
+        if isinstance(shown.data, Candidates):
+            return encode_choices(shown, self.attention or 1, [self.judge])
+        return shown.encode()
 
     def attend(self, training: Split) -> Encoded:
         """Unread inputs become missing, and the reader knows which items it has read."""
+        if training.encoded.options is not None:
+            return training.encoded  # sentences were chosen in encoding, since that needs no training
         encoded, read = training.encoded, self.read(training)
         seen = np.column_stack([read.to_numpy(), np.ones(len(read), dtype=bool)])[
             :, read.columns.get_indexer(encoded.items)
@@ -67,11 +77,17 @@ class Reader(Agent):
 
     def _face_value(self, split: Split) -> np.ndarray:
         """The score as it stands (or the base rate), moved the way that the explanation leans."""
-        shown = split.encoded.observations
+        shown, options = split.encoded.observations, split.encoded.options
         counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
-        belief = np.tile(counts / counts.sum(), (len(split.encoded.values), 1))
+        belief = np.tile(counts, (len(shown.data.values), 1)) if options is None else np.ones(options.shape)
         if shown.score is not None and shown.score.about_label:
             belief = shown.score.probabilities()
-        if shown.explanation is not None and (leaning := shown.explanation.leaning(self.read(split))) is not None:
-            belief[:, -1] *= _PERSUASION**leaning
-        return belief / belief.sum(axis=1, keepdims=True)
+        if shown.explanation is not None:
+            leaning = shown.explanation.leaning(self.read(split) if options is None else None)
+            if leaning is not None:
+                belief[:, -leaning.shape[1] :] *= _PERSUASION**leaning
+        belief /= belief.sum(axis=1, keepdims=True)
+        if options is None:
+            return belief
+        is_answer = np.take_along_axis(belief, options, axis=1).ravel()
+        return np.column_stack([1 - is_answer, is_answer])

@@ -29,6 +29,24 @@ def read_table(source: Any) -> pd.DataFrame:
     return frame
 
 
+def read_tables(source: Any) -> pd.DataFrame:
+    """A table, or all those in a folder as one."""
+    if not (isinstance(source, str | PathLike) and Path(source).is_dir()):
+        return read_table(source)
+    tables = [read_table(path) for path in tables_in(Path(source))]
+    if not tables or any(set(table) != set(tables[0]) for table in tables):
+        raise SimEvalsError(
+            f"The folder {source} should hold one or more tables, all with the same columns. Name one file."
+        )
+    return pd.concat(tables, ignore_index=True)
+
+
+def tables_in(folder: Path) -> list[Path]:
+    return sorted(
+        path for path in folder.glob("[!.]*") if path.suffix.lower() in (".csv", ".tsv", *_JSON_LINES, *_PARQUET)
+    )
+
+
 def _read(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source

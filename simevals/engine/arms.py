@@ -9,6 +9,7 @@ import pandas as pd
 
 from simevals import seeds
 from simevals.cases import Outcomes
+from simevals.kinds.documents import Candidates
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.observations import Observations
 from simevals.kinds.panel import Panel
@@ -36,20 +37,18 @@ class Material:
     score: Score | None
     explanations: Mapping[str, Panel]
     reserved: np.ndarray  # cases that only a confirmation scores
-    seconds: Mapping[str, float]
 
-    def first(self, count: int) -> "Material":
-        cases = np.arange(count)
+    def take(self, cases: np.ndarray) -> "Material":
         explanations = {name: own.take(cases) for name, own in self.explanations.items()}
         score = self.score and self.score.take(cases)
-        return Material(
-            self.outcomes.take(cases),
-            self.data.take(cases),
-            score,
-            explanations,
-            self.reserved[cases],
-            self.seconds,
-        )
+        return Material(self.outcomes.take(cases), self.data.take(cases), score, explanations, self.reserved[cases])
+
+    def parts(self) -> dict[str, "Material"]:
+        """Sets of cases that are screened apart, the headline first."""
+        if "part" not in self.outcomes.details:
+            return {"": self}
+        part = self.outcomes.details["part"].to_numpy()
+        return {str(name): self.take(np.flatnonzero(part == name)) for name in pd.unique(part)}
 
 
 def placebo_name(arm: str) -> str:
@@ -66,11 +65,12 @@ def build_arms(
         arms.append(Arm(SCORE, "baseline", Observations(data, score)))
     for name, explanation in material.explanations.items():
         shown = explanation.limited(view)
-        donors = deal(material.outcomes.groups, seeds.generator(seed, "placebo", name))
+        rng = seeds.generator(seed, "placebo", name)
+        placebo = shown.placebo(deal(material.outcomes.groups, rng), rng)
         arms.append(Arm(name, "explanation", Observations(data, score, shown)))
-        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, shown.placebo(donors))))
+        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, placebo)))
     if oracle:
-        hint = _oracle(material.outcomes, seeds.generator(seed, "oracle")).limited(View())
+        hint = _oracle(material, seeds.generator(seed, "oracle")).limited(View())
         arms.append(Arm(ORACLE, "oracle", Observations(data, score, hint)))
     return arms
 
@@ -88,10 +88,12 @@ def deal(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return members[starts[donor[member_of]] + place % sizes[donor[member_of]]]
 
 
-def _oracle(outcomes: Outcomes, rng: np.random.Generator) -> NamedValues:
+def _oracle(material: Material, rng: np.random.Generator) -> NamedValues:
     """The task's ground truth, or else a noisy hint of the label."""
+    outcomes = material.outcomes
     if "truth" in outcomes.details:
         return NamedValues(outcomes.details[["truth"]])
-    hints = _PLANTED_SEPARATION * np.eye(len(outcomes.classes))[outcomes.labels, 1:]
-    names = [f"planted hint of {name}" for name in outcomes.classes.names[1:]]
+    first = 0 if isinstance(material.data, Candidates) else 1  # candidates must be treated alike
+    hints = _PLANTED_SEPARATION * np.eye(len(outcomes.classes))[outcomes.labels, first:]
+    names = [f"planted hint of {name}" for name in outcomes.classes.names[first:]]
     return NamedValues(pd.DataFrame(hints + rng.normal(size=hints.shape), outcomes.details.index, names))

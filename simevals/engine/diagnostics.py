@@ -13,6 +13,7 @@ from simevals.cases import Context
 from simevals.engine.explanations import call_explainer
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.panel import Panel
+from simevals.kinds.table import Table
 from simevals.registry import Plugin
 from simevals.study import View
 
@@ -57,7 +58,7 @@ def stability(explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Con
     """Agreement with the same explainer under another seed."""
     if not isinstance(panel, Attribution):
         return {}
-    again = call_explainer(explainer, cases.iloc[:_CASES], replace(context, rng=context.rng.spawn(1)[0]))
+    again = call_explainer(explainer, Table(cases.iloc[:_CASES]), replace(context, rng=context.rng.spawn(1)[0]))
     assert isinstance(again, Attribution)
     first = panel.take(np.arange(len(again.values)))
     return {f"seed_{name}": value for name, value in agreement(first, again, view).items()}

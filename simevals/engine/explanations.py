@@ -1,6 +1,7 @@
 """Calling an explainer, and checking what comes back."""
 
 from dataclasses import replace
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -9,26 +10,37 @@ import pandas as pd
 from simevals.cases import Context
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.highlight import Highlight
 from simevals.kinds.panel import Panel
+from simevals.kinds.table import Table
 from simevals.registry import Plugin
 
 
-def call_explainer(explainer: Plugin, cases: pd.DataFrame, context: Context) -> Panel:
+def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
+    """Explainers get a table as a DataFrame, and any other kind of data as its panel."""
     culprit = f"The explainer {explainer.name!r}"
+    is_table = isinstance(data, Table)
+    if not is_table and getattr(explainer.instance, "tables_only", False):
+        raise SimEvalsError(f"{culprit} is for tables, and these cases are text. See `simevals list` for others.")
+    cases = data.values.copy() if is_table else replace(data, values=data.values.copy())
     # Copies, since the same cases and training rows go on to the other arms.
     train, labels = (None if own is None else own.copy() for own in (context.train, context.labels))
     with blaming(culprit):
         try:
-            output = explainer.instance(cases.copy(), replace(context, train=train, labels=labels))
+            output = explainer.instance(cases, replace(context, train=train, labels=labels))
         except SimEvalsError as error:
             raise SimEvalsError(f"{culprit} cannot run: {error}") from error
-    return as_panel(output, cases, culprit)
+    if not is_table and not isinstance(output, Panel):
+        raise SimEvalsError(f"{culprit} should return a simevals.Highlight for text; it gave {type(output).__name__}.")
+    return as_panel(output, data.values, culprit)
 
 
 def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     """A checked panel with a row for each case, in the cases' order."""
     panel = output if isinstance(output, Panel) else Attribution(_weights_on_columns(output, cases, culprit))
     values = aligned(panel.values, cases.index, culprit)
+    if isinstance(panel, Highlight):
+        return _checked_spans(replace(panel, values=values, texts=cases[values.columns]), culprit)
     if isinstance(panel, Attribution):
         with blaming(f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."):
             values = values.astype(float)
@@ -41,6 +53,17 @@ def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
             f"{listing(numbers.columns[faults.any()], 5)}. Give finite numbers, with 0 for an unselected feature."
         )
     return replace(panel, values=values)
+
+
+def _checked_spans(highlight: Highlight, culprit: str) -> Highlight:
+    for text, marks in highlight.marked():
+        for start, end, weight in marks:
+            if not (0 <= start < end <= len(text) and isfinite(weight)):
+                raise SimEvalsError(
+                    f"{culprit} marked ({start}, {end}) with weight {weight} in a text of {len(text)} characters. "
+                    "Give spans within the text, and finite weights."
+                )
+    return highlight
 
 
 def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.DataFrame:

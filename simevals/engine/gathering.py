@@ -48,16 +48,17 @@ def gather(
     *,
     explained: int | None = None,
 ) -> tuple[Material, pd.DataFrame]:
-    """The study's material, and the diagnostics that need a model. A dry run explains only the first few cases."""
+    """The study's material, and each explainer's cost and diagnostics. A dry run explains only the first few cases."""
     pieces: list[_Piece] = []
-    seconds = {explainer.name: 0.0 for explainer in explainers}
-    measures = []
+    measures: list[dict[str, Any]] = []
     for number, episode in enumerate(_episodes(source, announce)):
-        truth = _truth(episode, number)
+        data = episode.cases if isinstance(episode.cases, Panel) else Table(episode.cases)
+        truth = _truth(episode, number, len(data.values))
         wanted = np.flatnonzero(study.confirm | ~reserved_groups(truth["group"].to_numpy(), study.holdout))
         if not len(wanted):
             continue
-        cases, model = episode.cases.iloc[wanted], _model(episode)
+        data, model = data.take(wanted), _model(episode)
+        cases, first = data.values, data.take(np.arange(len(wanted))[:explained])
         train_labels = None if episode.train_labels is None else np.asarray(episode.train_labels)
         explanations = {}
         # The user's own explainers go first: they are the ones that may turn out to be broken.
@@ -65,38 +66,39 @@ def gather(
             announce(f"Explaining with {explainer.name}")
             rng = seeds.generator(study.seed, "explainer", explainer.name, number)
             context, started = Context(model, episode.train, train_labels, rng), perf_counter()
-            explanations[explainer.name] = panel = call_explainer(explainer, cases.iloc[:explained], context)
-            seconds[explainer.name] += perf_counter() - started
+            explanations[explainer.name] = panel = call_explainer(explainer, first, context)
+            measures.append({"arm": explainer.name, "ms_per_case": 1000 * (perf_counter() - started) / len(wanted)})
             for name in study.diagnostics if explained is None else []:
                 measures.append({"arm": explainer.name, **MEASURES[name](explainer, panel, cases, context, study.show)})
         details = pd.DataFrame(index=cases.index) if episode.details is None else episode.details.iloc[wanted]
-        pieces.append(_Piece(truth.iloc[wanted], details, Table(cases), _score(model, cases, details), explanations))
+        score = _score(model, cases, details) if episode.score is None else episode.score.take(wanted)
+        pieces.append(_Piece(truth.iloc[wanted], details, data, score, explanations))
     if not pieces:
         raise SimEvalsError("The task gave no cases. Its generator should yield simevals.Episode objects.")
     by_arm = pd.DataFrame(measures).groupby("arm").mean() if measures else pd.DataFrame()
-    return _join(pieces, source, seconds, study), by_arm
+    return _join(pieces, source, [explainer.name for explainer in explainers], study), by_arm
 
 
 def _episodes(source: Source, announce: Announce) -> Iterator[Episode]:
-    announce("Fitting the model")
+    announce("Preparing the model and the cases")
     with blaming("The task"):
         for episode in source.episodes:
-            if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame):
+            if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame | Panel):
                 raise SimEvalsError("The task should yield simevals.Episode objects whose `cases` are a DataFrame.")
             yield episode
 
 
-def _truth(episode: Episode, number: int) -> pd.DataFrame:
+def _truth(episode: Episode, number: int, count: int) -> pd.DataFrame:
     with blaming(f"Episode {number}", "Give one label for the episode, or one for each case."):
         columns = {"label": episode.labels, "weight": episode.weights, "group": episode.groups}
         given: dict[str, Any] = {
             name: np.asarray(own) if np.ndim(own) else own for name, own in columns.items() if own is not None
         }
-        return pd.DataFrame({"label": None, "weight": 1.0, "group": number} | given, index=range(len(episode.cases)))
+        return pd.DataFrame({"label": None, "weight": 1.0, "group": number} | given, index=range(count))
 
 
-def _model(episode: Episode) -> Model | None:
-    if episode.model is None or isinstance(episode.model, Model):
+def _model(episode: Episode) -> Any:
+    if episode.model is None or isinstance(episode.model, Model) or isinstance(episode.cases, Panel):
         return episode.model
     return Model(episode.model, list(episode.cases.columns))
 
@@ -112,7 +114,7 @@ def _score(model: Model | None, cases: pd.DataFrame, details: pd.DataFrame) -> S
     return Score(pd.DataFrame(outputs, cases.index, list(map(str, names))))
 
 
-def _join(pieces: Sequence[_Piece], source: Source, seconds: dict[str, float], study: Study) -> Material:
+def _join(pieces: Sequence[_Piece], source: Source, arms: Sequence[str], study: Study) -> Material:
     def joined(panels: Sequence[Any]) -> Any:
         present = [panel for panel in panels if panel is not None]
         return present[0].followed_by(present[1:]) if present else None
@@ -136,8 +138,8 @@ def _join(pieces: Sequence[_Piece], source: Source, seconds: dict[str, float], s
     # A case of the most fully sampled class counts as one, so that sums of weights measure evidence.
     weights = weights / (np.bincount(labels, weights) / np.bincount(labels)).min()
     outcomes = Outcomes(classes, labels, weights, groups, pd.concat([piece.details for piece in pieces]))
-    explanations = {arm: joined([piece.explanations.get(arm) for piece in pieces]) for arm in seconds}
+    explanations = {arm: joined([piece.explanations.get(arm) for piece in pieces]) for arm in arms}
     data, score = joined([piece.data for piece in pieces]), joined([piece.score for piece in pieces])
     if score is not None:
         score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == len(classes))
-    return Material(outcomes, data, score, explanations, reserved, seconds)
+    return Material(outcomes, data, score, explanations, reserved)

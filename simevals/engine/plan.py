@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ from simevals.engine.gathering import gather
 from simevals.engine.screening import Screening
 from simevals.engine.training import Report, Trainer
 from simevals.errors import Problems, SimEvalsError, listing, suggestion
+from simevals.kinds.documents import Candidates
+from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
 from simevals.registry import Plugin
 from simevals.result import Result, claim_folder, main_table
@@ -51,7 +53,8 @@ class Plan:
             self.source, self.explainers, self.study, lambda stage: report(stage, 0, 0), explained=explained
         )
         outcomes, columns = material.outcomes, material.data.values.columns
-        if self.source.classes is None:  # a label known in advance was checked before the model was fitted
+        # A label known in advance was checked before the model was fitted.
+        if self.source.classes is None and isinstance(material.data, Table):
             check_columns(material.data.values, outcomes.labels, outcomes.groups, self.task.keep)
         hidden = [
             self.study.show.hidden,
@@ -65,10 +68,13 @@ class Plan:
         identity, study = self.identity, self.study
         if out is not None:
             claim_folder(out, identity)
-        material, measures = self.material(report)
+        everything, measures = self.material(report)
+        (part, material), *other_parts = everything.parts().items()
         trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), jobs, report)
         screening = Screening(self.task, study, material, self.agents, trainer)
-        tables, facts = screening.tables(), self._facts(screening)
+        tables, facts = screening.tables(), self._facts(screening, part)
+        for name, other in other_parts:
+            tables["slices"] += replace(screening, material=other).as_slice(name)
         rows, has_score = tables["table"], screening.arms[-1].observations.score is not None
         shortlist, advice = conclude(rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score)
         result = Result(
@@ -102,11 +108,13 @@ class Plan:
             )
         return notes + self.source.notes
 
-    def _facts(self, screening: Screening) -> dict[str, Any]:
+    def _facts(self, screening: Screening, part: str) -> dict[str, Any]:
         outcomes = screening.scorer.outcomes
         return {
             "task": self.task.name,
             "synthetic": self.task.synthetic,
+            "part": part,
+            "is_choice": isinstance(screening.material.data, Candidates),
             "classes": outcomes.classes.names,
             "class_shares": outcomes.shares.tolist(),
             "cases": len(outcomes.labels),
@@ -165,8 +173,7 @@ def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame
             "kind": type(panel).__name__,
             "method": getattr(panel, "method", ""),
             "scale": getattr(panel, "scale", ""),
-            "ms_per_case": 1000 * material.seconds[name] / len(panel.values),
-            **(measures.loc[name].to_dict() if name in measures.index else {}),
+            **measures.loc[name].to_dict(),
         }
         for name, panel in material.explanations.items()
     ]

@@ -36,7 +36,7 @@ def describe(
         return {"name": own.source, "as": own.name, **defaults, **own.options, **code}
 
     settings = study.model_dump(exclude={"task", "explainers", "agents"})
-    cases = task.cases if callable(task.cases) else data
+    cases = [task.cases, data] if callable(task.cases) else data
     parts = {
         "task": vars(task) | {"cases": cases},
         "explainers": [*map(plugin, explainers)],
@@ -116,7 +116,7 @@ def case_table(material: Material, design: Design) -> pd.DataFrame:
 def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
     """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
     panels = {
-        arm.name if part == "explanation" else part: panel.values
+        arm.name if part == "explanation" else part: panel.stored()
         for arm in arms
         for part, panel in arm.observations.panels.items()
     }
@@ -127,5 +127,9 @@ def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
 
 def _storable(frame: pd.DataFrame) -> pd.DataFrame:
     """Parquet has no column of mixed types."""
-    mixed = [name for name, values in frame.items() if pd.api.types.infer_dtype(np.asarray(values)).startswith("mixed")]
+    mixed = [name for name, values in frame.items() if _is_mixed(values)]
     return frame.assign(**{name: frame[name].astype(object).map(str, na_action="ignore") for name in mixed})
+
+
+def _is_mixed(values: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(np.asarray(values)).startswith("mixed") and not isinstance(values.iloc[0], list)

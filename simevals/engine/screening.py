@@ -97,6 +97,24 @@ class Screening:
         tables["sweeps"] = list(self._sweeps())
         return tables
 
+    def as_slice(self, name: str) -> list[Row]:
+        """These cases as a breakdown of another screening's result."""
+        metric, kept = (
+            get_metric(self.task.metric),
+            ("arm", "score", "score_low", "score_high", "bits", "bits_low", "bits_high"),
+        )
+        return [
+            {
+                "agent": agent,
+                "by": "part",
+                "slice": name,
+                "cases": len(self.scorer.cases),
+                **{key: row[key] for key in kept},
+            }
+            for agent, own in self.predictions.items()
+            for row in score_arms(self.arms, own, self.scorer, metric, self.study.margin, ())[0]
+        ]
+
     def prediction_table(self) -> pd.DataFrame:
         scored, classes = self.scorer.cases, self.material.outcomes.classes
         columns = [f"p_{name}" for name in classes.names]

@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from threadpoolctl import threadpool_limits
 
 from simevals import seeds
 from simevals.engine.arms import Arm
 from simevals.errors import blaming
+from simevals.kinds.observations import Encoded
+from simevals.learning.agent import Agent
+from simevals.learning.choosing import choose
 from simevals.learning.crossfit import Predictions, crossfit
 from simevals.learning.folds import Design
 from simevals.registry import Plugin
@@ -49,12 +53,16 @@ class Trainer:
         # The seed is the same for every arm, so that luck in training largely cancels in a comparison.
         seed = seeds.derive(self.seed, "agent", item.agent.source, item.draw)
         with blaming(f"The agent {item.agent.name!r}"):
-            agent, encoded = item.agent.instance, item.arm.observations.encode()
-            if not self.trials:
-                return crossfit(agent, encoded, item.design, seed)
-            from simevals.learning.tuning import tuned_crossfit
+            encoded = item.agent.instance.encode(item.arm.observations)
+            fit = partial(self._fit, item.agent.instance, encoded, seed)
+            return fit(item.design) if encoded.options is None else choose(encoded.options, item.design, fit)
 
-            return tuned_crossfit(agent, encoded, item.design, seed, self.trials)
+    def _fit(self, agent: Agent, encoded: Encoded, seed: int, design: Design) -> Predictions:
+        if not self.trials:
+            return crossfit(agent, encoded, design, seed)
+        from simevals.learning.tuning import tuned_crossfit
+
+        return tuned_crossfit(agent, encoded, design, seed, self.trials)
 
 
 @contextmanager

@@ -45,12 +45,12 @@ class Attribution(Panel):
     def salience(self) -> pd.DataFrame:
         return self.values.abs()
 
-    def leaning(self, read: pd.DataFrame) -> np.ndarray | None:
+    def leaning(self, read: pd.DataFrame | None) -> np.ndarray | None:
         if not self.signed:
             return None
-        weights = self.values.to_numpy() * read[self.values.columns].to_numpy()
+        weights = self.values.to_numpy() * (1 if read is None else read[self.values.columns].to_numpy())
         total = np.abs(weights).sum(axis=1)
-        return weights.sum(axis=1) / np.where(total > 0, total, 1.0)
+        return (weights.sum(axis=1) / np.where(total > 0, total, 1.0))[:, None]
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(self.values.to_numpy())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Panel
+from simevals.kinds.panel import Feature, Panel
 from simevals.kinds.score import Score
 
 
@@ -26,20 +26,7 @@ class Observations:
         return ours.keys() == theirs.keys() and all(ours[part].values.equals(theirs[part].values) for part in ours)
 
     def encode(self) -> "Encoded":
-        features = [(part, feature) for part, panel in self.panels.items() for feature in panel.encode()]
-        values = np.zeros((len(self.data.values), len(features)), dtype=np.float32, order="F")
-        for index, (_, feature) in enumerate(features):
-            values[:, index] = feature.values if feature.indicator else _fit_float32(feature.values)
-        # A constant says nothing, but an agent needs at least one column.
-        varies = (values != values[:1]).any(axis=0)
-        kept = [pair for pair, keep in zip(features, varies, strict=True) if keep]
-        return Encoded(
-            observations=self,
-            values=np.ascontiguousarray(values[:, varies]) if kept else np.zeros((len(values), 1), np.float32),
-            parts=np.array([part for part, _ in kept] or ["data"]),
-            items=[feature.item for _, feature in kept] or [None],
-            indicator=np.array([feature.indicator for _, feature in kept] or [True]),
-        )
+        return Encoded.of(self, [(part, feature) for part, panel in self.panels.items() for feature in panel.encode()])
 
 
 @dataclass(frozen=True)
@@ -51,6 +38,29 @@ class Encoded:
     parts: np.ndarray
     items: list[Hashable | None]
     indicator: np.ndarray
+    anchor: np.ndarray  # positions of the columns that agents start from
+    options: np.ndarray | None = None  # in a choice, each case has a row for each of these candidates
+
+    @classmethod
+    def of(
+        cls, shown: Observations, features: list[tuple[str, Feature]], options: np.ndarray | None = None
+    ) -> "Encoded":
+        rows = len(shown.data.values) if options is None else options.size
+        values = np.zeros((rows, len(features)), dtype=np.float32, order="F")
+        for index, (_, feature) in enumerate(features):
+            values[:, index] = feature.values if feature.indicator else _fit_float32(feature.values)
+        # A constant says nothing, but an agent needs at least one column.
+        varies = (values != values[:1]).any(axis=0)
+        kept = [pair for pair, keep in zip(features, varies, strict=True) if keep]
+        return cls(
+            observations=shown,
+            values=np.ascontiguousarray(values[:, varies]) if kept else np.zeros((rows, 1), np.float32),
+            parts=np.array([part for part, _ in kept] or ["data"]),
+            items=[feature.item for _, feature in kept] or [None],
+            indicator=np.array([feature.indicator for _, feature in kept] or [True]),
+            anchor=np.flatnonzero([feature.anchor for _, feature in kept]),
+            options=options,
+        )
 
     def columns_of(self, item: Hashable, part: str) -> np.ndarray:
         return np.flatnonzero(np.array([own == item for own in self.items]) & (self.parts == part))

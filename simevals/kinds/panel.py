@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simevals.errors import SimEvalsError
 from simevals.study import View
 
 
@@ -18,6 +19,7 @@ class Feature:
     values: np.ndarray
     item: Hashable | None = None  # what a reader must attend to, to see it; None is always seen
     indicator: bool = False
+    anchor: bool = False  # agents start from a logistic fit on these
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +32,9 @@ class Panel(ABC):
     def limited(self, view: View) -> Self:
         """What is left on the screen under the study's limits."""
 
-    @abstractmethod
     def encode(self) -> list[Feature]:
         """The panel for agents. No label is used, and scaling is left to the training folds."""
+        raise SimEvalsError(f"Agents cannot read {type(self).__name__} beside this task's cases.")
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         """The panel for people, as lines of a name and its text."""
@@ -42,18 +44,22 @@ class Panel(ABC):
         """How strongly each item draws the eye, for panels that point at something."""
         return None
 
-    def leaning(self, read: pd.DataFrame) -> np.ndarray | None:
-        """What the items read say at face value: from -1 (against the positive class) to 1."""
+    def leaning(self, read: pd.DataFrame | None) -> np.ndarray | None:
+        """What the items read say at face value, from -1 to 1, for each case and each of the last classes."""
         return None
 
     def side_channels(self) -> dict[str, np.ndarray]:
         """Summaries that should not reveal the label by themselves."""
         return {}
 
+    def stored(self) -> pd.DataFrame:
+        """The values in a form that Parquet can hold."""
+        return self.values
+
     def take(self, cases: np.ndarray) -> Self:
         return replace(self, values=self.values.iloc[cases])
 
-    def placebo(self, donors: np.ndarray) -> Self:
+    def placebo(self, donors: np.ndarray, rng: np.random.Generator) -> Self:
         """The same content, with case i showing that of case `donors[i]`."""
         return replace(self, values=self.values.iloc[donors].set_axis(self.values.index))
 

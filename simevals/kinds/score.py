@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from simevals.kinds.panel import Feature, Panel, round_significant
 from simevals.study import View
@@ -36,10 +37,23 @@ class Score(Panel):
 
     def encode(self) -> list[Feature]:
         if not self.is_probability:
-            return [Feature(self.values.to_numpy(dtype=float)[:, 0])]
+            return [Feature(self.values.to_numpy(dtype=float)[:, 0], anchor=True)]
         shown = self.probabilities()
-        return [Feature(column) for column in (*np.log(shown[:, 1:] / shown[:, :1]).T, *shown[:, 1:].T)]
+        log_odds = np.log(shown[:, 1:] / shown[:, :1])
+        return [Feature(column, anchor=True) for column in log_odds.T] + [Feature(column) for column in shown[:, 1:].T]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         lines = [(f"score for {name}", text) for name, text in super().draw(case)]
         return lines[-1:] if len(lines) == 2 else lines
+
+
+class Affinities(Score):
+    """A score for each candidate, on any scale."""
+
+    def probabilities(self) -> np.ndarray:
+        """At face value, one standard deviation of all the scores shown is one unit of log-odds."""
+        shown = self.values.to_numpy(dtype=float)
+        return softmax(shown / (shown.std() or 1.0), axis=1)
+
+    def draw(self, case: int) -> list[tuple[str, str]]:
+        return [(f"affinity of {name}", text) for name, text in Panel.draw(self, case)]

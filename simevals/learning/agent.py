@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from simevals.kinds.observations import Encoded
+from simevals.kinds.choices import encode_choices
+from simevals.kinds.documents import Candidates
+from simevals.kinds.observations import Encoded, Observations
 from simevals.learning.split import Split
 
 if TYPE_CHECKING:
@@ -25,6 +27,9 @@ class Agent(ABC):
     def suggest(self, trial: "Trial") -> Self:
         """A copy with settings drawn by Optuna."""
         return self
+
+    def encode(self, shown: Observations) -> Encoded:
+        return encode_choices(shown) if isinstance(shown.data, Candidates) else shown.encode()
 
     def attend(self, training: Split) -> Encoded:
         """What is read of each case, if not everything. `training` is all that one fold's agent may learn from."""

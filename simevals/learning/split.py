@@ -71,9 +71,8 @@ class Split:
     @cached_property
     def _anchor(self) -> np.ndarray:
         """The score's log-odds or, with no score, the strongest data column, which may be one in disguise."""
-        score = self.encoded.observations.score
-        if score is not None:
-            return np.flatnonzero(self.encoded.parts == "score")[: max(score.values.shape[1] - 1, 1)]
+        if self.encoded.observations.score is not None:
+            return self.encoded.anchor
         data = self.encoded.parts == "data"
         if not (self.may_anchor_on_data and data.any()):
             return np.empty(0, dtype=int)

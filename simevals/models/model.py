@@ -61,7 +61,7 @@ class Model:
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         """A column for each class, the positive one last; or one column, for a regression or raw function."""
         rows = rows[self.columns]
-        return self._ask(self.estimator, rows.to_numpy() if self.takes_arrays else rows)
+        return self.ask(self.estimator, rows.to_numpy() if self.takes_arrays else rows)
 
     def output(self, rows: pd.DataFrame) -> np.ndarray:
         """What explainers explain: the positive class's probability, or the raw output."""
@@ -103,14 +103,15 @@ class Model:
         matrix, inputs = inner.matrix(rows), np.arange(len(inner.sources))
 
         def through_matrix(picks: np.ndarray) -> np.ndarray:
-            return self._ask(inner.estimator, matrix[picks[:, inner.sources], inputs])[:, -1]
+            return self.ask(inner.estimator, matrix[picks[:, inner.sources], inputs])[:, -1]
 
         trial = np.random.default_rng(0).integers(len(rows), size=(32, len(self.columns)))
         return (
             through_matrix if np.allclose(through_matrix(trial), through_frames(trial), atol=1e-6) else through_frames
         )
 
-    def _ask(self, estimator: Any, rows: Any) -> np.ndarray:
+    def ask(self, estimator: Any, rows: Any) -> np.ndarray:
+        """Checked outputs of the estimator, or of its last step, on inputs in the form that it takes."""
         method = getattr(estimator, "predict_proba", None) or getattr(estimator, "predict", estimator)
         with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
             outputs = np.asarray(method(rows), dtype=float)

@@ -86,8 +86,10 @@ class Scorer:
     def loss(self, predictions: Predictions) -> Measured:
         return self.measure(LogLoss(), predictions)
 
-    def score(self, measured: Measured) -> Estimate:
-        return self._estimate(measured)
+    def score(self, measured: Measured, metric: Metric) -> Estimate:
+        # As in Wilson's interval, a share near 0 or 1 is less certain towards the middle.
+        slope = (1 - 2 * measured.value) / self.groups if metric.bounds == (0, 1) else 0.0
+        return self._estimate(measured, above=max(slope, 0), below=max(-slope, 0))
 
     def gain(self, arm: Measured, baseline: Measured, metric: Metric) -> Estimate:
         # Two arms may happen to decide alike on every case; that is not certainty, so allow for one case that differs.

@@ -41,7 +41,7 @@ def score_arms(
             "arm": arm.name,
             "role": arm.role,
             "metric": metric.name,
-            **scorer.score(scores[arm.name]).columns("score", metric.bounds),
+            **scorer.score(scores[arm.name], metric).columns("score", metric.bounds),
             **(dict.fromkeys(differences, 0.0) if arm.role == "baseline" else differences),
             **judged.get(arm.name, {"p": None, "verdict": None, "cases_needed": None, "flags": []}),
             "detectable": scorer.detectable(bits[arm.name], len(explained)) if arm.name in judged else None,

@@ -1,0 +1,91 @@
+"""Encoding a choice among candidates: a row for each, which says how it compares with its rivals."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from simevals.errors import SimEvalsError
+from simevals.kinds.documents import Candidates
+from simevals.kinds.highlight import Highlight
+from simevals.kinds.observations import Encoded, Observations
+from simevals.kinds.panel import Feature
+from simevals.text.library import meanings, paired_products, pooled
+from simevals.text.segments import sentence_texts
+
+Judge = Literal["lexical", "semantic"]
+
+
+def encode_choices(
+    shown: Observations, attention: int | None = None, judges: Sequence[Judge] = ("lexical", "semantic")
+) -> Encoded:
+    """With `attention`, only that many sentences of each document are read, and highlights merely choose them."""
+    assert isinstance(shown.data, Candidates)
+    candidates, explanation = shown.data, shown.explanation
+    documents = candidates.documents.to_numpy()
+    measures = [] if shown.score is None else [("score", shown.score.values.to_numpy(dtype=float))]
+    highlight = explanation if isinstance(explanation, Highlight) else None
+    whole = [sentence_texts(document) for document in documents.ravel()]
+    cases = np.repeat(np.arange(len(documents)), documents.shape[1])
+
+    def judged(cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:
+        return [own for judge in judges for own in _JUDGES[judge](candidates, cases, readings)]
+
+    if attention is not None:
+        measures += [("data", own) for own in judged(cases, _read(whole, highlight, attention))]
+    else:
+        # The best sentence is found in every arm, or a highlight would win just by cutting the text into sentences.
+        counts = np.array([len(own) for own in whole])
+        each = judged(np.repeat(cases, counts), [[sentence] for own in whole for sentence in own])
+        best = [np.maximum.reduceat(own, np.cumsum(counts) - counts) for own in each]
+        measures += [("data", own) for own in (np.log1p(np.vectorize(len)(documents)), *judged(cases, whole), *best)]
+        if highlight is not None:
+            measures += [("explanation", highlight.totals()), ("explanation", highlight.amounts())]
+    if explanation is not None and highlight is None:
+        if explanation.values.shape != documents.shape:
+            raise SimEvalsError("In a choice, an explanation should be a Highlight or one number for each candidate.")
+        measures.append(("explanation", explanation.values.to_numpy(dtype=float)))
+
+    # Rows go in the order of their texts' hashes, so the order on the screen can change nothing.
+    options = np.argsort(pd.util.hash_array(documents.ravel()).reshape(documents.shape), axis=1, kind="stable")
+    features = [
+        (part, Feature(values.ravel(), anchor=part == "score" and form == 0))
+        for part, measure in measures
+        for form, values in enumerate(
+            _against_rivals(np.take_along_axis(measure.reshape(options.shape), options, axis=1))
+        )
+    ]
+    return Encoded.of(shown, features, options)
+
+
+def _against_rivals(measure: np.ndarray) -> list[np.ndarray]:
+    ordered = np.sort(measure, axis=1)
+    best_rival = np.where(measure == ordered[:, -1:], ordered[:, -2:-1], ordered[:, -1:])
+    return [measure - measure.mean(axis=1, keepdims=True), measure - best_rival, measure]
+
+
+def _read(whole: list[list[str]], highlight: Highlight | None, count: int) -> list[list[str]]:
+    if highlight is None:
+        return [own[:count] for own in whole]
+    return [
+        [own[place] for place in order[:count]] for own, order in zip(whole, highlight.reading_order(), strict=True)
+    ]
+
+
+def _lexical(candidates: Candidates, cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:
+    """The shares of the query's words that were read, and of the words read that are the query's, by rarity."""
+    library = candidates.library
+    read, asked = library.tfidf([" ".join(own) for own in readings]) > 0, library.tfidf(candidates.queries) > 0
+    shared = paired_products(read.astype(float), sparse.csr_array(asked * library.rarity), np.arange(len(cases)), cases)
+    return [shared / np.maximum(total, 1e-12) for total in ((asked @ library.rarity)[cases], read @ library.rarity)]
+
+
+def _semantic(candidates: Candidates, cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:
+    """The cosine between the meanings of the query and of what was read."""
+    embed = candidates.library.embed
+    return [paired_products(pooled(embed, readings), meanings(embed, candidates.queries), np.arange(len(cases)), cases)]
+
+
+_JUDGES = {"lexical": _lexical, "semantic": _semantic}

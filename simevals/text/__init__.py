@@ -1,0 +1,1 @@
+"""Words, sentences, encoders and affinities."""
