@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from helpers import mixed_table
 
+from simevals.text import encoders
+
 DATA = Path(os.environ.get("SIMEVALS_DATA", "")).resolve()
 
 
@@ -28,3 +30,18 @@ def table():
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoders, "user_cache_path", lambda name: tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    try:
+        from sentence_transformers import SentenceTransformer
+
+        return SentenceTransformer(encoders.DEFAULT_ENCODER)
+    except OSError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")

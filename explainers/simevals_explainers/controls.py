@@ -1,9 +1,14 @@
 """Explanations that carry nothing, to show what the look of one is worth."""
 
+import numpy as np
 import pandas as pd
 
 from simevals.cases import Context
+from simevals.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.documents import Documents
+from simevals.kinds.highlight import Highlight, Mark
+from simevals.text.segments import sentences
 
 _IRRELEVANT_FIELDS = [
     "checksum digit", "clock millisecond", "print queue", "archive shelf", "form colour", "backup slot",
@@ -11,14 +16,24 @@ _IRRELEVANT_FIELDS = [
 ]  # fmt: skip
 
 
-def random(cases: pd.DataFrame, context: Context) -> Attribution:
-    """Control: random weights on the case's own features."""
+def random(cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
+    """Control: random weights on the case's own features, or on three sentences of each document."""
+    if isinstance(cases, Documents):
+        marks = (_random_sentences(document, context.rng) for _, document in cases.pairs())
+        return Highlight.of(cases, marks, "random sentences")
     weights = context.rng.normal(size=cases.shape)
     return Attribution(pd.DataFrame(weights, cases.index, cases.columns), method="random weights")
 
 
+def _random_sentences(document: str, rng: np.random.Generator) -> list[Mark]:
+    spans = sentences(document)
+    return [(spans[place][0], spans[place][1], rng.random()) for place in rng.permutation(len(spans))[:3]]
+
+
 def irrelevant(cases: pd.DataFrame, context: Context) -> Attribution:
     """Control: random weights on made-up fields that the model never sees."""
+    if isinstance(cases, Documents):
+        raise SimEvalsError("it is for tables. The control for text is `random`.")
     weights = context.rng.normal(size=(len(cases), len(_IRRELEVANT_FIELDS)))
     return Attribution(
         pd.DataFrame(weights, cases.index, _IRRELEVANT_FIELDS), method="random weights on made-up fields"

@@ -15,6 +15,8 @@ from simevals_explainers.as_numbers import NumericView
 class LimePackage:
     """The `lime` package itself, one row at a time. Slow."""
 
+    tables_only = True
+
     samples: PositiveInt = 5000
     features: PositiveInt = 10
 

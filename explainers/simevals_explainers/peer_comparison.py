@@ -10,6 +10,8 @@ from simevals.kinds.attribution import Attribution
 class PeerComparison:
     """Model-free: how unusual each value is among the legitimate training cases."""
 
+    tables_only = True
+
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         train = context.require_train()
         if context.labels is None:

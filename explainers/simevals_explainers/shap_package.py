@@ -20,6 +20,8 @@ _PACKAGE_BACKGROUND = 100
 class ShapPackage:
     """The `shap` package itself: its tree explainer, or its permutation explainer on other models. Slow."""
 
+    tables_only = True
+
     background: PositiveInt | Literal["all"] | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:

@@ -9,6 +9,8 @@ from simevals.models.tree_readers import read_trees
 class TreeInterpreter:
     """Saabas's method: what each split on the decision path adds to a tree model's output."""
 
+    tables_only = True
+
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = context.require_model()
         if (reading := read_trees(model, cases)) is None:

@@ -52,9 +52,16 @@ def test_influence_is_the_derivative_in_a_cases_weight(rng, metric):
 def test_without_training_noise_the_variance_is_the_cluster_robust_one(rng):
     (given, labels), groups = beliefs(rng, 400), rng.integers(30, size=400)
     scorer = Scorer(outcomes_of(labels, groups=groups), np.arange(400))
-    estimate = scorer.score(scorer.measure(Accuracy(), Predictions(given, np.stack([given] * 4))))
+    estimate = scorer.score(scorer.measure(Accuracy(), Predictions(given, np.stack([given] * 4))), Accuracy())
     reference = OLS(1.0 * (given.argmax(axis=1) == labels), np.ones(400)).fit("pinv", "cluster", {"groups": groups})
     assert estimate.variance == pytest.approx(reference.bse[0] ** 2)
+
+
+def test_a_perfect_score_is_not_certain():
+    labels = np.arange(100) % 2
+    scorer, given = Scorer(outcomes_of(labels), np.arange(100)), np.eye(2)[labels]
+    estimate = scorer.score(scorer.measure(Accuracy(), Predictions(given, np.stack([given] * 4))), Accuracy())
+    assert estimate.low == pytest.approx(stats.binomtest(100, 100).proportion_ci(method="wilson").low, abs=0.005)
 
 
 def test_intervals_invert_the_tests():

@@ -1,1 +1,1 @@
-"""Tabular LIME."""
+"""LIME for tables and text."""

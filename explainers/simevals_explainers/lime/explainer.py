@@ -7,10 +7,15 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from simevals.cases import Context
 from simevals.data.columns import Schema
+from simevals.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.documents import Documents
+from simevals.kinds.highlight import Highlight
 from simevals.seeds import row_seeds
+from simevals.text.segments import Unit
 from simevals_explainers.lime.bins import Bins
 from simevals_explainers.lime.moments import weighted_moments
+from simevals_explainers.lime.text import text_lime
 
 _POOL_WINDOWS = 10
 _MOMENT_CELLS = 2**21
@@ -23,8 +28,13 @@ class Lime:
     samples: Annotated[int, Field(ge=2, le=1_000_000)] = 5000
     kernel_width: PositiveFloat | None = None
     features: PositiveInt | None = None  # refit on this many of the highest weights; by default, keep all
+    unit: Unit | None = None  # of text
 
-    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+    def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
+        if isinstance(cases, Documents):
+            if self.features is not None:
+                raise SimEvalsError("`features` is for tables. Limit the marks on a text with `show.top_k`.")
+            return text_lime(cases, context, self.unit, self.samples, self.kernel_width or 25.0)
         model = context.require_model()
         rows, train = cases[model.columns], context.require_train()[model.columns]
         columns = [Bins(values) for _, values in train.items()]

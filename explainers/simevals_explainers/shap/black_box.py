@@ -40,12 +40,17 @@ def black_box_shap(
     )
 
 
-def _enumerated(mix: Mixer, cases: np.ndarray, foils: int, features: int) -> np.ndarray:
-    present = (np.arange(2**features)[:, None] >> np.arange(features)) & 1 == 1
-    picks = np.where(present[None, :, None], cases[:, None, None, None], np.arange(foils)[:, None])
-    worth = mix(picks.reshape(-1, features)).reshape(len(cases), -1, foils).mean(axis=2)
+def coalitions(players: int) -> tuple[np.ndarray, np.ndarray]:
+    """Every coalition, and the weight of its worth in each player's Shapley value."""
+    present = (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
     others = present.sum(axis=1, keepdims=True) - present
-    return worth @ (np.where(present, 1, -1) / (features * comb(features - 1, others)))
+    return present, np.where(present, 1, -1) / (players * comb(players - 1, others))
+
+
+def _enumerated(mix: Mixer, cases: np.ndarray, foils: int, features: int) -> np.ndarray:
+    present, weights = coalitions(features)
+    picks = np.where(present[None, :, None], cases[:, None, None, None], np.arange(foils)[:, None])
+    return mix(picks.reshape(-1, features)).reshape(len(cases), -1, foils).mean(axis=2) @ weights
 
 
 def _sampled(

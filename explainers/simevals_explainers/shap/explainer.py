@@ -7,12 +7,16 @@ from pydantic import PositiveInt
 
 from simevals.cases import Context
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.documents import Documents
+from simevals.kinds.highlight import Highlight
 from simevals.models.model import Model
 from simevals.models.tree_readers import read_trees
+from simevals.text.segments import Unit
 from simevals_explainers.shap.black_box import black_box_shap
 from simevals_explainers.shap.interventional import interventional_shap
 from simevals_explainers.shap.linear import linear_shap
 from simevals_explainers.shap.path_dependent import path_dependent_shap
+from simevals_explainers.shap.text import text_shap
 
 
 @dataclass(frozen=True)
@@ -20,14 +24,17 @@ class Shap:
     """Shapley values: exact on trees and linear models, sampled on anything else."""
 
     background: PositiveInt | Literal["all"] | None = None  # training rows to use; trees default to none
-    samples: PositiveInt = 1024
+    samples: PositiveInt | None = None  # model calls for each case or document
+    unit: Unit | None = None  # of text
 
-    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+    def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
+        if isinstance(cases, Documents):
+            return text_shap(cases, context, self.unit, self.samples)
         model = context.require_model()
         return (
             self._on_trees(model, cases, context)
             or linear_shap(model, cases, background := context.background(self.background))
-            or black_box_shap(model, cases, background, self.samples, context.rng)
+            or black_box_shap(model, cases, background, self.samples or 1024, context.rng)
         )
 
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:

@@ -1,0 +1,41 @@
+"""What SHAP and LIME share on text: weighing the units of each document by deleting some."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from simevals.cases import Context
+from simevals.kinds.documents import Documents
+from simevals.kinds.highlight import Highlight, Mark
+from simevals.seeds import generator
+from simevals.text.games import Game
+from simevals.text.segments import Unit, units
+
+Estimator = Callable[[Game], np.ndarray]
+
+
+def weigh_units(
+    cases: Documents,
+    context: Context,
+    unit: Unit | None,
+    prepare: Callable[[int, np.random.Generator], Estimator],
+    method: str,
+) -> Highlight:
+    """`prepare(count, rng)` draws the samples once for all documents with that many units."""
+    model, seed = context.require_text_model(), int(context.rng.integers(2**31))
+    unit = unit or model.unit
+    spans = {document: units(document, unit) for document in dict.fromkeys(document for _, document in cases.pairs())}
+    by_count = defaultdict(list)
+    for query, document in dict.fromkeys(cases.pairs()):
+        by_count[len(spans[document])].append((query, document))
+    marks: dict[tuple[str, str], list[Mark]] = {pair: [] for pair in by_count.pop(0, [])}
+    for count, pairs in by_count.items():
+        estimate = prepare(count, generator(seed, count))
+        for query, document in pairs:
+            weights = estimate(model.game(query, document, spans[document], unit)).tolist()
+            # A word's weight is shared among its occurrences, so that the marks still add up.
+            marks[query, document] = sorted(
+                (*span, weight / len(own)) for own, weight in zip(spans[document], weights, strict=True) for span in own
+            )
+    return Highlight.of(cases, (marks[pair] for pair in cases.pairs()), f"{method} over {unit}")

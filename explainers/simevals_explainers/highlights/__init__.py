@@ -1,0 +1,1 @@
+"""Highlighters made for matching tasks."""

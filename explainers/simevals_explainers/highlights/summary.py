@@ -1,0 +1,24 @@
+from functools import cache
+
+import numpy as np
+from pydantic import PositiveInt
+from sklearn.preprocessing import normalize
+
+from simevals.cases import Context
+from simevals.kinds.documents import Candidates, require_candidates
+from simevals.kinds.highlight import Highlight, Mark
+from simevals.text import segments
+
+
+def summary(cases: Candidates, context: Context, *, sentences: PositiveInt = 3) -> Highlight:
+    """Text: the sentences most like the document as a whole. Blind to the query."""
+    library = require_candidates(cases).library
+
+    @cache
+    def central(document: str) -> list[Mark]:
+        spans, vectors = segments.sentences(document), library.tfidf(segments.sentence_texts(document))
+        whole = vectors.sum(axis=0)
+        likeness = normalize(vectors) @ whole / np.linalg.norm(whole)
+        return [(*spans[place], likeness[place]) for place in np.argsort(-likeness, kind="stable")[:sentences]]
+
+    return Highlight.of(cases, (central(document) for _, document in cases.pairs()), "TF-IDF centroid summary")

@@ -1,0 +1,35 @@
+"""Shapley values of a document's words or sentences, against the text without them."""
+
+import numpy as np
+
+from simevals.cases import Context
+from simevals.kinds.documents import Documents
+from simevals.kinds.highlight import Highlight
+from simevals.text.games import Game
+from simevals.text.segments import Unit
+from simevals_explainers.by_deletion import Estimator, weigh_units
+from simevals_explainers.shap.black_box import coalitions
+
+_SAMPLES = 4096
+
+
+def text_shap(cases: Documents, context: Context, unit: Unit | None, samples: int | None) -> Highlight:
+    def prepare(count: int, rng: np.random.Generator) -> Estimator:
+        if 2**count <= (budget := samples or _SAMPLES):
+            present, weights = coalitions(count)
+            return lambda game: game.worth(present) @ weights
+        forwards = _spread_orders(count, max(budget // (2 * count), 2), rng)
+        orders = np.vstack([forwards, forwards[:, ::-1]])
+
+        def estimate(game: Game) -> np.ndarray:
+            return np.bincount(orders.ravel(), np.diff(game.along(orders), axis=1).ravel()) / len(orders)
+
+        return estimate
+
+    return weigh_units(cases, context, unit, prepare, "SHAP")
+
+
+def _spread_orders(count: int, number: int, rng: np.random.Generator) -> np.ndarray:
+    """Random orders in which each unit comes early, midway and late about equally often (a Latin hypercube)."""
+    strata = rng.permuted(np.tile(np.arange(number)[:, None], count), axis=0)
+    return np.argsort(strata + rng.random(strata.shape), axis=1)

@@ -1,0 +1,1 @@
+"""Matching a query to one of a few documents."""

@@ -1,0 +1,31 @@
+"""What both matching tasks share: a set of questions as a task's source."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Episode
+from simevals.data.labels import Classes
+from simevals.data.records import fingerprint
+from simevals.kinds.documents import Candidates
+from simevals.kinds.score import Affinities
+from simevals.task import Source
+
+
+def choice_source(
+    candidates: Candidates,
+    answers: np.ndarray,
+    scores: np.ndarray,
+    model: Any,
+    groups: np.ndarray,
+    details: pd.DataFrame,
+    notes: list[str],
+) -> Source:
+    score = Affinities(pd.DataFrame(scores, columns=candidates.documents.columns))
+    episode = Episode(cases=candidates, labels=answers + 1, model=model, score=score, groups=groups, details=details)
+    content = pd.concat([candidates.values, score.values.round(5), details], axis=1, ignore_index=True).assign(
+        answer=answers
+    )
+    classes = Classes(tuple(range(1, scores.shape[1] + 1)))
+    return Source([episode], classes, notes, fingerprint=fingerprint(content), model_predicts_label=True)

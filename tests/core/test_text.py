@@ -1,0 +1,96 @@
+import sys
+
+import numpy as np
+import pytest
+import sentence_transformers
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from simevals import SimEvalsError
+from simevals.text import segments
+from simevals.text.encoders import DEFAULT_ENCODER, NeuralEncoder
+from simevals.text.games import DeletionGame
+from simevals.text.library import Library
+from simevals.text.models import NeuralAffinity, TfidfAffinity
+
+FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467"
+DOCUMENTS = ["Cats chase mice. Mice fear cats and traps. Dogs sleep.", "Dogs chase cars. Traps rust.", "Birds sing."]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Cafe\u0301 naïve, x2!", ["Cafe\u0301", "naïve", "x2"]),
+        (f"ok{FAMILY}\U0001f44d\U0001f3fd go", ["ok", FAMILY, "\U0001f44d\U0001f3fd", "go"]),
+        ("用BERT模型。", ["用", "BERT", "模", "型"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        (" ?! ... ", []),
+    ],
+)
+def test_words_have_exact_spans(text, words):
+    assert [text[word.start : word.end] for word in segments.words(text)] == words
+
+
+def test_respelled_words_are_one_term():
+    assert len(set(segments.terms("Café CAFE\u0301 café"))) == 1
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["See Fig. 2 by J. Smith et al. (2020), e.g. Table 1.", "It is 3.5 times\nfaster!", '"Really?"', "Yes."],
+        ["第一句。", "第二句\uff01"],
+    ],
+)
+def test_sentences(sentences):
+    assert segments.sentence_texts(" ".join(sentences) + "\n\n---") == sentences
+
+
+def test_tfidf_affinity_equals_scikit_learns():
+    reference = TfidfVectorizer().fit(DOCUMENTS)
+    expected = reference.transform(DOCUMENTS) @ reference.transform(["dogs chase unknown cats"]).toarray()[0]
+    np.testing.assert_allclose(
+        TfidfAffinity(Library(DOCUMENTS)).scores(["dogs chase unknown cats"] * 3, DOCUMENTS), expected
+    )
+
+
+@pytest.mark.parametrize(("neural", "unit"), [(False, "words"), (False, "sentences"), (True, "sentences")])
+def test_the_fast_game_equals_deleting_text(rng, neural, unit):
+    library, query, document = Library(DOCUMENTS, "lsa"), "cats chase traps", DOCUMENTS[0]
+    model, units = NeuralAffinity(library.embed) if neural else TfidfAffinity(library), segments.units(document, unit)
+    fast = model.game(query, document, units, unit)
+    slow = DeletionGame(lambda texts: model.scores([query] * len(texts), texts), document, units)
+    kept, orders = rng.integers(2, size=(30, len(units))), rng.random((5, len(units))).argsort(axis=1)
+    np.testing.assert_allclose(fast.worth(kept), slow.worth(kept), atol=1e-9)
+    np.testing.assert_allclose(fast.along(orders), slow.along(orders), atol=1e-9)
+
+
+def test_embeddings_are_the_models_and_are_made_once(minilm, monkeypatch):
+    texts, encoded, encode = ["A long sentence about cats.", "Dogs.", "A long sentence about cats."], [], minilm.encode
+    expected = encode(texts, normalize_embeddings=True)
+    monkeypatch.setattr(minilm, "encode", lambda own, **options: (encoded.extend(own), encode(own, **options))[1])
+    monkeypatch.setattr(sentence_transformers, "SentenceTransformer", lambda name: minilm)
+    for _ in range(2):
+        np.testing.assert_allclose(NeuralEncoder(DEFAULT_ENCODER)(texts), expected, atol=1e-5)
+    assert encoded == ["Dogs.", texts[0]]
+    NeuralEncoder("another/model")(["Dogs."])
+    assert len(encoded) == 3
+
+
+def test_the_end_of_a_long_text_still_counts(minilm):
+    start = "the weather is mild " * 70
+    cats, tax, query = NeuralEncoder(DEFAULT_ENCODER)(
+        [start + "kittens purr " * 90, start + "income tax " * 90, "kittens"]
+    )
+    assert cats @ query > tax @ query + 0.1
+
+
+def test_a_missing_model_says_what_to_do(monkeypatch):
+    def unreachable(name):
+        raise OSError("no connection")
+
+    monkeypatch.setattr(sentence_transformers, "SentenceTransformer", unreachable)
+    with pytest.raises(SimEvalsError, match=r'no connection.*give a folder.*"lsa"'):
+        NeuralEncoder("some/model")(["text"])
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(SimEvalsError, match=r"pip install '\.\[text\]'"):
+        NeuralEncoder("some/model")(["text"])
