@@ -24,15 +24,20 @@ class _Numbers:
     """A column's cells, and which of them each decimal mark can read."""
 
     def __init__(self, cells: pd.Series) -> None:
-        self.text = cells.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-")
-        self.text = self.text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-        self.readable = {mark: self.text.str.fullmatch(pattern) for mark, pattern in _PATTERNS.items()}
+        self.text = cells
+        self.readable = {".": cells.str.fullmatch(_PATTERNS["."])}
+        if not self.readable["."].all():
+            self.text = cells.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-")
+            self.text = self.text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+            self.readable["."] = self.text.str.fullmatch(_PATTERNS["."])
+        self.readable[","] = self.text.str.fullmatch(_PATTERNS[","])
         self.marks = [mark for mark, readable in self.readable.items() if readable.all()]
         self.strays = cells[~max(self.readable.values(), key=pd.Series.sum)]
 
     def read(self, decimal: str) -> pd.Series:
         text = self.text.str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
-        return text.astype("int64" if text.str.fullmatch(r"-?\d{1,18}").all() else "float64")
+        kind = "int64" if text.str.fullmatch(r"-?\d{1,18}").all() else "float64"
+        return text.astype(f"{kind}[pyarrow]").astype(kind)
 
 
 def typed_columns(table: pd.DataFrame, *, decimal_comma_likely: bool) -> pd.DataFrame:
@@ -85,12 +90,12 @@ def _refuse_strays(cells: pd.Series, strays: pd.Series, kind: str) -> None:
 
 
 def _one_spelling(cells: pd.Series) -> pd.Series:
-    """Categories that differ only in letter case take their commonest spelling. Ids and free text stay."""
+    """Categories that differ only in case or a full stop take their commonest spelling. Ids and free text stay."""
     spellings = cells.value_counts().index
     if len(spellings) <= len(cells) / 2:
-        usual = {plain(text): text for text in reversed(spellings)}
-        cells = cells.map({text: usual[plain(text)] for text in spellings})
-    return cells.mask(cells == "")
+        usual = {plain(text).removesuffix("."): text for text in reversed(spellings)}
+        cells = cells.map({text: usual[plain(text).removesuffix(".")] for text in spellings})
+    return cells.mask(cells.isin(["", "?"]))
 
 
 def dates_from_text(values: pd.Series) -> pd.Series:

@@ -87,6 +87,12 @@ def plain(text: object) -> str:
     return " ".join(normalize("NFKC", str(text)).replace("_", " ").split()).casefold()
 
 
+def as_id(value: Any) -> str:
+    """Ids must match across files that read 7, 7.0 and "007" differently."""
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return text.lstrip("0") or "0" if text.isdigit() else text
+
+
 def as_names(names: Any) -> list[Hashable]:
     """None, one column name, or several."""
     return [] if names is None else list(names) if types.is_list_like(names) else [names]

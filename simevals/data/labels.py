@@ -16,7 +16,7 @@ _YES = {"1", "yes", "y", "t", "fraud", "fraudulent", "positive"}
 
 
 def _key(value: Any) -> str:
-    text = f"{float(value):.17g}" if isinstance(value, Real | np.bool_) else plain(value)
+    text = f"{float(value):.17g}" if isinstance(value, Real | np.bool_) else plain(value).removesuffix(".")
     return {"true": "1", "false": "0"}.get(text, text)
 
 

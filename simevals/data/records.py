@@ -1,6 +1,5 @@
 """Which columns merely number the rows, and which rows are the same record."""
 
-import hashlib
 from collections.abc import Hashable
 
 import numpy as np
@@ -34,10 +33,6 @@ def _looks_like_ids(values: pd.Series) -> bool:
 
 def row_keys(frame: pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
-
-
-def fingerprint(frame: pd.DataFrame) -> str:
-    return hashlib.sha256(row_keys(frame).tobytes()).hexdigest()[:16]
 
 
 def copied_records(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:

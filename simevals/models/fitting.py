@@ -1,8 +1,12 @@
 """Fitting the model that a study explains."""
 
 import warnings
+from contextlib import suppress
+from time import perf_counter
 from typing import Any
 
+import joblib
+import numba
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_regressor
@@ -10,44 +14,58 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from simevals.cache.entries import Cache, Entry, as_array
+from simevals.cache.keys import Keys, installation
 from simevals.data.columns import Schema
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming, suggestion
 from simevals.models.encoder import TableEncoder
+from simevals.models.files import from_skops, to_skops
+from simevals.models.foreign import library_of
 from simevals.models.model import Model
 
+_WORTH_KEEPING = 2.0  # seconds; a quicker fit costs less than loading skops
 
-def _lightgbm(seed: int) -> Any:
-    from lightgbm import LGBMClassifier
 
-    # Without a penalty on its leaves, LightGBM diverges when positives are very rare.
-    return LGBMClassifier(
+def _lightgbm(seed: int, classifies: bool) -> Any:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    # Without a penalty on its leaves, LightGBM diverges when positives are very rare. Zero jobs defers to OpenMP.
+    return (LGBMClassifier if classifies else LGBMRegressor)(
         learning_rate=0.05,
         reg_lambda=5,
         random_state=seed,
         deterministic=True,
         force_col_wise=True,
+        n_jobs=0,
         verbose=-1,
     )
 
 
-def _random_forest(seed: int) -> Any:
-    from sklearn.ensemble import RandomForestClassifier
+def _random_forest(seed: int, classifies: bool) -> Any:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    return RandomForestClassifier(max_depth=10, random_state=seed, n_jobs=-1)
-
-
-def _logistic(seed: int) -> Any:
-    from sklearn.linear_model import LogisticRegression
-
-    return LogisticRegression(max_iter=1000)
+    return (RandomForestClassifier if classifies else RandomForestRegressor)(
+        max_depth=10, max_features="sqrt", random_state=seed
+    )
 
 
-def _mlp(seed: int) -> Any:
-    from sklearn.neural_network import MLPClassifier
+def _logistic(seed: int, classifies: bool) -> Any:
+    from sklearn.linear_model import LogisticRegression, Ridge
+
+    return LogisticRegression(max_iter=1000) if classifies else Ridge()
+
+
+def _mlp(seed: int, classifies: bool) -> Any:
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+    from sklearn.preprocessing import StandardScaler
 
     # Early stopping goes by accuracy, which never moves when positives are rare; a fixed budget does better.
-    return MLPClassifier((32,), alpha=0.05, learning_rate_init=0.003, max_iter=30, random_state=seed)
+    network = (MLPClassifier if classifies else MLPRegressor)(
+        hidden_layer_sizes=(32,), alpha=0.05, learning_rate_init=0.003, max_iter=30, random_state=seed
+    )
+    return network if classifies else TransformedTargetRegressor(network, transformer=StandardScaler())
 
 
 _BUILT_IN = {"lightgbm": _lightgbm, "random-forest": _random_forest, "logistic": _logistic, "mlp": _mlp}
@@ -56,10 +74,14 @@ _BUILT_IN = {"lightgbm": _lightgbm, "random-forest": _random_forest, "logistic":
 def needs_fitting(model: Any) -> bool:
     if isinstance(model, str):
         if model not in _BUILT_IN:
-            raise SimEvalsError(f"There is no model named {model!r}. {suggestion(model, _BUILT_IN)}")
+            raise SimEvalsError(
+                f"There is no model named {model!r}. {suggestion(model, _BUILT_IN)} Or give a model file."
+            )
         return True
     if not hasattr(model, "get_params"):
         return False
+    if library_of(model) == "catboost":
+        return not model.is_fitted()
     try:
         check_is_fitted(model)
     except NotFittedError:
@@ -67,30 +89,58 @@ def needs_fitting(model: Any) -> bool:
     return False
 
 
-def fit_model(model: Any, rows: pd.DataFrame, labels: np.ndarray, classes: Classes, seed: int) -> Model:
-    """Fit a built-in model, or a copy of the user's estimator."""
-    schema, options = Schema.of(rows), {}
+def fit_model(
+    model: Any, rows: pd.DataFrame, targets: np.ndarray, classes: Classes | None, seed: int, cache: Cache
+) -> Model:
+    """Fit a built-in model, or a copy of the user's estimator. `targets` are class positions, or else numbers."""
+    schema, options, encoder = Schema.of(rows), {}, None
     if isinstance(model, str):
-        estimator = make_pipeline(
-            TableEncoder(for_trees=model in ("lightgbm", "random-forest")), _BUILT_IN[model](seed)
-        )
+        # Built-in models learn from class positions, so that respelling the label changes nothing.
+        estimator, from_codes = _BUILT_IN[model](seed, classes is not None), True
+        encoder = TableEncoder(for_trees=model in ("lightgbm", "random-forest"))
         if model == "lightgbm":
-            options["lgbmclassifier__categorical_feature"] = schema.categorical
+            options["categorical_feature"] = schema.categorical
     else:
         estimator = clone(model)
         unseeded = [
             name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
+        from_codes = is_regressor(estimator) or any(
+            library_of(own) == "xgboost" for own in (estimator, *estimator.get_params().values())
+        )
         plain_numbers = all(column.type == "number" for column in schema.columns) and rows.notna().all(axis=None)
-        if not plain_numbers and not isinstance(getattr(estimator, "estimator", estimator), Pipeline):
-            estimator = make_pipeline(TableEncoder(for_trees=False), estimator)
-    # Built-in models learn from class positions, so that respelling the label changes nothing.
-    targets = labels if isinstance(model, str) or is_regressor(estimator) else np.asarray(classes.values)[labels]
-    with blaming("Fitting the model"), warnings.catch_warnings():
-        if model == "mlp":
+        prepares_itself = isinstance(
+            getattr(estimator, "estimator", estimator), Pipeline
+        ) or estimator.get_params().get("cat_features")
+        if not plain_numbers and not prepares_itself:
+            encoder = TableEncoder(for_trees=False)
+    if classes and not from_codes:
+        targets = np.asarray(classes.values)[targets]
+    with blaming("Fitting the model"):
+        inputs = rows if encoder is None else encoder.fit_transform(rows)
+        estimator = _fitted(estimator, inputs, targets, options, cache, built_in=isinstance(model, str))
+    whole = estimator if encoder is None else make_pipeline(encoder, estimator)
+    return Model(whole, list(rows.columns), classes, predicts_codes=from_codes)
+
+
+def _fitted(
+    estimator: Any, inputs: Any, targets: np.ndarray, options: dict[str, Any], cache: Cache, *, built_in: bool
+) -> Any:
+    key = Keys().of(installation(), estimator, inputs, targets, options) if cache.enabled else None
+    if entry := cache.get("models", key):
+        with suppress(Exception):
+            return from_skops(entry.arrays["skops"].tobytes())
+    started = perf_counter()
+    # Threads serve the fit only: in predicting, a forest's would add up the trees in a different order each time.
+    with warnings.catch_warnings(), joblib.parallel_config("threading", n_jobs=numba.get_num_threads()):
+        if built_in:
             warnings.simplefilter("ignore", ConvergenceWarning)
-        estimator.fit(rows, targets, **options)
-    if model == "random-forest":
-        estimator[-1].n_jobs = 1  # threads would add up the trees in a different order each time
-    return Model(estimator, list(rows.columns), classes, predicts_codes=isinstance(model, str))
+        estimator.fit(inputs, targets, **options)
+    if key and perf_counter() - started > _WORTH_KEEPING:
+        with suppress(Exception):  # skops cannot hold every estimator
+            content = to_skops(estimator)
+            # The copy is used from the start, so that a later run sees the very same model.
+            estimator = from_skops(content)
+            cache.put("models", key, Entry({"skops": as_array(content)}))
+    return estimator

@@ -12,6 +12,7 @@ import pandas as pd
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.attribution import Scale
+from simevals.models.foreign import conventional, library_of, own_classes, with_categories
 from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap
 
 
@@ -27,11 +28,12 @@ class Model:
         takes_arrays: bool = False,
         predicts_codes: bool = False,
     ) -> None:
+        estimator = conventional(estimator, classifies=classes is not None)
         if not (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba") or callable(estimator)):
             raise SimEvalsError(
                 f"A model should have `predict_proba` or `predict`, or be a function; got {type(estimator).__name__}."
             )
-        if hasattr(estimator, "classes_") and not hasattr(estimator, "predict_proba"):
+        if own_classes(estimator) is not None and not hasattr(estimator, "predict_proba"):
             raise SimEvalsError(
                 f"{type(estimator).__name__} gives no probabilities. Wrap it in scikit-learn's CalibratedClassifierCV."
             )
@@ -43,7 +45,7 @@ class Model:
                 f"The model was fitted on {listing(absent)}, which the cases lack. "
                 "Keep those columns in the data and out of `drop`, or refit the model without them."
             )
-        if (expected := getattr(estimator, "n_features_in_", len(self.columns))) != len(self.columns):
+        if (expected := getattr(estimator, "n_features_in_", 0) or len(self.columns)) != len(self.columns):
             raise SimEvalsError(
                 f"The model was fitted on {expected} unnamed columns and the cases have {len(self.columns)}. "
                 "Give exactly the columns that it was fitted on, in order."
@@ -52,6 +54,9 @@ class Model:
         self.classes = classes
         self._gives_probabilities = not hasattr(estimator, "fit") or hasattr(estimator, "predict_proba")
         self._order = None if predicts_codes else _class_order(estimator, classes)
+
+    def content(self) -> Any:
+        return self.estimator, self.columns, self.classes, self._order, self.takes_arrays
 
     @property
     def positive(self) -> int:
@@ -114,7 +119,7 @@ class Model:
         """Checked outputs of the estimator, or of its last step, on inputs in the form that it takes."""
         method = getattr(estimator, "predict_proba", None) or getattr(estimator, "predict", estimator)
         with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
-            outputs = np.asarray(method(rows), dtype=float)
+            outputs = np.asarray(method(with_categories(estimator, rows)), dtype=float)
         if outputs.ndim not in (1, 2) or len(outputs) != len(rows) or not np.isfinite(outputs).all():
             raise SimEvalsError(
                 f"The model should give a finite number, or one for each class, for each of {len(rows):,} rows. "
@@ -132,10 +137,12 @@ class Model:
 
 
 def _class_order(estimator: Any, classes: Classes | None) -> np.ndarray | None:
-    own = getattr(estimator, "classes_", None)
+    own = own_classes(estimator)
     if classes is None or own is None:
         return None
     codes = classes.codes(own)
+    if (codes < 0).all() and library_of(estimator) == "xgboost" and len(own) == len(classes) == 2:
+        return None  # it knows its classes only as 0 and 1, and 1 is the positive one
     if sorted(codes) != list(range(len(classes))):
         raise SimEvalsError(
             f"The model predicts {listing(own)}, but the label's classes are {listing(classes.values)}. "

@@ -13,6 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from simevals.models.encoder import TableEncoder
+from simevals.models.foreign import library_of, with_categories
 
 _COLUMN_BY_COLUMN = (
     preprocessing.MaxAbsScaler,
@@ -38,7 +39,7 @@ class Unwrapped:
         values = rows[self.columns]
         for step in self.steps:
             values = step.transform(values)
-        return values
+        return with_categories(self.estimator, values)
 
     def is_numeric(self, rows: pd.DataFrame) -> bool:
         inputs = self.inputs(rows.iloc[:1])
@@ -59,19 +60,21 @@ class Unwrapped:
 
     def by_column(self, values: np.ndarray) -> np.ndarray:
         """Add up per-input values, such as a one-hot group's, under our own columns."""
-        return values @ np.eye(len(self.columns))[self.sources]
+        return values @ sparse.eye_array(len(self.columns), format="csr")[self.sources]
 
 
 def fitted_columns(estimator: Any, columns: Sequence[Hashable]) -> list[Hashable] | None:
     """The columns that the estimator was fitted on, if it knows them by name."""
     if hasattr(estimator, "feature_name"):
         names = estimator.feature_name()
+    elif library_of(estimator) in ("catboost", "xgboost") and not hasattr(estimator, "feature_names_in_"):
+        names = getattr(estimator, "feature_names_", None) or getattr(estimator, "feature_names", None)
     else:
         names = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_name_", None))
-    if names is None or list(names) == [f"Column_{index}" for index in range(len(names))]:
+    if names is None or all(str(name).removeprefix("Column_") == str(place) for place, name in enumerate(names)):
         return None
     # LightGBM stores names as strings, with underscores for spaces.
-    ours = {str(column).replace(" ", "_"): column for column in columns} | {column: column for column in columns}
+    ours = {str(column).replace(" ", "_"): column for column in columns} | {str(column): column for column in columns}
     return [ours.get(name, name) for name in names]
 
 

@@ -1,9 +1,12 @@
+import gzip
+
 import datasets
 import numpy as np
 import pandas as pd
 import pytest
 
 from simevals import SimEvalsError
+from simevals.data import limits
 from simevals.data.labels import Classes
 from simevals.data.reading import read_table
 
@@ -101,3 +104,50 @@ def test_a_hub_name_gives_all_splits_with_their_class_names(monkeypatch):
 )
 def test_the_positive_class_comes_last(labels, codes):
     assert Classes.of(pd.Series(labels)).codes(labels).tolist() == codes
+
+
+def test_gzip_and_excel_give_the_clean_table(tmp_path):
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(GERMAN.encode("cp1252")))
+    with pd.ExcelWriter("t.xlsx") as workbook:
+        pd.DataFrame(["See the next sheet"]).to_excel(workbook, sheet_name="Cover", header=False, index=False)
+        CLEAN.to_excel(workbook, sheet_name="Data", startrow=2, startcol=1, index=False)
+        workbook.sheets["Data"]["B1"] = "Orders"
+    for name in ("t.csv.gz", "t.xlsx"):
+        pd.testing.assert_frame_equal(read_table(name), CLEAN, check_dtype=False)
+
+
+def test_a_workbook_with_two_tables_must_name_one():
+    with pd.ExcelWriter("t.xlsx") as workbook:
+        CLEAN.to_excel(workbook, sheet_name="Old", index=False)
+        CLEAN[:2].to_excel(workbook, sheet_name="New", index=False)
+    with pytest.raises(SimEvalsError, match=r"t\.xlsx#Old"):
+        read_table("t.xlsx")
+    assert len(read_table("t.xlsx#New")) == 2
+
+
+def test_a_first_row_of_data_is_not_lost_as_a_header(tmp_path):
+    assert read(tmp_path, "1.5,a\n2,b\n3,a\n").to_dict("list") == {"column 1": [1.5, 2, 3], "column 2": ["a", "b", "a"]}
+    assert list(read_table("table.csv", ["size", "kind"])) == ["size", "kind"]
+    assert list(read(tmp_path, "2023,kind\n2,b\n3,a\n")) == ["2023", "kind"]
+    assert list(read(tmp_path, "0,1\n2,5\n3,6\n")) == ["0", "1"]
+
+
+def test_ucis_adult_files(real_data):
+    train, test = (read_table(real_data / "adult" / name) for name in ("adult.data", "adult.test"))
+    assert (len(train), len(test), train.age[0], test.age[0]) == (32_561, 16_281, 39, 25)
+    assert train.workclass.isna().sum() == 1836 and list(train) == list(test)
+    assert Classes.of(train.income).codes(test.income).sum() == 3846
+
+
+def test_limits_are_refused_before_parsing(tmp_path, monkeypatch):
+    with pytest.raises(SimEvalsError, match="5,001 columns"):
+        read(tmp_path, ",".join(f"c{number}" for number in range(5001)) + "\n" + "1," * 5000 + "1\n")
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
+    CLEAN.to_parquet("t.parquet")
+    monkeypatch.setattr(pd, "read_csv", None)
+    monkeypatch.setattr(pd, "read_parquet", None)
+    for reading in (lambda: read(tmp_path, PLAIN), lambda: read_table("t.parquet")):
+        with pytest.raises(SimEvalsError, match="3 rows, and the limit is 2"):
+            reading()
+    monkeypatch.setattr(limits, "MAX_CATEGORIES", 1)
+    assert ["'shop' has 2 categories" in message for message in limits.crowded_columns(CLEAN)] == [True]

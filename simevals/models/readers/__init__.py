@@ -1,0 +1,1 @@
+"""Each library's tree models, in one representation."""

@@ -1,0 +1,1 @@
+"""Any decision with a cost matrix."""
