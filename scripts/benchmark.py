@@ -104,7 +104,9 @@ class Bench:
         """The script has no placebos, calibration or intervals, and neither side fits the model."""
         model, rows = self.models["forest"], len(self.rows)
         task = simevals.get_task("fraud", data=self.table, label="label", model=model, trained_on=self.train.index)
-        seconds, result = timed(lambda: simevals.run(task, explainers=["shap", "lime", "treeinterpreter"]), 2)
+        seconds, result = timed(
+            lambda: simevals.run(task, explainers=["shap", "lime", "treeinterpreter"], cache=False), 2
+        )
         calls = (
             partial(shap_package, model, None),
             partial(lime_package, model, self.train, 0),

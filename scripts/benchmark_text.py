@@ -20,6 +20,7 @@ import pandas as pd
 import shap
 from benchmark import timed
 from lime.lime_text import LimeTextExplainer
+from scale import peak_gigabytes
 from sentence_transformers import SentenceTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -122,9 +123,7 @@ def large_corpus(count: int) -> str:
         }
     )
     seconds, _ = timed(lambda: simevals.get_task("paper-matching", data=table).source(0))
-    # On Linux, ru_maxrss would count the parent's memory too.
-    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return f"Questions from {count:,} documents: {seconds:.0f} s, {int(peak.split()[1]) / 2**20:.1f} GB at the peak."
+    return f"Questions from {count:,} documents: {seconds:.0f} s, {peak_gigabytes():.1f} GB at the peak."
 
 
 def main() -> None:

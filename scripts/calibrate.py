@@ -50,7 +50,7 @@ class Rate:
 
 def run_study(scenario: str, agent: str, index: int, **settings: Any) -> Study:
     made = SCENARIOS[scenario](generator(index, "calibration", scenario))
-    result = made.evaluate(agents=[agent], seed=index, jobs=1, **settings)
+    result = made.evaluate(agents=[agent], seed=index, jobs=1, cache=False, **settings)
     arms = result.table.query("role == 'explanation'")
     return {
         "scenario": scenario,
@@ -58,6 +58,7 @@ def run_study(scenario: str, agent: str, index: int, **settings: Any) -> Study:
         "index": index,
         **{name: arms[name].tolist() for name in ("arm", "bits", "bits_low", "bits_high", "verdict")},
         "shortlist": result.shortlist,
+        "contenders": result.contenders,
         "different": bool(len(result.pairs) and result.pairs["different"].any()),
     }
 
@@ -73,6 +74,9 @@ def rates(scenario: str, studies: list[Study]) -> Iterator[Rate]:
     if scenario in ("close_arms", "faint_arms"):
         lists = [study["shortlist"] for study in studies if study["shortlist"]]
         yield Rate("best left off", sum("arm0" not in own for own in lists), len(lists), 0.05, at_most=True)
+    if scenario == "faint_arms":
+        named = [study["shortlist"] + study["contenders"] for study in studies if study["shortlist"]]
+        yield Rate("best not a contender either", sum("arm0" not in own for own in named), len(named), 0.05, True)
     if scenario == "one_arm":
         yield Rate("helps", helps, count, 0.8, at_most=False)
     # Each study is held to the mean of the others. Arms take turns, so that the trials are independent.

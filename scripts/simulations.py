@@ -106,8 +106,8 @@ def faint_arms(rng: np.random.Generator) -> World:
 
 
 def one_arm(rng: np.random.Generator) -> World:
-    """The hidden cause holds 0.033 bits, and an agent that must learn it from these cases gets a little less."""
-    return informative(rng, 2000, (0.5,))
+    """The hidden cause holds 0.030 bits, by numerical integration."""
+    return informative(rng, 2000, (0.475,))
 
 
 USELESS = [noise, copied_columns, restated_score, few_cases, identified_groups, duplicated_records]

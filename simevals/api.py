@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from simevals.engine.plan import make_plan
+from simevals.engine.workers import open_workers
 from simevals.errors import SimEvalsError
 from simevals.loading import load_study
 from simevals.result import Result
@@ -16,6 +17,8 @@ def run(
     *,
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
+    scheduler: Any = None,
+    cache: bool = True,
     progress: bool = False,
     **settings: Any,
 ) -> Result:
@@ -23,4 +26,6 @@ def run(
     if jobs is not None and jobs < 1:
         raise SimEvalsError(f"`jobs` should be at least 1. Got {jobs}.")
     with progress_display(progress) as report:
-        return make_plan(load_study(study, settings.items())).run(None if out is None else Path(out), jobs, report)
+        plan = make_plan(load_study(study, settings.items()), cache)
+        with open_workers(report, jobs=jobs, scheduler=scheduler, cache=cache) as workers:
+            return plan.run(None if out is None else Path(out), workers)

@@ -31,23 +31,41 @@ def _names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
 
 
+StudyName = Annotated[str, typer.Argument(help="A study file, a preset such as fraud, or file.py:task.")]
+Data = Annotated[str | None, typer.Option(help="A CSV, Excel, Parquet or JSON Lines file, a folder or a hub name.")]
+Label = Annotated[str | None, typer.Option(help="The column that holds the true outcome.")]
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting: a dotted key and a TOML value.")
+]
+Seed = Annotated[int | None, typer.Option(help="The study's seed.")]
+Confirm = Annotated[bool, typer.Option("--confirm", help="Use the cases that `holdout` reserved.")]
+AllowPickle = Annotated[bool, typer.Option("--allow-pickle", help="Open a pickled model, which can run any code.")]
+
+
+def _changes(flags: dict[str, Any], assignments: list[str] | None) -> list[tuple[str, Any]]:
+    from simevals.study import parse_assignment
+
+    given = [(key, value) for key, value in flags.items() if value is not None and value is not False]
+    return [*given, *map(parse_assignment, assignments or [])]
+
+
 @app.command()
 def run(
-    study: Annotated[str, typer.Argument(help="A study file, a preset such as fraud, or file.py:task.")],
-    data: Annotated[str | None, typer.Option(help="A CSV, Parquet or JSON Lines file, a folder or a hub name.")] = None,
-    label: Annotated[str | None, typer.Option(help="The column that holds the true outcome.")] = None,
-    explainers: Annotated[str | None, typer.Option(help="Names or file.py:name, separated by commas.")] = None,
+    study: StudyName,
+    data: Data = None,
+    label: Label = None,
+    explainers: Annotated[
+        str | None, typer.Option(help="Names, file.py:name or explanation files, with commas.")
+    ] = None,
     agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the headline.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any setting: a dotted key and a TOML value."),
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="The study's seed.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Agents to train at once. Default: one for each core.")
-    ] = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to work on.")] = None,
     out: Annotated[Path | None, typer.Option(help="The result's folder. Default: runs/TASK-ID.")] = None,
-    confirm: Annotated[bool, typer.Option("--confirm", help="Score the cases that `holdout` reserved.")] = False,
+    confirm: Confirm = False,
+    allow_pickle: AllowPickle = False,
+    cache: Annotated[bool, typer.Option(help="Reuse and keep finished work.")] = True,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the data and show one case under each arm.")
     ] = False,
@@ -55,32 +73,80 @@ def run(
     """Run a study and say which explanations are worth a human study."""
     from simevals.dry_run import show_dry_run
     from simevals.engine.plan import make_plan
+    from simevals.engine.workers import open_workers
     from simevals.loading import load_study
-    from simevals.study import parse_assignment
     from simevals.terminal import console, progress_display, show_result
 
-    flags: dict[str, Any] = {
+    flags = {
         "task.data": data,
         "task.label": label,
-        "explainers": _names(explainers),
-        "agents": _names(agents),
+        "task.allow_pickle": allow_pickle,
         "seed": seed,
-        "confirm": confirm or None,
+        "confirm": confirm,
     }
     with _user_errors():
-        changes = [
-            *((key, value) for key, value in flags.items() if value is not None),
-            *map(parse_assignment, assignments or []),
-        ]
+        changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
         if dry_run:
-            show_dry_run(make_plan(load_study(study, changes)), console())
+            show_dry_run(make_plan(load_study(study, changes), cache=False), console())
             return
         with progress_display(True) as report:
-            plan = make_plan(load_study(study, changes))
+            plan = make_plan(load_study(study, changes), cache)
             out = out or Path("runs", f"{plan.task.name}-{plan.identity[:8]}")
-            result = plan.run(out, jobs, report)
-    show_result(result, console())
-    typer.echo(f"Results are in {out}")
+            with open_workers(report, jobs=jobs, scheduler=scheduler, cache=cache) as workers:
+                result = plan.run(out, workers)
+        show_result(result, console())
+        typer.echo(f"Results are in {out}")
+        if result.failures:
+            raise SimEvalsError("\n".join([*result.failures.values(), "The other arms finished."]))
+
+
+@app.command()
+def prepare(
+    study: StudyName,
+    data: Data = None,
+    label: Label = None,
+    assignments: Assignments = None,
+    seed: Seed = None,
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("prepared"),
+    confirm: Confirm = False,
+    allow_pickle: AllowPickle = False,
+) -> None:
+    """Write the cases, background and model for a method that runs elsewhere."""
+    from simevals import preparing
+    from simevals.engine.plan import make_plan
+    from simevals.loading import load_study
+
+    flags = {
+        "task.data": data,
+        "task.label": label,
+        "task.allow_pickle": allow_pickle,
+        "seed": seed,
+        "confirm": confirm,
+    }
+    with _user_errors():
+        # The study may already name the explanation file that is yet to be made.
+        manifest = preparing.prepare(
+            make_plan(load_study(study, [*_changes(flags, assignments), ("explainers", [])])), out
+        )
+    model = (
+        f"{manifest['model']} reads {manifest['model_reads']}.parquet."
+        if manifest["model"]
+        else "No model file was written."
+    )
+    typer.echo(f"Wrote {manifest['cases']:,} {'synthetic ' * manifest['synthetic']}cases to {out}. {model}")
+    typer.echo("Save your weights with their case_id as mine.csv, and run the same study with --explainers mine.csv")
+
+
+@app.command("cache")
+def show_cache(clear: Annotated[bool, typer.Option("--clear", help="Delete what it holds.")] = False) -> None:
+    """Show where the cache is and how large, or clear it."""
+    from simevals.cache import store
+
+    if clear:
+        store.clear()
+    typer.echo(store.cache_folder())
+    for part, size in store.sizes().items():
+        typer.echo(f"  {part:<13}{size / 1e6:>10,.1f} MB")
 
 
 @app.command("list")

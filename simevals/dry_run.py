@@ -8,6 +8,7 @@ from rich.console import Console
 from simevals.data.columns import Column
 from simevals.engine.arms import Arm, Material, build_arms
 from simevals.engine.plan import Plan
+from simevals.engine.workers import open_workers
 from simevals.kinds.table import Table
 from simevals.learning.folds import FOLDS
 from simevals.terminal import grid
@@ -16,7 +17,8 @@ _EXPLAINED = 8
 
 
 def show_dry_run(plan: Plan, screen: Console) -> None:
-    material, _ = plan.material(lambda *_: None, explained=_EXPLAINED)
+    with open_workers(lambda *_: None, cache=False) as workers:
+        material = plan.gather(workers, explained=_EXPLAINED).material
     outcomes = material.outcomes
     screen.print(grid("Columns", ["column", "type", "distinct", "missing"], _columns(material)))
     counts = zip(outcomes.classes.names, np.bincount(outcomes.labels), strict=True)

@@ -4,11 +4,27 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 
 class SimEvalsError(ValueError):
     """Bad input. The message names the cause and the fix; the command line prints it and exits 2."""
+
+
+class Unsuited(SimEvalsError):
+    """An explainer does not fit the study, which stops at once. After any other failure, the other arms finish."""
+
+
+def import_extra(module: str, extra: str, purpose: str, otherwise: str = "") -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        command = f"pip install '.[{extra}]'"
+        raise SimEvalsError(
+            f"{purpose} needs the {extra} extra: run `{command}` in the SimEvals folder. {otherwise}".strip()
+        ) from error
 
 
 class Problems:
@@ -58,5 +74,6 @@ def blaming(culprit: str, fix: str = "") -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)[2:]
         own = [frame for frame in frames if "site-packages" not in frame.filename]
         place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
-        cause = f"{type(error).__name__}: {str(error).strip().rstrip('.')}"
+        message = str(error).partition("Stack trace:")[0].strip().rstrip(".")
+        cause = f"{type(error).__name__}: {message}"
         raise SimEvalsError(f"{culprit} failed{place} ({cause}). {fix}".strip()) from error

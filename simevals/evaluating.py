@@ -13,6 +13,7 @@ from simevals.data.columns import as_names, find_column
 from simevals.data.reading import read_table
 from simevals.engine.explanations import aligned, as_panel
 from simevals.errors import SimEvalsError, blaming
+from simevals.imported import as_weights
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.panel import Panel
@@ -105,8 +106,7 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str, index: pd.Index) -> Pa
         if isinstance(given, pd.DataFrame | pd.Series):
             frame = pd.DataFrame(given)
         else:
-            with blaming(culprit, "Give an array with one row for each case."):
-                frame = pd.DataFrame(np.asarray(given))
+            frame = as_weights(given)
             frame = frame.set_axis(cases.index) if len(frame) == len(cases) else frame
         if frame.columns.equals(pd.RangeIndex(cases.shape[1])):
             frame = frame.set_axis(cases.columns, axis=1)

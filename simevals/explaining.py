@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from simevals import registry, seeds
 from simevals.cases import Context
@@ -18,6 +19,7 @@ from simevals.kinds.documents import Documents
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
 from simevals.models.fitting import needs_fitting
+from simevals.models.foreign import library_of, own_classes
 from simevals.models.model import Model
 from simevals.text.models import Classifier
 
@@ -42,14 +44,17 @@ def explain(
     plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
     if model is not None and needs_fitting(model):
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
-    own_classes = getattr(model, "classes_", None)
-    classes = None if positive is None or own_classes is None else Classes.of(pd.Series(own_classes), positive)
+    known = own_classes(model)
+    classes = None if positive is None or known is None else Classes.of(pd.Series(known), positive)
     if _is_texts(rows):
         classifier = None if model is None else Classifier(Model(model, ["text"], classes))
         texts = Documents(pd.Series(rows, dtype=object).to_frame("text"))
         return call_explainer(plugin, texts, Context(classifier, None, None, seeds.generator(seed, "explain")))
     cases = read_table(rows)
-    takes_arrays = isinstance(rows, np.ndarray)
+    if sparse.issparse(rows) and library_of(model) == "xgboost":
+        cases = cases.mask(cases == 0)  # it reads an absent entry as missing
+        background = None if background is None else read_table(background).replace(0, np.nan).to_numpy()
+    takes_arrays = isinstance(rows, np.ndarray) or sparse.issparse(rows)
     if takes_arrays and len(names := getattr(model, "feature_names_in_", ())) == cases.shape[1]:
         cases = cases.set_axis(names, axis=1)
     adapted = None if model is None else Model(model, list(cases.columns), classes, takes_arrays=takes_arrays)
@@ -78,7 +83,7 @@ def _is_texts(rows: Any) -> bool:
 
 def _background(background: Any, columns: list[Any]) -> pd.DataFrame:
     table = read_table(background)
-    if isinstance(background, np.ndarray) and table.shape[1] == len(columns):
+    if table.columns.equals(pd.RangeIndex(len(columns))):
         return table.set_axis(columns, axis=1)
     if absent := [name for name in columns if name not in table]:
         raise SimEvalsError(f"The background lacks {listing(absent)}. Give it the same columns as the rows.")

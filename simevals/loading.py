@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from simevals import registry
-from simevals.data.reading import is_hub_name
+from simevals.data.reading import TABLE_SUFFIXES, is_hub_name
 from simevals.errors import SimEvalsError, suggestion
+from simevals.models.files import SUFFIXES as MODEL_SUFFIXES
 from simevals.study import Study, read_study_file, validate_study, with_setting
 
 
@@ -17,9 +18,13 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     settings = _settings(str(given)) if isinstance(given, str | PathLike) else _task_settings(given)
     for key, value in changes:
         settings = with_setting(settings, key, value)
-    if isinstance(explainers := settings.get("explainers"), list | tuple) and "oracle" in explainers:
-        settings |= {"explainers": [own for own in explainers if own != "oracle"], "oracle": True}
+    if isinstance(explainers := settings.get("explainers"), list | tuple) and any(map(_is_oracle, explainers)):
+        settings |= {"explainers": [own for own in explainers if not _is_oracle(own)], "oracle": True}
     return validate_study(settings)
+
+
+def _is_oracle(explainer: Any) -> bool:
+    return isinstance(explainer, str) and explainer == "oracle"
 
 
 def _task_settings(task: Any) -> dict[str, Any]:
@@ -35,7 +40,12 @@ def _settings(name: str) -> dict[str, Any]:
     if registry.is_reference(name):
         return {"task": {"name": name}}
     if path.is_file():
-        return _relative_to(read_study_file(path), path.parent)
+        settings = read_study_file(path)
+        if isinstance(task := settings.get("task"), Mapping) and "allow_pickle" in task:
+            raise SimEvalsError(
+                "A study file cannot allow pickles. Remove `allow_pickle`, and give --allow-pickle instead."
+            )
+        return _relative_to(settings, path.parent)
     if name in presets:
         return tomllib.loads(registry.preset_text(name))
     choices = [*presets, *map(str, path.parent.glob("*.toml"))]
@@ -52,9 +62,13 @@ def _relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             return {
                 key: _table_path(own, folder) if key in ("data", "scores") else moved(own) for key, own in entry.items()
             }
-        return str(folder / entry) if isinstance(entry, str) and registry.is_reference(entry) else entry
+        return str(folder / Path(entry).expanduser()) if isinstance(entry, str) and _is_path(entry) else entry
 
     return moved(settings)
+
+
+def _is_path(text: str) -> bool:
+    return registry.is_reference(text) or Path(text).suffix.lower() in (*MODEL_SUFFIXES, *TABLE_SUFFIXES, ".npy")
 
 
 def _table_path(name: Any, folder: Path) -> Any:

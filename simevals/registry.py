@@ -3,11 +3,13 @@
 import ast
 import inspect
 import runpy
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -28,6 +30,11 @@ class Plugin:
     instance: Any
     options: Mapping[str, Any] = field(default_factory=dict)
     installed: bool = False
+    version: str = ""  # of the package that it comes from
+
+    def content(self) -> Any:
+        """What its results depend on."""
+        return self.instance, self.version
 
 
 def available(kind: Kind) -> dict[str, EntryPoint]:
@@ -68,6 +75,13 @@ def is_reference(name: str) -> bool:
     return ".py:" in name
 
 
+def is_made_elsewhere(given: Any) -> bool:
+    """Explanations themselves, in a file, an array, a frame or a shap.Explanation."""
+    if isinstance(given, str | PathLike):
+        return Path(given).suffix.lower() in (".csv", ".parquet", ".npy")
+    return hasattr(given, "shape")
+
+
 def _load(kind: Kind, name: str) -> Any:
     return load_reference(name, kind) if is_reference(name) else _entry(kind, name).load()
 
@@ -76,6 +90,8 @@ def load_reference(name: str, kind: str) -> Any:
     file, _, attribute = name.rpartition(":")
     if not Path(file).is_file():
         raise SimEvalsError(f"There is no file {file} for the {kind} {attribute!r}. Check the path.")
+    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # as a script would, it may import the modules beside it
     with blaming(f"Loading {file}"):
         names = runpy.run_path(file)
     if attribute not in names:
@@ -119,8 +135,11 @@ def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
             instance = target(**_checked(target, options, culprit))
         else:
             instance = partial(target, **_checked(target, options, culprit, skip=2)) if options else target
-    source = Path(name).name if is_reference(name) else name
-    return Plugin(str(alias), source, instance, options, installed=not is_reference(name))
+    installed = not is_reference(name)
+    source, package = (name, _entry(kind, name).dist) if installed else (Path(name).name, None)
+    return Plugin(
+        str(alias), source, instance, options, installed, f"{package.name} {package.version}" if package else ""
+    )
 
 
 def get_explainer(name: str, **options: Any) -> Plugin:
@@ -150,6 +169,11 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     """Any way of naming an explainer or agent in a study."""
     if isinstance(given, Plugin):
         return given
+    if kind == "explainer" and is_made_elsewhere(given):
+        from simevals.imported import Imported
+
+        name = Path(given).stem if isinstance(given, str | PathLike) else "imported"
+        return Plugin(name, name, Imported.of(given))
     if isinstance(given, str):
         return _configure(kind, given, {})
     if not isinstance(given, Mapping):
@@ -159,7 +183,7 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     if "name" not in options:
         raise SimEvalsError(f"The {kind} {options} needs a `name`.")
     named = options.pop("name")
-    if isinstance(named, str):
+    if isinstance(named, str) and not is_made_elsewhere(named):
         return _configure(kind, named, options)
     plugin = resolve(kind, named)
     alias = str(options.pop("as", plugin.name))

@@ -2,13 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from simevals.cache.store import write_atomically
 from simevals.errors import SimEvalsError, blaming
 
 FORMAT = 1
@@ -28,8 +28,10 @@ class Result:
     study: dict[str, Any]
     facts: dict[str, Any]
     shortlist: list[str]
+    contenders: list[str]
     advice: str
     notes: list[str]
+    failures: dict[str, str]
     table: pd.DataFrame
     pairs: pd.DataFrame
     slices: pd.DataFrame
@@ -57,12 +59,12 @@ class Result:
             for field in fields(self):
                 name, value = field.name, getattr(self, field.name)
                 if name in _PER_CASE:
-                    _replace(folder / f"{name}.parquet", value.to_parquet)
+                    write_atomically(folder / f"{name}.parquet", value.to_parquet)
                 else:
                     document[_key(name)] = _records(value) if isinstance(value, pd.DataFrame) else value
             # Written last, so that a folder that has this file is complete.
             text = json.dumps(document, indent=1, allow_nan=False, ensure_ascii=False)
-            _replace(folder / RESULTS, lambda path: path.write_text(text, encoding="utf-8"))
+            write_atomically(folder / RESULTS, lambda path: path.write_text(text, encoding="utf-8"))
             claim.unlink(missing_ok=True)
 
 
@@ -116,12 +118,3 @@ def _key(name: str) -> str:
 
 def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
-def _replace(path: Path, write: Callable[[Path], object]) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        write(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
 from simevals.data.cells import parse_dates
 from simevals.data.columns import Column, as_names, column_type, find_column, unusable_columns
-from simevals.data.labels import Classes
+from simevals.data.labels import MAX_CLASSES, Classes
+from simevals.data.limits import crowded_columns
 from simevals.data.records import copied_records, independent_groups, row_id_columns
 from simevals.errors import Problems, SimEvalsError, listing
 from simevals.models.pipelines import fitted_columns
@@ -70,7 +72,7 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     frame = _labelled_rows(frame, [name for name in (label, target) if name is not None], notes)
     classes, targets, times = None, np.zeros(len(frame), dtype=int), None
     with problems.collecting():
-        if target is not None:
+        if target is not None and not _is_regression(task, frame[target]):
             classes = Classes.of(frame[target], task.positive if task.target is None else None)
             targets = classes.codes(frame[target])
             if task.two_classes and len(classes) > 2:
@@ -83,7 +85,7 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     hidden = pd.DataFrame({role: frame[name] for role, name in details.items()}, index=frame.index)
     if metric.columns.keys() <= details.keys():
         with problems.collecting():
-            metric.check(hidden)
+            metric.check(hidden, classes if task.target is None else None)
     with problems.collecting():
         if "subgroup" in hidden:
             subgroups(hidden["subgroup"])
@@ -96,6 +98,8 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         if ids := [name for name in row_id_columns(frame[features]) if name not in exempt]:
             notes.append(f"Left out as row ids: {listing(ids)}. List a column in `keep` to use it.")
             features = [name for name in features if name not in ids]
+    if not unusable:
+        problems.messages += crowded_columns(frame[features])
     if not features:
         problems.add("No column is left to show. Take some out of `drop`.")
     groups = np.arange(len(frame))
@@ -120,6 +124,13 @@ def _labelled_rows(frame: pd.DataFrame, outcomes: list[Hashable], notes: list[st
         return frame
     notes.append(f"{np.sum(~labelled):,} rows have no {listing(dict.fromkeys(outcomes))} and are left out.")
     return frame[labelled]
+
+
+def _is_regression(task: Task, targets: pd.Series) -> bool:
+    """A `target` apart from the label may be a quantity."""
+    if task.target is None or column_type(targets) != "number":
+        return False
+    return targets.nunique() > MAX_CLASSES or (hasattr(task.model, "__sklearn_tags__") and is_regressor(task.model))
 
 
 def _are_probabilities(values: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """A table as one episode: some rows train the model, and the others are the agents' cases."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -8,13 +9,17 @@ import numpy as np
 import pandas as pd
 
 from simevals import seeds
+from simevals.cache.entries import Cache
+from simevals.cache.keys import Keys
 from simevals.cases import Episode, check_enough
 from simevals.data import dividing
 from simevals.data.columns import Schema, find_column
 from simevals.data.reading import read_table
-from simevals.data.records import copied_records, fingerprint
+from simevals.data.records import copied_records, row_keys
 from simevals.errors import Problems, SimEvalsError, blaming, listing
+from simevals.models.files import load_model
 from simevals.models.fitting import fit_model, needs_fitting
+from simevals.models.foreign import conventional, with_categories
 from simevals.models.model import Model
 from simevals.scoring.leaks import check_columns
 from simevals.table_layout import Layout, lay_out
@@ -23,15 +28,21 @@ from simevals.task import Source, Task
 _REFERENCE_SHARE, _REFERENCE_ROWS = 0.2, 2000
 
 
-def table_source(task: Task, seed: int) -> Source:
+def table_source(task: Task, seed: int, cache: Cache) -> Source:
     problems, fits = Problems(), False
     with problems.collecting():
+        task = replace(task, model=load_model(task.model, task.allow_pickle))
         fits = _check_model(task)
     with problems.collecting():
-        layout = lay_out(task, read_table(task.cases), problems)
+        layout = lay_out(task, read_table(task.cases, task.columns), problems)
     problems.raise_any()
 
     notes = list(layout.notes)
+    if not fits:
+        # Once for the whole table, so that every batch lists the same categories.
+        frame = layout.frame.copy(deep=False)
+        frame[layout.features] = with_categories(conventional(task.model, classifies=True), frame[layout.features])
+        layout = replace(layout, frame=frame)
     if task.trained_on is None or _is_other_data(task.trained_on):
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
         train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]
@@ -61,17 +72,15 @@ def table_source(task: Task, seed: int) -> Source:
             "The model's training rows hold fewer than two cases of some class. Raise `train_share`, or give more data."
         )
     problems.raise_any()
-    if (
-        unused := len(layout.frame) - len(cases) - len(train)
-        if task.time is not None and task.trained_on is None
-        else 0
-    ):
+    unused = len(layout.frame) - len(cases) - len(train)
+    if unused and task.time is not None and task.trained_on is None:
         notes.append(f"{unused:,} rows are left out, so that no group is on both sides of the split in time.")
 
     def episodes() -> Iterator[Episode]:
         model = None
-        if fits and layout.classes:
-            model = fit_model(task.model, train, train_labels, layout.classes, seeds.derive(seed, "model"))
+        if fits:
+            targets = train_labels if layout.classes else layout.frame[layout.target].to_numpy(dtype=float)[trains]
+            model = fit_model(task.model, train, targets, layout.classes, seeds.derive(seed, "model"), cache)
         elif task.model is not None:
             model = Model(task.model, layout.features, layout.classes)
         labels = _labels(task, layout, cases, model)
@@ -98,7 +107,7 @@ def table_source(task: Task, seed: int) -> Source:
         notes,
         sizes,
         task.positive,
-        fingerprint(layout.frame[used]),
+        Keys().of(row_keys(layout.frame[used]), layout.details, layout.groups, decided, task.model) or "",
         model_predicts_label=label_known,
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from simevals import seeds
+from simevals.cache.entries import Cache
 from simevals.cases import Episode
 from simevals.data.labels import Classes
 from simevals.errors import blaming
@@ -42,6 +43,8 @@ class Task:
     score: Hashable = None
     target: Hashable = None
     trained_on: Any = None
+    allow_pickle: bool = False
+    columns: Sequence[str] | None = None
     train_share: float | None = None
     max_cases: int | None = None
     group: Hashable = None
@@ -55,7 +58,7 @@ class Task:
     name: str = "custom"
     synthetic: bool = False
 
-    def source(self, seed: int) -> Source:
+    def source(self, seed: int, cache: bool = True) -> Source:
         """Check the data and plan the episodes, leaving the long work until they are read."""
         if callable(self.cases):
             rng = seeds.generator(seed, "episodes")
@@ -64,4 +67,4 @@ class Task:
             return made if isinstance(made, Source) else Source(made, positive=self.positive)
         from simevals.table_source import table_source
 
-        return table_source(self, seed)
+        return table_source(self, seed, Cache(cache))

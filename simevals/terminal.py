@@ -80,7 +80,7 @@ def show_result(result: "Result", screen: Console) -> None:
         screen.print(_ranking(str(agent), rows, facts["higher_is_better"], places, wide=screen.width >= 120))
     for table in _extras(result, places):
         screen.print(table)
-    for note in result.notes:
+    for note in [*result.notes, *result.failures.values()]:
         screen.print(f"Note: {note}", soft_wrap=True)
     screen.print(("\n" if result.notes else "") + result.advice, style="bold", soft_wrap=True)
 
@@ -96,7 +96,7 @@ def _interval(row: Any, name: str, form: str, separator: str = " ") -> str:
 
 
 def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int, *, wide: bool) -> Table:
-    by_arm, metric = rows.set_index("arm"), rows["metric"].iloc[0]
+    by_arm, metric = rows[rows["verdict"] != "failed"].set_index("arm"), rows["metric"].iloc[0]
     digits, gap = 2 if rows["score"].abs().max() > 2 else 3, " " if wide else "\n"
     lines: list[list[str | Text]] = []
     for arm, row in by_arm[by_arm["role"] != "placebo"].sort_values("bits", ascending=False, kind="stable").iterrows():
@@ -118,6 +118,8 @@ def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int
                 verdict + "".join(f",{gap}{remark}" for remark in remarks),
             ]
         )
+    blanks = [""] * (len(lines[0]) - 2)
+    lines += [[arm, *blanks, Text("failed", "red")] for arm in rows.loc[rows["verdict"] == "failed", "arm"]]
     header = ["arm", metric, *(["gain"] if wide else []), "bits", "placebo", "p", "verdict"]
     return grid(f"Agent {agent} ({'higher' if higher_is_better else 'lower'} {metric} is better)", header, lines)
 

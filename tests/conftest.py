@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from helpers import mixed_table
 
+from simevals.cache import store
 from simevals.text import encoders
 
 DATA = Path(os.environ.get("SIMEVALS_DATA", "")).resolve()
@@ -33,8 +34,9 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoders, "user_cache_path", lambda name: tmp_path / "cache")
+def _own_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr(store, "user_cache_path", lambda name: folder)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from simevals.learning.agent import Agent
 from simevals.learning.split import Split
-from simevals_agents.stack import train_stack
+from simevals_agents.stack import DEVICE, train_stack
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -28,6 +28,9 @@ class Mlp(Agent):
         return train_stack(
             network, splits, seed, steps=self.steps, learning_rate=self.learning_rate, sparsity=self.sparsity
         )
+
+    def content(self) -> object:
+        return vars(self), DEVICE.type
 
     def suggest(self, trial: "Trial") -> Self:
         return replace(
@@ -50,7 +53,7 @@ class StackedMlp:
         first[..., hidden:] = bias[..., hidden:] = 0
         self.sizes = [hidden, outputs]
         self.parameters = [
-            torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, requires_grad=True)
+            torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, device=DEVICE, requires_grad=True)
             for values in (first, bias, second)
         ]
 

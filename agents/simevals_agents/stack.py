@@ -16,6 +16,9 @@ _PREDICTION_ROWS = 8192
 _MAX_STORED = 2**27  # floats; beyond this, inputs are scaled as they are needed
 
 
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 class StackedNetwork(Protocol):
     parameters: list[torch.Tensor]  # each leads with the network; the first is (networks, inputs, units)
 
@@ -40,7 +43,7 @@ class _Cases:
         return _tensor([split.inputs(own[chosen])[None] for split, own, chosen in picked])
 
     def pick(self, values: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
-        return values.index_select(0, torch.from_numpy((rows + self.starts).ravel())).view(*rows.shape, -1)
+        return values.index_select(0, torch.from_numpy((rows + self.starts).ravel()).to(DEVICE)).view(*rows.shape, -1)
 
 
 def train_stack(
@@ -65,7 +68,7 @@ def train_stack(
     parameters = network.parameters
     averages = [parameter.detach().clone() for parameter in parameters]
     means, squares = ([torch.zeros_like(average) for average in averages] for _ in range(2))
-    counters = [torch.zeros(()) for _ in parameters]
+    counters = [torch.zeros((), device=DEVICE) for _ in parameters]
     checkpoints = {max(round(share * steps), 1) for share in _CHECKPOINTS}
     for step, rows in enumerate(np.split(batches, steps, axis=1), start=1):
         correction = network(parameters, train.inputs(rows))
@@ -93,7 +96,7 @@ def _predict(network: StackedNetwork, parameters: Sequence[torch.Tensor], cases:
     for start in range(0, sizes.max(), _PREDICTION_ROWS):
         rows = np.minimum(np.arange(start, min(start + _PREDICTION_ROWS, sizes.max())), sizes[:, None] - 1)
         parts.append(network(parameters, cases.inputs(rows)) + cases.pick(cases.offsets, rows))
-    return [logits[:size] for logits, size in zip(torch.cat(parts, dim=1).numpy(), sizes, strict=True)]
+    return [logits[:size] for logits, size in zip(torch.cat(parts, dim=1).cpu().numpy(), sizes, strict=True)]
 
 
 def _probabilities(logits: torch.Tensor) -> torch.Tensor:
@@ -113,4 +116,4 @@ def _shuffled(cases: int, length: int, *seed: int) -> np.ndarray:
 
 
 def _tensor(parts: Sequence[np.ndarray]) -> torch.Tensor:
-    return torch.from_numpy(np.concatenate(parts, dtype=np.float32))
+    return torch.from_numpy(np.concatenate(parts, dtype=np.float32)).to(DEVICE)

@@ -10,7 +10,8 @@ from pydantic import PositiveInt
 from simevals.cases import Context
 from simevals.kinds.attribution import Attribution
 from simevals.models.model import Model
-from simevals.models.tree_readers import margin, read_trees
+from simevals.models.readers.reading import margin
+from simevals.models.tree_reading import read_trees
 from simevals_explainers.as_numbers import NumericView
 
 _PACKAGE_BACKGROUND = 100

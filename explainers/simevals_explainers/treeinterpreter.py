@@ -3,7 +3,7 @@ import pandas as pd
 from simevals.cases import Context
 from simevals.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
-from simevals.models.tree_readers import read_trees
+from simevals.models.tree_reading import read_trees
 
 
 class TreeInterpreter:
@@ -15,8 +15,7 @@ class TreeInterpreter:
         model = context.require_model()
         if (reading := read_trees(model, cases)) is None:
             raise SimEvalsError(
-                "it needs a scikit-learn or LightGBM tree model whose inputs each come from one column. "
-                "Use `shap`, which explains any model."
+                "it needs a tree model whose inputs each come from one column. Use `shap`, which explains any model."
             )
         ensemble, matrix = reading
         values = pd.DataFrame(ensemble.path_contributions(matrix), cases.index, model.columns)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.cases import Context
-from simevals.errors import SimEvalsError, blaming, listing
+from simevals.errors import SimEvalsError, Unsuited, blaming, listing
+from simevals.imported import as_weights
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.panel import Panel
@@ -21,15 +22,16 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
     culprit = f"The explainer {explainer.name!r}"
     is_table = isinstance(data, Table)
     if not is_table and getattr(explainer.instance, "tables_only", False):
-        raise SimEvalsError(f"{culprit} is for tables, and these cases are text. See `simevals list` for others.")
-    cases = data.values.copy() if is_table else replace(data, values=data.values.copy())
-    # Copies, since the same cases and training rows go on to the other arms.
-    train, labels = (None if own is None else own.copy() for own in (context.train, context.labels))
+        raise Unsuited(f"{culprit} is for tables, and these cases are text. See `simevals list` for others.")
+    cases = data.values.copy(deep=False) if is_table else replace(data, values=data.values.copy(deep=False))
+    # Copies, since the same cases and training rows go on to the other arms. pandas makes them when written to.
+    train = None if context.train is None else context.train.copy(deep=False)
+    labels = None if context.labels is None else context.labels.copy()
     with blaming(culprit):
         try:
             output = explainer.instance(cases, replace(context, train=train, labels=labels))
         except SimEvalsError as error:
-            raise SimEvalsError(f"{culprit} cannot run: {error}") from error
+            raise Unsuited(f"{culprit} cannot run: {error}") from error
     if not is_table and not isinstance(output, Panel):
         raise SimEvalsError(f"{culprit} should return a simevals.Highlight for text; it gave {type(output).__name__}.")
     return as_panel(output, data.values, culprit)
@@ -77,6 +79,8 @@ def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.Da
         return output[cases.columns]
     if isinstance(output, pd.DataFrame):
         return output.set_axis(cases.columns, axis=1)
+    if hasattr(output, "base_values"):
+        return _weights_on_columns(as_weights(output), cases, culprit)
     with blaming(culprit, advice):
         array = np.asarray(output)
     if array.shape != cases.shape:

@@ -1,8 +1,7 @@
 """Going through a task's episodes once: scoring and explaining each, then letting its model go."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from simevals.cases import Context, Episode, Outcomes, check_enough
 from simevals.data.labels import Classes
 from simevals.engine.arms import Material
 from simevals.engine.diagnostics import MEASURES
-from simevals.engine.explanations import call_explainer
+from simevals.engine.explaining import Explaining
+from simevals.engine.workers import Workers
 from simevals.errors import SimEvalsError, blaming
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
@@ -22,8 +22,6 @@ from simevals.models.model import Model
 from simevals.registry import Plugin
 from simevals.study import Study
 from simevals.task import Source
-
-Announce = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -40,47 +38,70 @@ def reserved_groups(groups: np.ndarray, share: float) -> np.ndarray:
     return pd.util.hash_array(groups + 1 if groups.dtype.kind in "iu" else groups) / 2.0**64 < share
 
 
+@dataclass(frozen=True)
+class Gathered:
+    material: Material
+    measures: pd.DataFrame  # each explainer's cost and diagnostics
+    failures: dict[str, str]
+
+
+def wanted_cases(episode: Episode, number: int, study: Study) -> tuple[pd.DataFrame, np.ndarray]:
+    """An episode's labels, weights and groups, and the positions of the cases that this run may see."""
+    truth = _truth(episode, number, len(episode.cases.values if isinstance(episode.cases, Panel) else episode.cases))
+    return truth, np.flatnonzero(study.confirm | ~reserved_groups(truth["group"].to_numpy(), study.holdout))
+
+
 def gather(
-    source: Source,
-    explainers: Sequence[Plugin],
-    study: Study,
-    announce: Announce,
-    *,
-    explained: int | None = None,
-) -> tuple[Material, pd.DataFrame]:
-    """The study's material, and each explainer's cost and diagnostics. A dry run explains only the first few cases."""
+    source: Source, explainers: Sequence[Plugin], study: Study, workers: Workers, *, explained: int | None = None
+) -> Gathered:
+    """A dry run has only the first few cases `explained`."""
     pieces: list[_Piece] = []
     measures: list[dict[str, Any]] = []
-    for number, episode in enumerate(_episodes(source, announce)):
-        data = episode.cases if isinstance(episode.cases, Panel) else Table(episode.cases)
-        truth = _truth(episode, number, len(data.values))
-        wanted = np.flatnonzero(study.confirm | ~reserved_groups(truth["group"].to_numpy(), study.holdout))
+    failures: dict[str, str] = {}
+    for number, episode in enumerate(_episodes(source, workers)):
+        truth, wanted = wanted_cases(episode, number, study)
         if not len(wanted):
             continue
-        data, model = data.take(wanted), _model(episode)
-        cases, first = data.values, data.take(np.arange(len(wanted))[:explained])
+        data = episode.cases if isinstance(episode.cases, Panel) else Table(episode.cases)
+        data, model = data if len(wanted) == len(truth) else data.take(wanted), adapted_model(episode)
         train_labels = None if episode.train_labels is None else np.asarray(episode.train_labels)
-        explanations = {}
-        # The user's own explainers go first: they are the ones that may turn out to be broken.
-        for explainer in sorted(explainers, key=lambda own: own.installed) if explained is None or not pieces else []:
-            announce(f"Explaining with {explainer.name}")
-            rng = seeds.generator(study.seed, "explainer", explainer.name, number)
-            context, started = Context(model, episode.train, train_labels, rng), perf_counter()
-            explanations[explainer.name] = panel = call_explainer(explainer, first, context)
-            measures.append({"arm": explainer.name, "ms_per_case": 1000 * (perf_counter() - started) / len(wanted)})
-            for name in study.diagnostics if explained is None else []:
-                measures.append({"arm": explainer.name, **MEASURES[name](explainer, panel, cases, context, study.show)})
-        details = pd.DataFrame(index=cases.index) if episode.details is None else episode.details.iloc[wanted]
-        score = _score(model, cases, details) if episode.score is None else episode.score.take(wanted)
+        # The user's own explainers go first: they are the ones that may turn out not to fit.
+        working = [own for own in sorted(explainers, key=lambda own: own.installed) if own.name not in failures]
+        items = [
+            Explaining(
+                own,
+                data
+                if explained is None or hasattr(own.instance, "needs_every_case")
+                else data.take(np.arange(len(wanted))[:explained]),
+                Context(model, episode.train, train_labels, seeds.generator(study.seed, "explainer", own.name, number)),
+            )
+            for own in (working if explained is None or not pieces else [])
+        ]
+        stages, explanations = [f"Explaining with {item.explainer.name}" for item in items], {}
+        for item, done in zip(items, workers.run(items, stages, side_by_side=False), strict=True):
+            name = item.explainer.name
+            if done.panel is None:
+                failures[name] = done.failure
+                continue
+            explanations[name] = done.panel
+            measures.append({"arm": name, "ms_per_case": 1000 * done.seconds / len(wanted)})
+            for measure in (MEASURES[own] for own in study.diagnostics if explained is None):
+                measures.append(
+                    {"arm": name, **measure(item.explainer, done.panel, data.values, item.context, study.show)}
+                )
+        if failures and (explained is not None or len(failures) == len(explainers)):
+            raise SimEvalsError("\n".join(failures.values()))
+        details = pd.DataFrame(index=data.values.index) if episode.details is None else episode.details.iloc[wanted]
+        score = _score(model, data.values, details) if episode.score is None else episode.score.take(wanted)
         pieces.append(_Piece(truth.iloc[wanted], details, data, score, explanations))
     if not pieces:
         raise SimEvalsError("The task gave no cases. Its generator should yield simevals.Episode objects.")
-    by_arm = pd.DataFrame(measures).groupby("arm").mean() if measures else pd.DataFrame()
-    return _join(pieces, source, [explainer.name for explainer in explainers], study), by_arm
+    material = _join(pieces, source, [own.name for own in explainers if own.name not in failures], study)
+    return Gathered(material, pd.DataFrame(measures).groupby("arm").mean() if measures else pd.DataFrame(), failures)
 
 
-def _episodes(source: Source, announce: Announce) -> Iterator[Episode]:
-    announce("Preparing the model and the cases")
+def _episodes(source: Source, workers: Workers) -> Iterator[Episode]:
+    workers.report("Preparing the model and the cases", 0, 0)
     with blaming("The task"):
         for episode in source.episodes:
             if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame | Panel):
@@ -97,7 +118,7 @@ def _truth(episode: Episode, number: int, count: int) -> pd.DataFrame:
         return pd.DataFrame({"label": None, "weight": 1.0, "group": number} | given, index=range(count))
 
 
-def _model(episode: Episode) -> Any:
+def adapted_model(episode: Episode) -> Any:
     if episode.model is None or isinstance(episode.model, Model) or isinstance(episode.cases, Panel):
         return episode.model
     return Model(episode.model, list(episode.cases.columns))

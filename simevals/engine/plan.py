@@ -14,16 +14,17 @@ from simevals.engine import record
 from simevals.engine.arms import DATA, ORACLE, SCORE, Material, placebo_name
 from simevals.engine.curves import training_size
 from simevals.engine.diagnostics import disagreement
-from simevals.engine.gathering import gather
+from simevals.engine.gathering import Gathered, gather
 from simevals.engine.screening import Screening
-from simevals.engine.training import Report, Trainer
+from simevals.engine.training import Trainer
+from simevals.engine.workers import Workers
 from simevals.errors import Problems, SimEvalsError, listing, suggestion
 from simevals.kinds.documents import Candidates
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
 from simevals.registry import Plugin
 from simevals.result import Result, claim_folder, main_table
-from simevals.scoring.advice import cautions, conclude
+from simevals.scoring.advice import cautions, conclude, in_words
 from simevals.scoring.leaks import check_columns
 from simevals.scoring.metrics import get_metric
 from simevals.study import Study, Sweep
@@ -48,10 +49,9 @@ class Plan:
     def identity(self) -> str:
         return record.identity(self.description)
 
-    def material(self, report: Report, explained: int | None = None) -> tuple[Material, pd.DataFrame]:
-        material, measures = gather(
-            self.source, self.explainers, self.study, lambda stage: report(stage, 0, 0), explained=explained
-        )
+    def gather(self, workers: Workers, explained: int | None = None) -> Gathered:
+        gathered = gather(self.source, self.explainers, self.study, workers, explained=explained)
+        material = gathered.material
         outcomes, columns = material.outcomes, material.data.values.columns
         # A label known in advance was checked before the model was fitted.
         if self.source.classes is None and isinstance(material.data, Table):
@@ -62,32 +62,50 @@ class Plan:
         ]
         for name in {name for names in hidden if names != "all" for name in names} - set(map(str, columns)):
             raise SimEvalsError(f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}")
-        return material, measures
+        return gathered
 
-    def run(self, out: Path | None, jobs: int | None, report: Report) -> Result:
+    def run(self, out: Path | None, workers: Workers) -> Result:
         identity, study = self.identity, self.study
         if out is not None:
             claim_folder(out, identity)
-        everything, measures = self.material(report)
-        (part, material), *other_parts = everything.parts().items()
-        trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), jobs, report)
+        gathered = self.gather(workers)
+        (part, material), *other_parts = gathered.material.parts().items()
+        trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
         screening = Screening(self.task, study, material, self.agents, trainer)
         tables, facts = screening.tables(), self._facts(screening, part)
         for name, other in other_parts:
             tables["slices"] += replace(screening, material=other).as_slice(name)
         rows, has_score = tables["table"], screening.arms[-1].observations.score is not None
-        shortlist, advice = conclude(rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score)
+        shortlist, contenders, advice = conclude(
+            rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score
+        )
+        failed = [
+            {
+                "arm": arm,
+                "role": "explanation",
+                "agent": agent.name,
+                "metric": rows[0]["metric"],
+                "verdict": "failed",
+                "flags": ["failed"],
+            }
+            for agent in self.agents
+            for arm in gathered.failures
+        ]
+        if failed:
+            advice += f" This leaves out {in_words(list(gathered.failures))}, which failed."
         result = Result(
             identity=identity,
             study=self.description,
             facts=facts,
             shortlist=shortlist,
+            contenders=contenders,
             advice=advice,
             notes=self.notes() + cautions(rows, screening.leaks),
-            table=main_table(rows),
+            failures=gathered.failures,
+            table=main_table(rows + failed),
             **{name: pd.DataFrame(tables[name]) for name in ("pairs", "slices", "reliance", "curves", "sweeps")},
             disagreement=pd.DataFrame(disagreement(material.explanations, study.show)),
-            explainers=_explainer_table(material, measures),
+            explainers=_explainer_table(material, gathered.measures),
             predictions=screening.prediction_table(),
             cases=record.case_table(material, screening.design),
             shown=record.shown_table(screening.arms),
@@ -123,11 +141,12 @@ class Plan:
             "entropy": outcomes.entropy,
             "margin": self.study.margin * outcomes.entropy,
             "higher_is_better": get_metric(self.task.metric).higher_is_better,
+            "data_digest": self.source.fingerprint,
             "versions": record.versions(),
         }
 
 
-def make_plan(study: Study) -> Plan:
+def make_plan(study: Study, cache: bool = True) -> Plan:
     problems = Problems()
     explainers = _plugins("explainer", study.explainers, problems)
     agents = _plugins("agent", study.agents, problems)
@@ -136,7 +155,7 @@ def make_plan(study: Study) -> Plan:
         problems.add(f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`.")
     with problems.collecting():
         task = _task(study.task)
-        source = task.source(study.seed)
+        source = task.source(study.seed, cache)
     problems.raise_any()
     return Plan(study, task, source, explainers, agents)
 

@@ -65,6 +65,8 @@ class Panel(ABC):
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         """This batch and those of later episodes, as one."""
+        if not others:
+            return self
         return replace(self, values=pd.concat([self.values, *(other.values for other in others)]))
 
 

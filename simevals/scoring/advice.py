@@ -14,13 +14,13 @@ def in_words(names: Sequence[str]) -> str:
 
 def conclude(
     rows: Sequence[Row], pairs: Sequence[Row], agent: str, margin: float, *, has_score: bool
-) -> tuple[list[str], str]:
-    """The headline agent's shortlist, and what to take to a human study."""
+) -> tuple[list[str], list[str], str]:
+    """The headline agent's shortlist, the undecided arms that might belong on it, and what to take to a human study."""
     own, pairs = ([row for row in table if row["agent"] == agent] for table in (rows, pairs))
     explained = [row for row in own if row["role"] == "explanation"]
     baseline = "the score alone" if has_score else "the data alone"
     if not explained:
-        return [], "No explanation was tested. Name some with `explainers`."
+        return [], [], "No explanation was tested. Name some with `explainers`."
     if shortlist := rivals_of_best(explained, pairs, "helps"):
         advice = f"Take {in_words(shortlist)} to a human study: " + (
             f"it beats {baseline} and its own placebo."
@@ -37,11 +37,15 @@ def conclude(
             advice += " This is one agent's view; see whether another agrees (`agents`) before you commit."
         if contenders := rivals_of_best(explained, pairs, "undecided"):
             advice += f" Undecided, and not shown to be worse: {in_words(contenders)}."
-        return shortlist, advice
+        return shortlist, contenders, advice
     if any("oracle-failed" in row["flags"] for row in own):
-        return [], (
-            f"Nothing beats {baseline}, not even the oracle, so this study cannot separate methods. "
-            "Do not read it as a null; add cases, or use a task with more room for improvement."
+        return (
+            [],
+            [],
+            (
+                f"Nothing beats {baseline}, not even the oracle, so this study cannot separate methods. "
+                "Do not read it as a null; add cases, or use a task with more room for improvement."
+            ),
         )
     honest = [row for row in explained if "encodes-label" not in row["flags"]]
     leaks = "" if len(honest) == len(explained) else " without leaking the label"
@@ -55,7 +59,7 @@ def conclude(
             f" The smallest gain that the study could detect is about {max(row['detectable'] for row in honest):.2g} "
             f"bits; gains below {margin:.2g} bits count as equivalent."
         )
-    return [], advice
+    return [], [], advice
 
 
 def cautions(rows: Sequence[Row], leaks: Mapping[str, str]) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.cases import Outcomes
+from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, suggestion
 
 
@@ -28,7 +29,7 @@ class Metric(ABC):
         """Columns that `outcomes.details` must hold, by the name to hold them under."""
         return {}
 
-    def check(self, details: pd.DataFrame) -> None:  # noqa: B027
+    def check(self, details: pd.DataFrame, classes: Classes | None) -> None:  # noqa: B027
         """Raise SimEvalsError for data that cannot be scored."""
 
 

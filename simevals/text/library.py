@@ -30,6 +30,10 @@ class Library:
         self._encoder = encoder
         self._term_places: dict[str, np.ndarray] = {}
 
+    def content(self) -> Any:
+        encoder = self._encoder if self._encoder == "lsa" else self.embed
+        return list(self._places), self.rarity, self.vectors.data, self.vectors.indices, encoder
+
     def rarity_of(self, term: str) -> float:
         """Inverse document frequency; zero for a word that is in no document."""
         return float(self.rarity[self._places[term]]) if term in self._places else 0.0

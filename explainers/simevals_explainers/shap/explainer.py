@@ -10,7 +10,7 @@ from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
 from simevals.models.model import Model
-from simevals.models.tree_readers import read_trees
+from simevals.models.tree_reading import read_trees
 from simevals.text.segments import Unit
 from simevals_explainers.shap.black_box import black_box_shap
 from simevals_explainers.shap.interventional import interventional_shap

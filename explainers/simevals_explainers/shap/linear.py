@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from simevals.kinds.attribution import Attribution, Scale
 from simevals.models.model import Model, unnamed_inputs
-from simevals.models.tree_readers import margin
+from simevals.models.readers.reading import margin
 
 
 def linear_shap(model: Model, cases: pd.DataFrame, background: pd.DataFrame) -> Attribution | None:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from simevals.cases import Outcomes
 from simevals.data.columns import column_type
+from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError
 from simevals.scoring.metrics import Metric, ratio
 
@@ -44,7 +45,7 @@ class PercentDollarRegret(Metric):
         amounts = outcomes.details["amount"].to_numpy(dtype=float)
         return percent_dollar_regret(outcomes.labels, self.decide(probabilities, outcomes), amounts, outcomes.weights)
 
-    def check(self, details: pd.DataFrame) -> None:
+    def check(self, details: pd.DataFrame, classes: Classes | None) -> None:
         amounts = details["amount"]
         if column_type(amounts) != "number":
             raise SimEvalsError(

@@ -24,6 +24,8 @@ def fraud(
     keep: list[ColumnName] | ColumnName | None = None,
     model: Any = "lightgbm",
     trained_on: Any = None,
+    allow_pickle: bool = False,
+    columns: list[str] | None = None,
     train_share: float | None = None,
     cases: PositiveInt | None = None,
 ) -> Task:
@@ -45,6 +47,8 @@ def fraud(
         metric="auc" if amount is None else PercentDollarRegret(amount),
         model=model,
         trained_on=trained_on,
+        allow_pickle=allow_pickle,
+        columns=columns,
         train_share=train_share,
         max_cases=None if synthetic else cases or 20_000,
         time=time,

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.cache.keys import Keys
 from simevals.cases import Episode
 from simevals.data.labels import Classes
-from simevals.data.records import fingerprint
 from simevals.kinds.documents import Candidates
 from simevals.kinds.score import Affinities
 from simevals.task import Source
@@ -28,4 +28,4 @@ def choice_source(
         answer=answers
     )
     classes = Classes(tuple(range(1, scores.shape[1] + 1)))
-    return Source([episode], classes, notes, fingerprint=fingerprint(content), model_predicts_label=True)
+    return Source([episode], classes, notes, fingerprint=Keys().of(content) or "", model_predicts_label=True)

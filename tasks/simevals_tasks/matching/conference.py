@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from simevals.data.columns import column_type, find_column
+from simevals.data.columns import as_id, column_type, find_column
 from simevals.data.reading import read_table, tables_in
 from simevals.errors import Problems, SimEvalsError
 from simevals_tasks.matching.corpus import as_document, counted, texts_in
@@ -31,12 +31,6 @@ def named_columns(table: pd.DataFrame, columns: list[str], purpose: str) -> pd.D
     """The wanted columns under their usual spellings, with ids as text."""
     chosen = table[[find_column(table.columns, name, purpose) for name in columns]].set_axis(columns, axis=1)
     return chosen.assign(**{name: chosen[name].map(as_id) for name in columns if name.endswith("_id")})
-
-
-def as_id(value: Any) -> str:
-    """Ids must match across files that read 7, 7.0 and "007" differently."""
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    return text.lstrip("0") or "0" if text.isdigit() else text
 
 
 def read_conference(data: Any) -> Conference:

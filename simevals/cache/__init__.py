@@ -1,0 +1,1 @@
+"""Keeping finished work by its content, without pickles."""

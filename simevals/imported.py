@@ -1,0 +1,92 @@
+"""Explanations made in another environment, as an explainer that looks them up by case id."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Context
+from simevals.data.columns import as_id, plain
+from simevals.data.reading import read_table
+from simevals.errors import SimEvalsError, blaming, listing
+from simevals.kinds.attribution import Attribution
+
+CASE_ID = "case_id"
+PART_OF = "::"  # "shop::2" is one of the model's inputs made from the column "shop"
+_ADVICE = "Run `simevals prepare` with this study's data, seed and settings, and explain exactly those cases."
+
+
+@dataclass(frozen=True)
+class Imported:
+    weights: pd.DataFrame
+    keyed: bool  # by its index; otherwise the rows are in the prepared order
+    explained_rows: np.ndarray | None = None  # what a shap.Explanation says that it explained
+    tables_only = True
+    needs_every_case = True
+
+    @classmethod
+    def of(cls, given: Any) -> "Imported":
+        if isinstance(given, str | PathLike):
+            with blaming(f"Reading {given}"):
+                given = np.load(given) if Path(given).suffix == ".npy" else read_table(given)
+            if isinstance(given, pd.DataFrame) and plain(CASE_ID) not in map(plain, given.columns):
+                raise SimEvalsError(f"An explanation file needs a {CASE_ID} column, as in the prepared cases.")
+        if isinstance(given, pd.DataFrame):
+            ids = [name for name in given.columns if plain(name) == plain(CASE_ID)]
+            return cls(
+                given.set_index(ids[0]) if ids else given,
+                bool(ids) or not given.index.equals(pd.RangeIndex(len(given))),
+            )
+        return cls(as_weights(given), False, getattr(given, "data", None) if hasattr(given, "base_values") else None)
+
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+        weights = self._by_id(cases, context) if self.keyed else self._by_position(cases, context)
+        if weights.columns.equals(pd.RangeIndex(cases.shape[1])):
+            weights = weights.set_axis(cases.columns, axis=1)
+        ours = {plain(name): name for name in cases.columns}
+        owners = [ours.get(plain(name), ours.get(plain(str(name).rpartition(PART_OF)[0]))) for name in weights.columns]
+        if unknown := [name for name, owner in zip(weights.columns, owners, strict=True) if owner is None]:
+            raise SimEvalsError(
+                f"its columns {listing(unknown, 5)} are not among the cases'. Name them as in the prepared files."
+            )
+        summed = weights.to_numpy(dtype=float) @ np.eye(cases.shape[1])[cases.columns.get_indexer(owners)]
+        return Attribution(pd.DataFrame(summed, cases.index, cases.columns), method="made elsewhere")
+
+    def _by_id(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
+        given, wanted = self.weights.index.map(as_id), cases.index.map(as_id)
+        training = () if context.train is None else context.train.index.map(as_id)
+        faults = {
+            "missing": wanted.difference(given, sort=False),
+            "unknown": given.difference(wanted, sort=False).difference(training, sort=False),
+            "repeated": given[given.duplicated()].unique(),
+        }
+        if found := [f"{len(ids):,} {fault} ({listing(ids, 5)})" for fault, ids in faults.items() if len(ids)]:
+            raise SimEvalsError(f"its case ids do not match: {'; '.join(found)}. {_ADVICE}")
+        return self.weights.iloc[given.get_indexer(wanted)]
+
+    def _by_position(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
+        if len(self.weights) != len(cases):
+            raise SimEvalsError(
+                f"it has {len(self.weights):,} rows for {len(cases):,} cases, and no case ids. {_ADVICE}"
+            )
+        if self.explained_rows is not None and np.shape(self.explained_rows) == cases.shape:
+            named = set(self.weights.columns) == set(cases.columns)
+            theirs = pd.DataFrame(self.explained_rows, columns=self.weights.columns if named else cases.columns)
+            numbers = cases.select_dtypes("number")
+            if not np.allclose(theirs[numbers.columns].astype(float), numbers.astype(float), rtol=1e-4, equal_nan=True):
+                raise SimEvalsError(f"it explains other rows than the cases, or the same in another order. {_ADVICE}")
+        return self.weights
+
+
+def as_weights(given: Any) -> pd.DataFrame:
+    """An array or a shap.Explanation. Of values for each class, the last class's are taken."""
+    is_explanation = hasattr(given, "base_values")
+    with blaming("Reading the explanations", "Give an array with one row for each case."):
+        values = np.asarray(given.values if is_explanation else given)
+        names = given.feature_names if is_explanation else None
+        if names is not None and list(names) == [f"Feature {place}" for place in range(len(names))]:
+            names = None
+        return pd.DataFrame(values[..., -1] if values.ndim == 3 else values, columns=names)

@@ -1,0 +1,97 @@
+"""Contract checks for plugin authors. Each raises AssertionError with the rule that was broken."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import simevals
+from simevals import registry
+from simevals.engine.arms import Material
+from simevals.engine.plan import make_plan
+from simevals.engine.workers import open_workers
+from simevals.kinds.observations import Observations
+from simevals.kinds.table import Table
+from simevals.learning.crossfit import crossfit
+from simevals.learning.folds import Design, assign_folds
+from simevals.loading import load_study
+from simevals.study import Study
+from simevals.task import Task
+
+
+def check_explainer(explainer: Any, task: Any = None) -> None:
+    """It explains every case in a valid form, and does so again under the same seed.
+
+    `task` is a Task or a preset's name; by default, a small table with categories and missing values.
+    """
+    task = task or Task(cases=_mixed_table(), label="label", model="random-forest")
+    study = load_study(task, [("explainers", [explainer])])
+    first, second = (next(iter(_material(study, explained=4).explanations.values())) for _ in range(2))
+    _require(first.values.equals(second.values), "An explainer should draw all its randomness from `context.rng`.")
+
+
+def check_task(task: Any) -> None:
+    """The same seed gives the same cases, the model trains on none of them, and a study on them runs."""
+    study = load_study(task, [("explainers", [])])
+    first, second = _material(study), _material(study)
+    same = Observations(first.data, first.score).shows_the_same(Observations(second.data, second.score))
+    _require(
+        same and np.array_equal(first.outcomes.labels, second.outcomes.labels),
+        "A task should draw all its randomness from the generator that it is given.",
+    )
+    for episode in make_plan(study, cache=False).source.episodes:
+        if isinstance(episode.cases, pd.DataFrame) and episode.train is not None:
+            cases, train = (
+                pd.util.hash_pandas_object(own[episode.cases.columns]) for own in (episode.cases, episode.train)
+            )
+            _require(not cases.isin(train).any(), "No case should be among its episode's training rows.")
+    result = simevals.run(task, explainers=["random"], agents=["reader"], cache=False)
+    _require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
+
+
+def check_agent(agent: Any) -> None:
+    """It learns a plain signal with two and with three classes, repeats itself, and survives very few cases."""
+    instance, rng = registry.resolve("agent", agent).instance, np.random.default_rng(0)
+    inputs = pd.DataFrame(rng.normal(size=(400, 3)))
+    encoded, cases = instance.encode(Observations(Table(inputs))), np.arange(len(inputs))
+    for classes in (2, 3):
+        labels = pd.qcut(2 * inputs[0] + inputs[1] + inputs[2], classes, labels=False).to_numpy()
+        design = Design(
+            labels, np.ones(len(cases)), cases, classes, assign_folds(labels, cases, rng), cases >= 0, cases >= 0
+        )
+        first, second = (crossfit(instance, encoded, design, 0).probabilities for _ in range(2))
+        _require(np.array_equal(first, second), "An agent should draw all its randomness from `seed`.")
+        # One column alone, which every agent is given as its start, is right 80% and 64% of the time.
+        _require(
+            np.mean(first.argmax(axis=1) == labels) > (0.85 if classes == 2 else 0.72),
+            "An agent should learn a sum of three inputs.",
+        )
+        few = pd.Series(cases).groupby(design.folds).cumcount().to_numpy() < 2
+        crossfit(instance, encoded, replace(design, learned=few), 0)
+
+
+def _material(study: Study, explained: int | None = None) -> Material:
+    with open_workers(lambda *_: None, cache=False) as workers:
+        try:
+            return make_plan(study, cache=False).gather(workers, explained).material
+        except simevals.SimEvalsError as error:
+            raise AssertionError(str(error)) from error
+
+
+def _mixed_table() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    size, gap = rng.normal(size=200), np.where(rng.random(200) < 0.2, np.nan, rng.normal(size=200))
+    columns = {
+        "size": size,
+        "gap": gap,
+        "kind": rng.choice(["a", "b", "c"], 200),
+        "flag": rng.random(200) < 0.5,
+        "one": 1,
+    }
+    return pd.DataFrame(columns).assign(label=size + rng.normal(size=200) > 0)
+
+
+def _require(holds: bool, rule: str) -> None:
+    if not holds:
+        raise AssertionError(rule)
