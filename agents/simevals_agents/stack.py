@@ -13,7 +13,7 @@ _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
 _BATCH = 256
 _SMALL_STUDY = 1500  # training cases; beyond it, steps grow with their square root
 _PREDICTION_ROWS = 8192
-_MAX_STORED = 2**27  # floats; beyond this, inputs are scaled as they are needed
+_MAX_STORED = 2**26  # floats; beyond this, inputs are scaled as they are needed
 
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")

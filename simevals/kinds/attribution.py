@@ -10,6 +10,7 @@ from simevals.kinds.panel import Feature, Panel, round_significant, sum_and_sele
 from simevals.study import View
 
 Scale = Literal["probability", "log-odds", "raw"]
+_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,16 @@ class Attribution(Panel):
 
     def limited(self, view: View) -> Self:
         visible = self.values.drop(columns=view.hidden_among(self.values.columns))
-        weights = visible.to_numpy(dtype=float, copy=True)
-        if view.top_k != "all":
-            order = np.argsort(-np.abs(weights), axis=1, kind="stable")
-            np.put_along_axis(weights, order[:, view.top_k :], 0.0, axis=1)
-        weights = np.sign(weights) if view.sign_only else round_significant(weights, view.digits)
-        return replace(self, values=pd.DataFrame(weights, visible.index, visible.columns))
+        weights, shown = visible.to_numpy(dtype=float), np.empty(visible.shape, order="F")
+        for start in range(0, len(weights), _ROWS_AT_ONCE):
+            batch = weights[start : start + _ROWS_AT_ONCE].copy()
+            if view.top_k != "all":
+                order = np.argsort(-np.abs(batch), axis=1, kind="stable")
+                np.put_along_axis(batch, order[:, view.top_k :], 0.0, axis=1)
+            shown[start : start + len(batch)] = (
+                np.sign(batch) if view.sign_only else round_significant(batch, view.digits)
+            )
+        return replace(self, values=pd.DataFrame(shown, visible.index, visible.columns, copy=False))
 
     def encode(self) -> list[Feature]:
         features = []

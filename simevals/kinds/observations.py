@@ -9,6 +9,8 @@ import pandas as pd
 from simevals.kinds.panel import Feature, Panel
 from simevals.kinds.score import Score
 
+_COLUMNS_AT_ONCE = 16  # a cache line of the matrix's rows
+
 
 @dataclass(frozen=True)
 class Observations:
@@ -46,15 +48,20 @@ class Encoded:
         cls, shown: Observations, features: list[tuple[str, Feature]], options: np.ndarray | None = None
     ) -> "Encoded":
         rows = len(shown.data.values) if options is None else options.size
-        values = np.zeros((rows, len(features)), dtype=np.float32, order="F")
-        for index, (_, feature) in enumerate(features):
-            values[:, index] = feature.values if feature.indicator else _fit_float32(feature.values)
         # A constant says nothing, but an agent needs at least one column.
-        varies = (values != values[:1]).any(axis=0)
-        kept = [pair for pair, keep in zip(features, varies, strict=True) if keep]
+        kept = [
+            (part, own) for part, own in features if (own.values != own.values[0]).any() and pd.notna(own.values).any()
+        ]
+        values = np.zeros((rows, max(len(kept), 1)), dtype=np.float32)
+        for start in range(0, len(kept), _COLUMNS_AT_ONCE):
+            block = [
+                own.values if own.indicator else _fit_float32(own.values)
+                for _, own in kept[start : start + _COLUMNS_AT_ONCE]
+            ]
+            values[:, start : start + len(block)] = np.array(block, dtype=np.float32).T
         return cls(
             observations=shown,
-            values=np.ascontiguousarray(values[:, varies]) if kept else np.zeros((rows, 1), np.float32),
+            values=values,
             parts=np.array([part for part, _ in kept] or ["data"]),
             items=[feature.item for _, feature in kept] or [None],
             indicator=np.array([feature.indicator for _, feature in kept] or [True]),
@@ -68,8 +75,5 @@ class Encoded:
 
 def _fit_float32(values: np.ndarray) -> np.ndarray:
     """Change origin and unit so that timestamps and tiny weights keep their digits. Scaling undoes both."""
-    present = values[pd.notna(values)]
-    if not len(present):
-        return np.zeros(len(values))
-    shifted = values - np.median(present)
-    return np.ldexp(shifted, -np.frexp(np.nanmax(np.abs(shifted)))[1])
+    shifted = values - np.median(values[pd.notna(values)])
+    return np.ldexp(shifted, -np.frexp(np.nanmax(np.abs(shifted)))[1]).astype(np.float32)

@@ -47,12 +47,14 @@ class FoldFit:
 
     def add_stage(self, logits: Sequence[np.ndarray]) -> None:
         self._stages.append(self._divide(logits))
-        self.losses.append(float(self._weights @ log_losses(self._stages[-1][0], self._labels)))
+        self.losses.append(float(self._weights @ log_losses(self._stages[-1][0].astype(float), self._labels)))
 
     def predict(self, agent: Agent) -> Predictions:
         # Averaging stages by their likelihood is steadier than picking the best.
         shares = np.exp(min(self.losses) - np.array(self.losses))
-        validation, own = (np.average(part, axis=0, weights=shares) for part in zip(*self._stages, strict=True))
+        validation, own = (
+            np.average(np.array(part, dtype=float), axis=0, weights=shares) for part in zip(*self._stages, strict=True)
+        )
         inputs = _calibration_inputs(validation, self._anchor[0])
         precision = _calibration_precision(validation.shape[1])
         correction = fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
@@ -64,7 +66,7 @@ class FoldFit:
     def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         validation = np.concatenate([part[rows] for part, rows in zip(logits, self._checks, strict=True)])
         own = np.stack([part[rows] for part, rows in zip(logits, self._own, strict=True)])
-        return validation.astype(float), own.astype(float)
+        return validation, own
 
 
 def _calibration_inputs(logits: np.ndarray, anchor: np.ndarray) -> np.ndarray:

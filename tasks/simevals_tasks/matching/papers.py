@@ -79,7 +79,7 @@ class _Questions:
                 )
 
         cues = [np.log(np.vectorize(len)(documents)), likeness_within(library.vectors, sets).sum(axis=2)]
-        hard = hard_questions(answers, scores, cues, rng)[: self.cases]
+        hard = hard_questions(answers, right, scores, cues, rng)[: self.cases]
         lead = scores[np.arange(len(sets)), answers] - np.sort(scores, axis=1)[:, -2]
         if len(hard) < _MIN_HARD * self.candidates:
             raise SimEvalsError(

@@ -1,6 +1,7 @@
 """Questions among similar documents, and the hard ones among them, which no shortcut answers."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
@@ -12,6 +13,7 @@ _NEIGHBOURS = 8
 _CELLS_AT_ONCE = 2**24
 _COPY = 0.95  # documents this alike are versions of one, and either would be a right answer
 _ROUNDS = 3
+_PER_ANSWER = 8
 
 
 def nearest(vectors: sparse.csr_array, seeds: np.ndarray, count: int) -> np.ndarray:
@@ -43,7 +45,7 @@ def likeness_within(vectors: sparse.csr_array, sets: np.ndarray) -> np.ndarray:
 
 
 def hard_questions(
-    answers: np.ndarray, scores: np.ndarray, cues: list[np.ndarray], rng: np.random.Generator
+    answers: np.ndarray, groups: np.ndarray, scores: np.ndarray, cues: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
     """Positions of questions on which neither the scores nor the other cues say anything about the answer.
 
@@ -51,7 +53,10 @@ def hard_questions(
     all candidates equally likely. Picking small score gaps instead would teach an agent to distrust the top score.
     """
     inputs, kept = _shortcut_inputs(scores, cues), np.arange(len(answers))
-    for _ in range(_ROUNDS):  # later rounds mend what the first fit got wrong
+    for round_ in range(_ROUNDS):  # later rounds mend what the first fit got wrong
+        if round_ == 1:
+            # A few documents with vague queries would otherwise be most of the evidence.
+            kept = kept[pd.Series(kept).groupby(groups[kept]).cumcount().to_numpy() < _PER_ANSWER]
         chances = _choice_probabilities(inputs[kept], answers[kept])
         kept = kept[rng.random(len(kept)) < chances.min(axis=1) / chances[np.arange(len(kept)), answers[kept]]]
         if not len(kept):
