@@ -125,7 +125,7 @@ def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int
 
 
 def _extras(result: "Result", places: int) -> Iterator[Table]:
-    """What the study asked for beyond the verdicts, for the headline agent."""
+    """What goes beside the verdicts, for the headline agent."""
     headline = result.table["agent"].iloc[0]
     explained = result.table.loc[result.table["role"] == "explanation", "arm"].unique()
 
@@ -151,9 +151,18 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
             ]
             title = f"{rows['cases'].iloc[0]:,} {part} cases, agent {headline}"
             yield grid(title, ["arm", result.table["metric"].iloc[0]], lines)
-    if result.study["diagnostics"] and not result.explainers.empty:
-        numbers = result.explainers.set_index("arm").select_dtypes("number")
-        lines = [
-            [str(arm), *("" if pd.isna(value) else f"{value:.3g}" for value in row)] for arm, row in numbers.iterrows()
-        ]
-        yield grid("Diagnostics", ["arm", *(name.replace("_", " ") for name in numbers)], lines)
+    if not result.explainers.empty:
+        yield _explainers(result.explainers.set_index("arm"), result.disagreement, bool(result.study["diagnostics"]))
+
+
+def _explainers(about: pd.DataFrame, pairs: pd.DataFrame, diagnosed: bool) -> Table:
+    numbers = about.select_dtypes("number")
+    if not pairs.empty:
+        each = pairs.melt("top_k_overlap", ["first", "second"], value_name="arm")
+        numbers.insert(1, "overlap_with_others", each.groupby("arm")["top_k_overlap"].mean())
+    words = about[[] if diagnosed else ["method"]]  # there is no room for both
+    lines = [
+        [str(arm), *words.loc[arm], *("" if pd.isna(value) else f"{value:.2g}" for value in row)]
+        for arm, row in numbers.iterrows()
+    ]
+    return grid("Explainers", ["arm", *(name.replace("_", " ") for name in [*words, *numbers])], lines)
