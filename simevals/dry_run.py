@@ -37,7 +37,7 @@ def show_dry_run(plan: Plan, screen: Console) -> None:
     screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
     positive = [f"The positive class is {outcomes.classes.names[-1]!r}."] if isinstance(material.data, Table) else []
     for note in positive + plan.notes():
-        screen.print(f"Note: {note}", soft_wrap=True)
+        screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
     screen.print("No problems found. Nothing was written.", style="bold")
 
 

@@ -81,8 +81,8 @@ def show_result(result: "Result", screen: Console) -> None:
     for table in _extras(result, places):
         screen.print(table)
     for note in [*result.notes, *result.failures.values()]:
-        screen.print(f"Note: {note}", soft_wrap=True)
-    screen.print(("\n" if result.notes else "") + result.advice, style="bold", soft_wrap=True)
+        screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
+    screen.print(("\n" if result.notes else "") + result.advice, style="bold", soft_wrap=not screen.is_terminal)
 
 
 def as_plain_text(result: "Result") -> str:

@@ -25,6 +25,7 @@ from simevals.models.foreign import library_of
 from simevals.models.model import Model
 
 _WORTH_KEEPING = 2.0  # seconds; a quicker fit costs less than loading skops
+_WORTH_THREADS = 2_000_000  # cells; on a busy machine, LightGBM's threads can stall a small fit for many seconds
 
 
 def _lightgbm(seed: int, classifies: bool) -> Any:
@@ -100,6 +101,8 @@ def fit_model(
         encoder = TableEncoder(for_trees=model in ("lightgbm", "random-forest"))
         if model == "lightgbm":
             options["categorical_feature"] = schema.categorical
+            if rows.size < _WORTH_THREADS:
+                estimator.set_params(n_jobs=1)
     else:
         estimator = clone(model)
         unseeded = [
