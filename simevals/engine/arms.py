@@ -1,6 +1,5 @@
 """The conditions of a study, and what each shows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -35,7 +34,7 @@ class Material:
     outcomes: Outcomes
     data: Panel
     score: Score | None
-    explanations: Mapping[str, Panel]
+    explanations: dict[str, Panel]
     reserved: np.ndarray  # cases that only a confirmation scores
 
     def take(self, cases: np.ndarray) -> "Material":

@@ -72,6 +72,8 @@ class Plan:
         (part, material), *other_parts = gathered.material.parts().items()
         trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
         screening = Screening(self.task, study, material, self.agents, trainer)
+        agreement = disagreement(material.explanations, study.show)
+        about_explainers = _explainer_table(material, gathered.measures)
         tables, facts = screening.tables(), self._facts(screening, part)
         for name, other in other_parts:
             tables["slices"] += replace(screening, material=other).as_slice(name)
@@ -104,8 +106,8 @@ class Plan:
             failures=gathered.failures,
             table=main_table(rows + failed),
             **{name: pd.DataFrame(tables[name]) for name in ("pairs", "slices", "reliance", "curves", "sweeps")},
-            disagreement=pd.DataFrame(disagreement(material.explanations, study.show)),
-            explainers=_explainer_table(material, gathered.measures),
+            disagreement=pd.DataFrame(agreement),
+            explainers=about_explainers,
             predictions=screening.prediction_table(),
             cases=record.case_table(material, screening.design),
             shown=record.shown_table(screening.arms),

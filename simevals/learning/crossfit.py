@@ -61,7 +61,7 @@ class FoldFit:
         members = own + _calibration_inputs(own, self._anchor[1]) @ correction
         calibrated = np.exp(log_probabilities(np.concatenate([members.mean(axis=0, keepdims=True), members])))
         beliefs = agent.final_belief(calibrated, self.training)
-        return Predictions(beliefs[0], beliefs[1:])
+        return Predictions(beliefs[0], beliefs[1:].astype(np.float32))
 
     def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         validation = np.concatenate([part[rows] for part, rows in zip(logits, self._checks, strict=True)])
