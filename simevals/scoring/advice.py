@@ -29,6 +29,10 @@ def conclude(
         )
         if max(row["bits"] for row in explained if row["arm"] in shortlist) < margin:
             advice += f" The estimated gain is small: less than the equivalence margin of {margin:.2g} bits."
+        if level := [row["arm"] for row in explained if row["arm"] in shortlist and "not-above-data" in row["flags"]]:
+            advice += (
+                f" With {in_words(level)}, the agent is not clearly better than with the data alone, without the score."
+            )
         if doubted := [
             arm for arm in shortlist if any(row["arm"] == arm and row["verdict"] != "helps" for row in rows)
         ]:

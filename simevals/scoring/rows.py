@@ -33,6 +33,8 @@ def score_arms(
     explained = [arm.name for arm in arms if arm.role == "explanation"]
     evidence = {name: Evidence(bits[name], scorer.bits(losses[name], losses[placebo_name(name)])) for name in explained}
     judged = judge(evidence, margin * entropy, len(scorer.cases))
+    # A noisy score can cost an agent a little, and an explanation may only win that back.
+    stronger = [losses[arm.name] for arm in arms if arm.role == "reference" and bits[arm.name].value > 0]
     rows = []
     for arm in arms:
         gain = scorer.gain(scores[arm.name], scores[baseline], metric)
@@ -50,6 +52,8 @@ def score_arms(
             row["flags"].append("encodes-label")
         if arm.name in judged and _metric_disagrees(row["verdict"], gain.value, gain.low, gain.high):
             row["flags"].append("metric-disagrees")
+        if row["verdict"] == "helps" and any(scorer.bits(losses[arm.name], loss).low <= 0 for loss in stronger):
+            row["flags"].append("not-above-data")
         if arm.role == "oracle" and bits[arm.name].low <= 0:
             row["flags"].append("oracle-failed")
         rows.append(row)

@@ -11,11 +11,12 @@ from statsmodels.stats.multitest import multipletests
 import simevals
 from simevals.cases import Outcomes
 from simevals.data.labels import Classes
-from simevals.engine.arms import deal
+from simevals.engine.arms import Arm, deal
 from simevals.kinds.panel import round_significant
 from simevals.learning.crossfit import Predictions
 from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.metrics import Accuracy, Auc, LogLoss
+from simevals.scoring.rows import score_arms
 from simevals.scoring.verdicts import Evidence, holm, judge, rivals_of_best
 from simevals_tasks.fraud.regret import PercentDollarRegret
 
@@ -158,6 +159,22 @@ def test_bits_can_rise_where_no_decision_changes(rng):
     result = simevals.evaluate(rng.normal(size=(4000, 2)), labels, {"hint": hint}, agents=["linear"])
     assert rows_of(result)["flags"]["hint"] == ["metric-disagrees"]
     assert any("Bits and accuracy disagree on hint" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("strength", "flags"), [(0.5, ["not-above-data"]), (1.0, [])])
+def test_an_arm_that_only_wins_back_what_the_score_costs_is_flagged(rng, strength, flags):
+    log_odds = rng.normal(0, 2, 3000)
+    labels = (rng.random(3000) < expit(log_odds)).astype(int)
+
+    def believing(share):
+        given = np.c_[expit(-share * log_odds), expit(share * log_odds)]
+        return Predictions(given, np.stack([given] * 4))
+
+    roles = {"data": "reference", "score": "baseline", "mine": "explanation", "mine-placebo": "placebo"}
+    predictions = dict(zip(roles, map(believing, (0.5, 0.2, strength, 0.2)), strict=True))
+    arms, scorer = [Arm(*pair, None) for pair in roles.items()], Scorer(outcomes_of(labels), np.arange(3000))
+    mine = score_arms(arms, predictions, scorer, LogLoss(), 0.02, ())[0][2]
+    assert (mine["verdict"], mine["flags"]) == ("helps", flags)
 
 
 def test_the_detectable_gain_falls_with_the_number_of_cases(rng):
