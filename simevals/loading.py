@@ -12,6 +12,8 @@ from simevals.errors import SimEvalsError, suggestion
 from simevals.models.files import SUFFIXES as MODEL_SUFFIXES
 from simevals.study import Study, read_study_file, validate_study, with_setting
 
+_MAY_NAME_FILES = ("task", "explainers", "agents", "name", "model", "trained_on", "affinity")
+
 
 def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     """`given` is a study file, a preset's name, `file.py:name` or a task."""
@@ -55,16 +57,18 @@ def _settings(name: str) -> dict[str, Any]:
 def _relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a study file start from the file's own folder."""
 
-    def moved(entry: Any) -> Any:
+    def moved(key: str, entry: Any) -> Any:
         if isinstance(entry, list):
-            return [moved(own) for own in entry]
+            return [moved(key, own) for own in entry]
         if isinstance(entry, Mapping):
-            return {
-                key: _table_path(own, folder) if key in ("data", "scores") else moved(own) for key, own in entry.items()
-            }
-        return str(folder / Path(entry).expanduser()) if isinstance(entry, str) and _is_path(entry) else entry
+            return {name: moved(name, own) for name, own in entry.items()}
+        if key in ("data", "scores"):
+            return _table_path(entry, folder)
+        # Only these keys: a column may well be called "blood.test".
+        is_path = key in _MAY_NAME_FILES and isinstance(entry, str) and _is_path(entry)
+        return str(folder / Path(entry).expanduser()) if is_path else entry
 
-    return moved(settings)
+    return moved("", settings)
 
 
 def _is_path(text: str) -> bool:

@@ -78,8 +78,8 @@ class Keys:
     def _parts(self, value: Any) -> Iterator[Any]:
         if isinstance(value, ModuleType | type | CodeType) or inspect.isfunction(value):
             yield from _code_parts(value)
-        elif hasattr(type(value), "content"):
-            yield value.content()
+        elif str(getattr(getattr(type(value), "content", None), "__module__", "")).partition(".")[0] in _OWN_PACKAGES:
+            yield from (type(value), value.content())  # our own classes say what matters in them
         elif isinstance(value, pd.DataFrame):
             yield from (value.columns, value.index, *(column.array for _, column in value.items()))
         elif isinstance(value, pd.Series):

@@ -20,6 +20,7 @@ from simevals.cache.keys import Keys
 from simevals.cli import app
 from simevals.engine import explaining, training
 from simevals.models import fitting
+from simevals_agents.mlp import Mlp
 
 
 @pytest.fixture
@@ -111,7 +112,26 @@ def test_keys_follow_content(table, rng):
         torch.manual_seed(seed)
         return torch.nn.Linear(3, 1)
 
+    def with_content(seed):
+        class Mine:
+            def content(self):
+                return "the same"
+
+            def __call__(self):
+                return seed
+
+        return Mine()
+
+    def subclassed(seed):
+        class Mine(Mlp):
+            def stages(self, splits, _):
+                return super().stages(splits, seed)
+
+        return Mine()
+
     makers = [
+        with_content,
+        subclassed,
         lambda seed: RandomForestClassifier(3, random_state=seed).fit(x, y),
         lambda seed: LGBMClassifier(verbose=-1).fit(x + seed, y),
         lambda seed: table.assign(**{"shop type": table["shop type"].mask(table.index == 599 + seed, "kiosk")}),

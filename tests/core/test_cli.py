@@ -46,11 +46,11 @@ def test_a_run_prints_its_verdicts_and_writes_its_folder():
 
 def test_a_study_file_finds_its_data_and_code_from_anywhere():
     Path("project").mkdir()
-    Path("table.csv").rename("project/table.csv")
+    pd.read_csv("table.csv").assign(**{"blood.test": 1}).to_csv("project/table.csv", index=False)
     Path("project/mine.py").write_text("def flat(cases, context, level=1.0):\n    return level * cases.notna()\n")
     Path("project/study.toml").write_text(
         'agents = ["linear"]\nexplainers = [{ name = "mine.py:flat", level = 2, as = "[bold]two" }]\n'
-        '[task]\nname = "fraud"\ndata = "table.csv"\nlabel = " FRAUD"\n'
+        '[task]\nname = "fraud"\ndata = "table.csv"\nlabel = " FRAUD"\ndrop = ["blood.test"]\n'
     )
     assert "[bold]two" in call("run", "project/study.toml", "--out", "run")
     assert set(simevals.load("run").shown["[bold]two/age"]) == {2}
