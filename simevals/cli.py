@@ -42,6 +42,13 @@ Confirm = Annotated[bool, typer.Option("--confirm", help="Use the cases that `ho
 AllowPickle = Annotated[bool, typer.Option("--allow-pickle", help="Open a pickled model, which can run any code.")]
 
 
+def _shared_flags(
+    data: str | None, label: str | None, seed: int | None, confirm: bool, allow_pickle: bool
+) -> dict[str, Any]:
+    """`run` and `prepare` must read these alike, or they would not agree on the cases."""
+    return {"task.data": data, "task.label": label, "task.allow_pickle": allow_pickle, "seed": seed, "confirm": confirm}
+
+
 def _changes(flags: dict[str, Any], assignments: list[str] | None) -> list[tuple[str, Any]]:
     from simevals.study import parse_assignment
 
@@ -77,13 +84,7 @@ def run(
     from simevals.loading import load_study
     from simevals.terminal import console, progress_display, show_result
 
-    flags = {
-        "task.data": data,
-        "task.label": label,
-        "task.allow_pickle": allow_pickle,
-        "seed": seed,
-        "confirm": confirm,
-    }
+    flags = _shared_flags(data, label, seed, confirm, allow_pickle)
     with _user_errors():
         changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
         if dry_run:
@@ -116,13 +117,7 @@ def prepare(
     from simevals.engine.plan import make_plan
     from simevals.loading import load_study
 
-    flags = {
-        "task.data": data,
-        "task.label": label,
-        "task.allow_pickle": allow_pickle,
-        "seed": seed,
-        "confirm": confirm,
-    }
+    flags = _shared_flags(data, label, seed, confirm, allow_pickle)
     with _user_errors():
         # The study may already name the explanation file that is yet to be made.
         manifest = preparing.prepare(
