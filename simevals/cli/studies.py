@@ -1,30 +1,14 @@
-"""The command line. Heavy imports wait until a command needs them."""
+"""The commands that take a study."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from simevals.cli.shared import user_errors
 from simevals.errors import SimEvalsError
 
-app = typer.Typer(
-    help="Screen machine-learning explanations with trained agents before a human study.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-
-@contextmanager
-def _user_errors() -> Iterator[None]:
-    try:
-        yield
-    except SimEvalsError as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
+commands = typer.Typer()
 
 
 def _names(text: str | None) -> list[str] | None:
@@ -56,7 +40,7 @@ def _changes(flags: dict[str, Any], assignments: list[str] | None) -> list[tuple
     return [*given, *map(parse_assignment, assignments or [])]
 
 
-@app.command()
+@commands.command()
 def run(
     study: StudyName,
     data: Data = None,
@@ -85,7 +69,7 @@ def run(
     from simevals.terminal import console, progress_display, show_result
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
-    with _user_errors():
+    with user_errors():
         changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
         if dry_run:
             show_dry_run(make_plan(load_study(study, changes), cache=False), console())
@@ -101,7 +85,7 @@ def run(
             raise SimEvalsError("\n".join([*result.failures.values(), "The other arms finished."]))
 
 
-@app.command()
+@commands.command()
 def prepare(
     study: StudyName,
     data: Data = None,
@@ -118,7 +102,7 @@ def prepare(
     from simevals.loading import load_study
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
-    with _user_errors():
+    with user_errors():
         # The study may already name the explanation file that is yet to be made.
         manifest = preparing.prepare(
             make_plan(load_study(study, [*_changes(flags, assignments), ("explainers", [])])), out
@@ -130,45 +114,3 @@ def prepare(
     )
     typer.echo(f"Wrote {manifest['cases']:,} {'synthetic ' * manifest['synthetic']}cases to {out}. {model}")
     typer.echo("Save your weights with their case_id as mine.csv, and run the same study with --explainers mine.csv")
-
-
-@app.command("cache")
-def show_cache(clear: Annotated[bool, typer.Option("--clear", help="Delete what it holds.")] = False) -> None:
-    """Show where the cache is and how large, or clear it."""
-    from simevals.cache import store
-
-    if clear:
-        store.clear()
-    typer.echo(store.cache_folder())
-    for part, size in store.sizes().items():
-        typer.echo(f"  {part:<13}{size / 1e6:>10,.1f} MB")
-
-
-@app.command("list")
-def list_plugins() -> None:
-    """List the installed tasks, explainers and agents."""
-    from simevals import registry
-
-    kinds: tuple[registry.Kind, ...] = ("task", "explainer", "agent")
-    for kind in kinds:
-        typer.secho(f"{kind.capitalize()}s", bold=True)
-        for name, entry in registry.available(kind).items():
-            typer.echo(f"  {name:<17} {registry.summary(entry)}")
-
-
-@app.command()
-def init(
-    preset: Annotated[str, typer.Argument(help="A task's name, such as fraud.")],
-    out: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.toml"),
-) -> None:
-    """Write a preset as a study file to edit."""
-    from simevals import registry
-
-    with _user_errors():
-        text = registry.preset_text(preset)
-        try:
-            with out.open("x", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise SimEvalsError(f"Cannot write {out}: {error.strerror}. Choose another file with --out.") from error
-    typer.echo(f"Wrote {out}. Edit it, then: simevals run {out}")

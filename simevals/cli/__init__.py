@@ -1,0 +1,15 @@
+"""The command line. Heavy imports wait until a command needs them."""
+
+import typer
+
+from simevals.cli import results, setup, studies
+
+app = typer.Typer(
+    help="Screen machine-learning explanations with trained agents before a human study.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (studies, results, setup):
+    app.add_typer(module.commands)

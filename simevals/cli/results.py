@@ -1,0 +1,5 @@
+"""The commands that take a finished run."""
+
+import typer
+
+commands = typer.Typer()
