@@ -16,9 +16,9 @@ from simevals.kinds.panel import round_significant
 from simevals.learning.crossfit import Predictions
 from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.metrics import Accuracy, Auc, LogLoss
+from simevals.scoring.regret import PercentDollarRegret
 from simevals.scoring.rows import score_arms
 from simevals.scoring.verdicts import Evidence, holm, judge, rivals_of_best
-from simevals_tasks.fraud.regret import PercentDollarRegret
 
 
 def outcomes_of(labels, weights=None, groups=None):

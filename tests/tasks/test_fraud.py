@@ -5,7 +5,7 @@ from helpers import quick_run, rows_of
 from sklearn.metrics import roc_auc_score
 
 import simevals
-from simevals_tasks.fraud.regret import PercentDollarRegret, percent_dollar_regret
+from simevals.scoring.regret import PercentDollarRegret, percent_dollar_regret
 from simevals_tasks.fraud.simulator import simulate_orders
 
 PUBLISHED = {

@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import PositiveInt
 
 from simevals.errors import SimEvalsError
+from simevals.scoring.regret import PercentDollarRegret
 from simevals.task import Task
-from simevals_tasks.fraud.regret import PercentDollarRegret
 from simevals_tasks.fraud.simulator import simulate_orders
 
 ColumnName = str | int
