@@ -13,6 +13,7 @@ from simevals.engine.gathering import adapted_model, wanted_cases
 from simevals.engine.plan import Plan
 from simevals.errors import SimEvalsError, blaming
 from simevals.imported import CASE_ID, PART_OF
+from simevals.kinds.panel import storable
 from simevals.models.encoder import TableEncoder
 from simevals.models.files import save_model
 from simevals.models.model import Model
@@ -50,7 +51,7 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
             tables["background_labels"] = pd.DataFrame({"label": np.asarray(episode.train_labels)}, episode.train.index)
         for name, table in tables.items():
             keyed = table.rename(columns=str).set_axis(table.index.to_flat_index().rename(CASE_ID)).reset_index()
-            record.storable(keyed).to_parquet(folder / f"{name}.parquet", index=False)
+            storable(keyed).to_parquet(folder / f"{name}.parquet", index=False)
         (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
     return manifest
 

@@ -56,6 +56,7 @@ class Task:
     show_score: bool = True
     selection_is_message: bool = False
     name: str = "custom"
+    question: str = ""
     synthetic: bool = False
 
     def source(self, seed: int, cache: bool = True) -> Source:

@@ -129,12 +129,12 @@ class Plan:
         return notes + self.source.notes
 
     def _facts(self, screening: Screening, part: str) -> dict[str, Any]:
-        outcomes = screening.scorer.outcomes
+        outcomes, is_choice = screening.scorer.outcomes, isinstance(screening.material.data, Candidates)
         return {
             "task": self.task.name,
             "synthetic": self.task.synthetic,
             "part": part,
-            "is_choice": isinstance(screening.material.data, Candidates),
+            "is_choice": is_choice,
             "classes": outcomes.classes.names,
             "class_shares": outcomes.shares.tolist(),
             "cases": len(outcomes.labels),
@@ -145,6 +145,9 @@ class Plan:
             "higher_is_better": get_metric(self.task.metric).higher_is_better,
             "data_digest": self.source.fingerprint,
             "versions": record.versions(),
+            "question": self.task.question or f"Which {'candidate fits' if is_choice else 'class applies'}?",
+            "model": record.model_name(self.task),
+            "shown": {name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
         }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -14,6 +15,7 @@ import pandas as pd
 
 from simevals.cache.keys import LIBRARIES, Keys
 from simevals.engine.arms import Arm, Material
+from simevals.kinds.panel import Panel, storable
 from simevals.learning.folds import Design
 from simevals.registry import Plugin
 from simevals.study import Study
@@ -48,6 +50,13 @@ def identity(description: Mapping[str, Any]) -> str:
 
 def versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
+
+
+def model_name(task: Task) -> str:
+    model = task.model
+    if model is None or isinstance(model, str | PathLike):
+        return Path(model or "").name
+    return getattr(model, "__name__", type(model).__name__)
 
 
 def _plain(value: Any) -> Any:
@@ -85,23 +94,15 @@ def case_table(material: Material, design: Design) -> pd.DataFrame:
     return storable(pd.concat([pd.DataFrame(columns), outcomes.details.reset_index(drop=True)], axis=1))
 
 
-def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
-    """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
-    panels = {
-        arm.name if part == "explanation" else part: panel.stored()
+def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
+    return {
+        arm.name if part == "explanation" else part: panel
         for arm in arms
         for part, panel in arm.observations.panels.items()
     }
-    return storable(
-        pd.concat([own.add_prefix(f"{name}/").reset_index(drop=True) for name, own in panels.items()], axis=1)
-    )
 
 
-def storable(frame: pd.DataFrame) -> pd.DataFrame:
-    """Parquet has no column of mixed types."""
-    mixed = [name for name, values in frame.items() if _is_mixed(values)]
-    return frame.assign(**{name: frame[name].astype(object).map(str, na_action="ignore") for name in mixed})
-
-
-def _is_mixed(values: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(np.asarray(values)).startswith("mixed") and not isinstance(values.iloc[0], list)
+def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
+    """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
+    parts = [own.stored().add_prefix(f"{name}/").reset_index(drop=True) for name, own in shown_panels(arms).items()]
+    return storable(pd.concat(parts, axis=1))

@@ -1,5 +1,6 @@
 """A weight for each feature."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -59,3 +60,15 @@ class Attribution(Panel):
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(self.values.to_numpy())
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        """A feature that an episode's model does not read has no weight there."""
+        joined = super().followed_by(others)
+        return replace(joined, values=joined.values.fillna(0.0), base=None) if others else joined
+
+
+class Importance(Attribution):
+    """The same weights for every case, since they describe the model."""
+
+    def about_all(self) -> Self:
+        return self.take(np.arange(1))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from simevals.kinds.panel import Feature, Panel
 from simevals.kinds.score import Score
+from simevals.kinds.sets import Sets
 
 _COLUMNS_AT_ONCE = 16  # a cache line of the matrix's rows
 
@@ -15,7 +16,7 @@ _COLUMNS_AT_ONCE = 16  # a cache line of the matrix's rows
 @dataclass(frozen=True)
 class Observations:
     data: Panel
-    score: Score | None = None
+    score: Score | Sets | None = None
     explanation: Panel | None = None
 
     @property
@@ -25,10 +26,19 @@ class Observations:
 
     def shows_the_same(self, other: "Observations") -> bool:
         ours, theirs = self.panels, other.panels
-        return ours.keys() == theirs.keys() and all(ours[part].values.equals(theirs[part].values) for part in ours)
+        return ours.keys() == theirs.keys() and all(ours[part].same_as(theirs[part]) for part in ours)
 
     def encode(self) -> "Encoded":
         return Encoded.of(self, [(part, feature) for part, panel in self.panels.items() for feature in panel.encode()])
+
+    def encode_members(self) -> tuple["Encoded", np.ndarray]:
+        """A row for each place in each case's set, and a mask of those in use. A case without one is a set of one."""
+        sets = {part: panel for part, panel in self.panels.items() if isinstance(panel, Sets)}
+        if not sets:
+            return self.encode(), np.ones((len(self.data.values), 1), dtype=bool)
+        present = next(iter(sets.values())).rows >= 0
+        features = [(part, feature) for part, panel in sets.items() for feature in panel.encode_members()]
+        return Encoded.of(self, features or [("data", Feature(present.ravel(), indicator=True))]), present
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,7 @@ class Encoded:
     def of(
         cls, shown: Observations, features: list[tuple[str, Feature]], options: np.ndarray | None = None
     ) -> "Encoded":
-        rows = len(shown.data.values) if options is None else options.size
+        rows = len(features[0][1].values if features else shown.data.values)
         # A constant says nothing, but an agent needs at least one column.
         kept = [
             (part, own) for part, own in features if (own.values != own.values[0]).any() and pd.notna(own.values).any()

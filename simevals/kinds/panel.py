@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,11 @@ class Panel(ABC):
     """One kind of content for a batch of cases, a row of `values` for each."""
 
     values: pd.DataFrame
+
+    @property
+    def names(self) -> list[Hashable]:
+        """The columns that `show.hidden` can name."""
+        return list(self.values.columns)
 
     @abstractmethod
     def limited(self, view: View) -> Self:
@@ -56,6 +61,20 @@ class Panel(ABC):
         """The values in a form that Parquet can hold."""
         return self.values
 
+    def description(self) -> dict[str, Any]:
+        """Plain data that, with `stored`, is enough to draw the panel again."""
+        known = next(own for own in type(self).__mro__ if own.__module__.startswith("simevals.kinds."))
+        plain = {name: own for name, own in vars(self).items() if isinstance(own, str | bool | list | dict)}
+        named = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
+        return {"kind": known.__name__, "columns": list(map(str, self.values.columns)), **plain, **named}
+
+    def same_as(self, other: "Panel") -> bool:
+        return self.values.equals(other.values)
+
+    def about_all(self) -> Self | None:
+        """One row for all these cases together, if the panel describes the model and not each case."""
+        return None
+
     def take(self, cases: np.ndarray) -> Self:
         return replace(self, values=self.values.iloc[cases])
 
@@ -83,6 +102,25 @@ def round_significant(values: np.ndarray, digits: int) -> np.ndarray:
     # Powers of ten are exact only when positive, so the two directions are kept apart.
     up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
     return np.round(values * up / down) * down / up
+
+
+def mean_of_known(values: np.ndarray) -> np.ndarray:
+    """Along the last axis, leaving out NaN."""
+    count = (~np.isnan(values)).sum(axis=-1)
+    return np.nansum(values, axis=-1) / np.where(count > 0, count, np.nan)
+
+
+def storable(frame: pd.DataFrame) -> pd.DataFrame:
+    """Parquet has no column of mixed types."""
+    frame = frame.copy(deep=False)
+    for name in [name for name, values in frame.items() if _is_mixed(values)]:
+        frame[name] = frame[name].astype(object).map(str, na_action="ignore")
+    return frame
+
+
+def _is_mixed(values: pd.Series) -> bool:
+    mixed = pd.api.types.infer_dtype(np.asarray(values)).startswith("mixed")
+    return mixed and not isinstance(values.iloc[0], list | np.ndarray)
 
 
 def sum_and_selection(weights: np.ndarray) -> dict[str, np.ndarray]:

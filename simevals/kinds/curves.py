@@ -1,0 +1,147 @@
+"""Plots of the model's output against each feature."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.kinds.panel import Feature, Panel, mean_of_known, round_significant
+from simevals.study import View
+
+
+@dataclass(frozen=True, eq=False)
+class Curves(Panel):
+    """Every case shows the same `plots`, each with the same `lines`. NaN is a point that is not drawn.
+
+    A plot's last point is not on its grid: it marks the case's own value. On an axis with `levels`, x is a position
+    among those names.
+    """
+
+    plots: list[Hashable]
+    lines: list[str]
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    pooled: bool = False  # the lines average over all the rows explained
+    method: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        index: pd.Index,
+        x: np.ndarray,
+        heights: np.ndarray,
+        *,
+        plots: Sequence[Hashable],
+        lines: Sequence[str],
+        levels: Mapping[str, list[str]] | None = None,
+        pooled: bool = False,
+        method: str = "",
+    ) -> "Curves":
+        """`x` is (cases, plots, points) and `heights` is (cases, plots, lines, points)."""
+        values = _frame(np.concatenate([x[:, :, None], heights], axis=2), index, plots, lines)
+        return cls(values, list(plots), list(lines), dict(levels or {}), pooled, method)
+
+    @property
+    def x(self) -> np.ndarray:
+        return self._cells()[:, :, 0]
+
+    @property
+    def heights(self) -> np.ndarray:
+        return self._cells()[:, :, 1:]
+
+    def limited(self, view: View) -> Self:
+        """`top_k` keeps the plots that vary most."""
+        hidden = view.hidden_among(self.plots)
+        kept = [place for place, name in enumerate(self.plots) if name not in hidden]
+        cells, plots = self._cells()[:, kept], [self.plots[place] for place in kept]
+        if view.top_k != "all":
+            order = np.argsort(-self._variation()[:, kept], axis=1, kind="stable")
+            cells[np.argsort(order, axis=1) >= view.top_k] = np.nan
+        cells[:, :, 1:] = round_significant(cells[:, :, 1:], view.digits)
+        return replace(self, values=_frame(cells, self.values.index, plots, self.lines), plots=plots)
+
+    def encode(self) -> list[Feature]:
+        """Each line's shape and level, and what shows at a glance: its rise, and the gaps between lines."""
+        features = []
+        for name, x, heights in zip(self.plots, self.x.swapaxes(0, 1), self.heights.swapaxes(0, 1), strict=True):
+            grid = heights[..., :-1]
+            level = mean_of_known(grid)
+            shape = grid - level[..., None]
+            measures = [level, shape, _span(grid, 2), heights[..., -1] - level, x[:, 0], _span(x[:, :-1], 1)]
+            if len(self.lines) > 1:
+                measures += [mean_of_known(_span(grid, 1)), mean_of_known(_span(shape, 1))]
+            features.append(Feature(~np.isnan(x).all(axis=1), name, indicator=True))
+            features += [Feature(column, name) for own in measures for column in own.reshape(len(x), -1).T]
+        return features
+
+    def draw(self, case: int) -> list[tuple[str, str]]:
+        one, lines = self.take(np.array([case])), []
+        for name, x, heights in zip(self.plots, one.x[0, :, :-1], one.heights[0, :, :, :-1], strict=True):
+            levels = self.levels.get(str(name))
+            for line, own in zip(self.lines, heights, strict=True):
+                if len(drawn := np.flatnonzero(~np.isnan(own))):
+                    drawn = drawn if levels else drawn[sorted({0, len(drawn) // 2, len(drawn) - 1})]
+                    points = [f"{own[k]:g} at {levels[int(x[k])] if levels else format(x[k], '.4g')}" for k in drawn]
+                    lines.append((f"{name} ({line})" if len(self.lines) > 1 else str(name), ", ".join(points)))
+        return lines
+
+    def salience(self) -> pd.DataFrame:
+        return pd.DataFrame(self._variation(), self.values.index, self.plots)
+
+    def side_channels(self) -> dict[str, np.ndarray]:
+        own = self.heights[..., -1].reshape(len(self.values), -1)
+        return {"the height of its curves": np.nan_to_num(mean_of_known(own))}
+
+    def about_all(self) -> Self | None:
+        if not self.pooled:
+            return None
+        cells = self.take(np.arange(1))._cells().copy()
+        cells[..., -1] = np.nan
+        return replace(self, values=_frame(cells, self.values.index[:1], self.plots, self.lines))
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        """Episodes may have met different categories, and so have other lines and axes."""
+        every = [self, *others]
+        if all((own.lines, own.levels) == (self.lines, self.levels) for own in others):
+            return super().followed_by(others)
+        lines = list(dict.fromkeys(line for own in every for line in own.lines))
+        levels = {
+            name: list(dict.fromkeys(level for own in every for level in own.levels.get(name, [])))
+            for name in self.levels
+        }
+        first, *rest = (own._with_axes(lines, levels) for own in every)
+        return first.followed_by(rest)
+
+    def _with_axes(self, lines: list[str], levels: dict[str, list[str]]) -> Self:
+        old = self._cells()
+        cells = np.full((*old.shape[:2], 1 + len(lines), old.shape[3]), np.nan)
+        cells[:, :, [0, *(1 + lines.index(line) for line in self.lines)]] = old
+        for place, name in enumerate(map(str, self.plots)):
+            if self.levels.get(name):
+                moved = [levels[name].index(level) for level in self.levels[name]]
+                x = cells[:, place, 0]
+                cells[:, place, 0] = np.where(np.isnan(x), np.nan, np.interp(x, np.arange(len(moved)), moved))
+        return replace(self, values=_frame(cells, self.values.index, self.plots, lines), lines=lines, levels=levels)
+
+    def _cells(self) -> np.ndarray:
+        points = self.values.shape[1] // max(len(self.plots) * (1 + len(self.lines)), 1) or 2
+        return self.values.to_numpy(dtype=float).reshape(len(self.values), len(self.plots), 1 + len(self.lines), points)
+
+    def _variation(self) -> np.ndarray:
+        return np.nan_to_num(_span(self.heights[..., :-1], (2, 3)))
+
+
+def _span(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    return np.fmax.reduce(values, axis) - np.fmin.reduce(values, axis)
+
+
+def _frame(cells: np.ndarray, index: pd.Index, plots: Sequence[Hashable], lines: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(cells.reshape(len(index), -1), index, _columns(tuple(plots), tuple(lines), cells.shape[-1]))
+
+
+@cache
+def _columns(plots: tuple[Hashable, ...], lines: tuple[str, ...], points: int) -> pd.Index:
+    places = [*range(points - 1), "own"]
+    return pd.Index([f"{plot}/{line}/{place}" for plot in plots for line in ("at", *lines) for place in places])

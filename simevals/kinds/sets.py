@@ -1,0 +1,120 @@
+"""Several rows on one screen: examples of the model at work, or similar past cases."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.kinds.panel import Feature, Panel, mean_of_known, storable
+from simevals.kinds.table import Table
+from simevals.study import View
+
+EACH = "each/"
+_MEMBERS_DRAWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sets(Panel):
+    """Each case shows its own `values`, which may have no columns, and some rows of `members`, in no order."""
+
+    members: Panel
+    rows: np.ndarray  # (cases, largest set): positions in `members`, then -1 where a set is smaller
+    title: str = "example"  # what one member is called
+    method: str = ""
+
+    @classmethod
+    def shared(cls, own: pd.DataFrame, members: Panel) -> "Sets":
+        """Every case shows all the members."""
+        rows = np.tile(np.arange(len(members.values)), (len(own), 1))
+        return cls(own, members, rows, method=getattr(members, "method", ""))
+
+    @property
+    def names(self) -> list[Hashable]:
+        return list(dict.fromkeys([*self.values.columns, *self.members.names]))
+
+    def of_case(self, case: int) -> Panel:
+        return self.members.take(self.rows[case][self.rows[case] >= 0])
+
+    def limited(self, view: View) -> Self:
+        return replace(self, values=Table(self.values).limited(view).values, members=self.members.limited(view))
+
+    def encode(self) -> list[Feature]:
+        """For agents that read one row: each measure's mean over the set and, of numbers, their spread."""
+        features = Table(self.values).encode()
+        for own in self.members.encode():
+            mean = self._mean(own.values)
+            features.append(Feature(mean, own.item, own.indicator, own.anchor))
+            if not own.indicator and self.rows.shape[1] > 1:
+                squares = self._mean_of_cells((own.values[self.rows] - mean[:, None]) ** 2)
+                features.append(Feature(np.sqrt(squares), own.item))
+        return features
+
+    def encode_members(self) -> list[Feature]:
+        """A row for each place in `rows`."""
+        return [replace(own, values=own.values[self.rows.ravel()]) for own in self.members.encode()]
+
+    def draw(self, case: int) -> list[tuple[str, str]]:
+        members, lines = self.of_case(case), super().draw(case)
+        for place in range(min(count := len(members.values), _MEMBERS_DRAWN)):
+            lines.append((f"{self.title} {place + 1}", ", ".join(" ".join(line) for line in members.draw(place))))
+        return lines + [("not printed", f"{count - _MEMBERS_DRAWN:,} more")] * (count > _MEMBERS_DRAWN)
+
+    def salience(self) -> pd.DataFrame | None:
+        each = self.members.salience()
+        return None if each is None else pd.DataFrame({name: self._mean(own.to_numpy()) for name, own in each.items()})
+
+    def side_channels(self) -> dict[str, np.ndarray]:
+        return {
+            name: np.column_stack([self._mean(column) for column in own.reshape(len(own), -1).T])
+            for name, own in self.members.side_channels().items()
+        }
+
+    def stored(self) -> pd.DataFrame:
+        """A member's column becomes one of lists."""
+        sets, cells = [own[own >= 0] for own in self.rows], {}
+        for name, column in storable(self.members.stored()).items():
+            plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+            values = column.to_numpy() if plain else column.astype(object).where(column.notna(), None).to_numpy()
+            cells[f"{EACH}{name}"] = np.fromiter((values[own] for own in sets), dtype=object, count=len(sets))
+        return pd.concat([self.values, pd.DataFrame(cells, self.values.index)], axis=1)
+
+    def description(self) -> dict[str, Any]:
+        return super().description() | {"members": self.members.description()}
+
+    def same_as(self, other: Panel) -> bool:
+        return (
+            isinstance(other, Sets)
+            and super().same_as(other)
+            and np.array_equal(self.rows, other.rows)
+            and self.members.same_as(other.members)
+        )
+
+    def take(self, cases: np.ndarray) -> Self:
+        return replace(super().take(cases), rows=self.rows[cases])
+
+    def placebo(self, donors: np.ndarray, rng: np.random.Generator) -> Self:
+        """A set keeps its size, which its rows show anyway."""
+        theirs = self.rows[donors]
+        places = np.arange(self.rows.shape[1]) % (theirs >= 0).sum(axis=1, keepdims=True)
+        rows = np.where(self.rows >= 0, np.take_along_axis(theirs, places, axis=1), -1)
+        return replace(super().placebo(donors, rng), rows=rows)
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        every = [self, *others]
+        starts = np.cumsum([0, *(len(own.members.values) for own in every)])
+        rows = np.full((sum(len(own.rows) for own in every), max(own.rows.shape[1] for own in every)), -1)
+        first = 0
+        for own, start in zip(every, starts, strict=False):
+            rows[first : first + len(own.rows), : own.rows.shape[1]] = np.where(own.rows >= 0, own.rows + start, -1)
+            first += len(own.rows)
+        members = self.members.followed_by([own.members for own in others])
+        return replace(super().followed_by(others), members=members, rows=rows)
+
+    def _mean(self, values: np.ndarray) -> np.ndarray:
+        return self._mean_of_cells(values[self.rows].astype(float))
+
+    def _mean_of_cells(self, cells: np.ndarray) -> np.ndarray:
+        # Sorted, so that not even the last digit depends on the members' order.
+        return mean_of_known(np.sort(np.where(self.rows >= 0, cells, np.nan), axis=1))

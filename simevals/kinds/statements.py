@@ -1,0 +1,75 @@
+"""What rules and counterfactuals share: a statement about a few of each case's features."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.kinds.panel import Feature, Panel
+from simevals.kinds.table import encode_column
+from simevals.study import View
+
+
+@dataclass(frozen=True, eq=False)
+class Statements(Panel):
+    """Each feature has a column of text, empty where it is not mentioned, and the numbers that the text gives."""
+
+    features: list[Hashable]
+    method: str = ""
+
+    measures: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def of(
+        cls,
+        index: pd.Index,
+        features: Sequence[Hashable],
+        texts: np.ndarray,
+        numbers: np.ndarray,
+        method: str = "",
+        overall: Mapping[str, np.ndarray] | None = None,
+    ) -> Self:
+        """`texts` is (cases, features), with None for no mention. `numbers` has one more axis, for the `measures`."""
+        columns: dict[str, object] = {}
+        for place, name in enumerate(features):
+            columns[f"{name}/text"] = pd.array(texts[:, place], dtype="str")
+            columns |= {f"{name}/{measure}": numbers[:, place, own] for own, measure in enumerate(cls.measures)}
+        return cls(pd.DataFrame(columns | dict(overall or {}), index), list(features), method)
+
+    @property
+    def mentioned(self) -> np.ndarray:
+        return self.values[[f"{name}/text" for name in self.features]].notna().to_numpy(dtype=bool)
+
+    def statements(self, case: int) -> list[tuple[str, str]]:
+        texts = ((str(name), self.values[f"{name}/text"].iloc[case]) for name in self.features)
+        return [(name, text) for name, text in texts if pd.notna(text)]
+
+    def limited(self, view: View) -> Self:
+        """Part of a statement would no longer be true, so `top_k` and `digits` do not shorten it."""
+        hidden = view.hidden_among(self.features)
+        columns = [f"{name}/{part}" for name in hidden for part in ("text", *self.measures)]
+        features = [name for name in self.features if name not in hidden]
+        return replace(self, values=self.values.drop(columns=columns), features=features)
+
+    def encode(self) -> list[Feature]:
+        features = []
+        for name, mentioned in zip(self.features, self.mentioned.T, strict=True):
+            numbers = self.values[[f"{name}/{measure}" for measure in self.measures]].to_numpy(dtype=float)
+            if np.isnan(numbers).all():
+                features += [replace(own, item=name) for own in encode_column(self.values[f"{name}/text"])]
+                continue
+            features.append(Feature(mentioned, name, indicator=True))
+            for column in numbers.T:
+                features += [Feature(column, name), *(Feature(own, name, True) for own in self._directions(column))]
+        return features
+
+    def salience(self) -> pd.DataFrame:
+        return pd.DataFrame(self.mentioned.astype(float), self.values.index, self.features)
+
+    def side_channels(self) -> dict[str, np.ndarray]:
+        return {"selection": np.column_stack([self.mentioned, self.mentioned.sum(axis=1)])}
+
+    def _directions(self, numbers: np.ndarray) -> list[np.ndarray]:
+        return [~np.isnan(numbers)]
