@@ -1,0 +1,118 @@
+"""Tables as text: for reading, and as CSV, Markdown and LaTeX. Users' text stays text in each."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_SIGNED = ("bits", "gain", "difference")
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "`": r"\textasciigrave{}",
+        "[": "{[}",  # after a line break or a rule, LaTeX would read a length here
+        "]": "{]}",
+        "*": "{*}",
+        "\N{MINUS SIGN}": "$-$",
+    }
+)
+
+
+def readable(frame: pd.DataFrame) -> pd.DataFrame:
+    """Every cell as text. `x`, `x_low` and `x_high` become one column, with digits to suit the interval's width."""
+    ranged = [name for name in frame if f"{name}_low" in frame and f"{name}_high" in frame]
+    bounds = {f"{name}_{end}" for name in ranged for end in ("low", "high")}
+    columns = {
+        str(name).replace("_", " "): _intervals(frame, name) if name in ranged else _cells(name, values)
+        for name, values in frame.items()
+        if name not in bounds
+    }
+    return pd.DataFrame(columns, dtype=object)
+
+
+def _intervals(frame: pd.DataFrame, name: str) -> list[str]:
+    value, low, high = (frame[key].astype(float) for key in (name, f"{name}_low", f"{name}_high"))
+    widths = (high - low)[high > low]
+    places = int(np.clip(1 - np.floor(np.log10(widths.median() / 2)), 0, 8)) if len(widths) else 3
+    form = f"{'+' if name.endswith(_SIGNED) else ''}z,.{places}f"
+    return [
+        "" if np.isnan(own) else f"{own:{form}}" + ("" if np.isnan(start) else f" [{start:{form}}, {end:{form}}]")
+        for own, start, end in zip(value, low, high, strict=True)
+    ]
+
+
+def _cells(name: Any, values: pd.Series) -> list[str]:
+    def cell(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(str, value))
+        if pd.isna(value):
+            return ""
+        if isinstance(value, bool | np.bool_):
+            return "yes" if value else "no"
+        if not isinstance(value, int | float | np.number):
+            return str(value)
+        if name == "p":
+            return f"{value:.3f}" if value >= 0.001 else "<0.001"
+        return f"{value:z,.0f}" if value == round(value) or abs(value) >= 100 else f"{value:.3g}"
+
+    return [cell(value) for value in values]
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    """Numbers keep every digit. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def guarded(value: Any) -> Any:
+        value = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+
+    return frame.astype(object).map(guarded).rename(columns=guarded).to_csv(index=False, lineterminator="\r\n")
+
+
+def as_markdown(frame: pd.DataFrame) -> str:
+    def line(cells: Iterable[str]) -> str:
+        escaped = (re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", " ".join(cell.split())) for cell in cells)
+        return f"| {' | '.join(escaped)} |\n"
+
+    text = readable(frame)
+    return line(text.columns) + "|---" * text.shape[1] + "|\n" + "".join(map(line, text.to_numpy()))
+
+
+def latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
+
+
+def as_latex(frame: pd.DataFrame) -> str:
+    """A `tabular` for the booktabs package and the T1 font encoding."""
+
+    def line(cells: Iterable[str]) -> str:
+        signed = (re.sub(r"(?<![^\s\[])-(?=\d)", "\N{MINUS SIGN}", cell) for cell in cells)
+        return " & ".join(map(latex_text, signed)) + r" \\"
+
+    text = readable(frame)
+    alignment = "".join("r" if own else "l" for own in numeric_columns(text))
+    body = [r"\toprule", line(text.columns), r"\midrule", *map(line, text.to_numpy()), r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
+
+
+def numeric_columns(text: pd.DataFrame) -> list[bool]:
+    """Which columns of a `readable` table hold figures alone, and so are set flush right."""
+    return [all(re.fullmatch(r"[-+<\d.,e\[\] ]*", cell) for cell in cells) for _, cells in text.items()]
+
+
+TABLE_WRITERS: dict[str, Callable[[pd.DataFrame], str]] = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """The path's ending chooses the format."""
+    path.write_text(TABLE_WRITERS[path.suffix[1:]](frame), encoding="utf-8", newline="")
