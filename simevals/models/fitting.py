@@ -69,7 +69,31 @@ def _mlp(seed: int, classifies: bool) -> Any:
     return network if classifies else TransformedTargetRegressor(network, transformer=StandardScaler())
 
 
-_BUILT_IN = {"lightgbm": _lightgbm, "random-forest": _random_forest, "logistic": _logistic, "mlp": _mlp}
+def _interactions(seed: int, classifies: bool) -> Any:
+    from sklearn.preprocessing import PolynomialFeatures
+
+    return make_pipeline(PolynomialFeatures(interaction_only=True, include_bias=False), _logistic(seed, classifies))
+
+
+def _gam(seed: int, classifies: bool) -> Any:
+    """Trees of one split each add up to one shape for each feature."""
+    return _lightgbm(seed, classifies).set_params(num_leaves=2, n_estimators=400, learning_rate=0.2)
+
+
+_BUILT_IN = {
+    "lightgbm": _lightgbm,
+    "random-forest": _random_forest,
+    "logistic": _logistic,
+    "interactions": _interactions,
+    "mlp": _mlp,
+    "gam": _gam,
+}
+_MAX_INTERACTING = 100  # inputs, whose pairs number 5,000
+
+
+def model_notes(model: Any) -> list[str]:
+    note = "The model is itself a glass box (a GAM). That changes the model in every arm, not only the explanation."
+    return [note] if isinstance(model, str) and model == "gam" else []
 
 
 def needs_fitting(model: Any) -> bool:
@@ -98,8 +122,8 @@ def fit_model(
     if isinstance(model, str):
         # Built-in models learn from class positions, so that respelling the label changes nothing.
         estimator, from_codes = _BUILT_IN[model](seed, classes is not None), True
-        encoder = TableEncoder(for_trees=model in ("lightgbm", "random-forest"))
-        if model == "lightgbm":
+        encoder = TableEncoder(for_trees=model in ("lightgbm", "random-forest", "gam"))
+        if model in ("lightgbm", "gam"):
             options["categorical_feature"] = schema.categorical
             if rows.size < _WORTH_THREADS:
                 estimator.set_params(n_jobs=1)
@@ -122,6 +146,11 @@ def fit_model(
         targets = np.asarray(classes.values)[targets]
     with blaming("Fitting the model"):
         inputs = rows if encoder is None else encoder.fit_transform(rows)
+        if isinstance(model, str) and model == "interactions" and inputs.shape[1] > _MAX_INTERACTING:
+            raise SimEvalsError(
+                f"The model 'interactions' takes at most {_MAX_INTERACTING} numbers and categories, and the table has "
+                f"{inputs.shape[1]:,}. Drop some columns, or choose another model."
+            )
         estimator = _fitted(estimator, inputs, targets, options, cache, built_in=isinstance(model, str))
     whole = estimator if encoder is None else make_pipeline(encoder, estimator)
     return Model(whole, list(rows.columns), classes, predicts_codes=from_codes)

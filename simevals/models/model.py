@@ -1,7 +1,7 @@
 """One way to ask any model for its output."""
 
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.attribution import Scale
 from simevals.models.foreign import conventional, library_of, own_classes, with_categories
-from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap
+from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap, with_columns
 
 
 class Model:
@@ -52,6 +52,7 @@ class Model:
             )
         self.takes_arrays = takes_arrays and named is None
         self.classes = classes
+        self._width = 0  # of the outputs, once seen
         self._gives_probabilities = not hasattr(estimator, "fit") or hasattr(estimator, "predict_proba")
         self._order = None if predicts_codes else _class_order(estimator, classes)
 
@@ -65,8 +66,10 @@ class Model:
 
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         """A column for each class, the positive one last; or one column, for a regression or raw function."""
-        rows = rows[self.columns]
-        return self.ask(self.estimator, rows.to_numpy() if self.takes_arrays else rows)
+        rows = with_columns(rows, self.columns).copy(deep=False)
+        outputs = self.ask(self.estimator, rows.to_numpy() if self.takes_arrays else rows)
+        self._width = outputs.shape[1]
+        return outputs
 
     def output(self, rows: pd.DataFrame) -> np.ndarray:
         """What explainers explain: the positive class's probability, or the raw output."""
@@ -81,7 +84,8 @@ class Model:
         return np.asarray(known)[outputs.argmax(axis=1)]
 
     def scale(self, rows: pd.DataFrame) -> Scale:
-        return "probability" if self.predict_proba(rows.iloc[:1]).shape[1] > 1 else "raw"
+        self._width = self._width or self.predict_proba(rows.iloc[:1]).shape[1]
+        return "probability" if self._width > 1 else "raw"
 
     def stack(self, rows: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
         """Both tables' rows, in the columns and types that the model reads."""
@@ -93,27 +97,6 @@ class Model:
     def unwrapped(self) -> Unwrapped | None:
         """The final estimator and its inputs, where each of those comes from one of our columns."""
         return unwrap(self.estimator, self.columns)
-
-    def mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
-        """A function that gives the output on hybrids of `rows`: column j of hybrid i is from row `picks[i, j]`."""
-
-        def through_frames(picks: np.ndarray) -> np.ndarray:
-            return self.output(
-                pd.DataFrame({name: rows[name].array.take(picks[:, j]) for j, name in enumerate(self.columns)})
-            )
-
-        inner = self.unwrapped
-        if inner is None or not hasattr(inner.estimator, "predict") or not inner.is_numeric(rows):
-            return through_frames
-        matrix, inputs = inner.matrix(rows), np.arange(len(inner.sources))
-
-        def through_matrix(picks: np.ndarray) -> np.ndarray:
-            return self.ask(inner.estimator, matrix[picks[:, inner.sources], inputs])[:, -1]
-
-        trial = np.random.default_rng(0).integers(len(rows), size=(32, len(self.columns)))
-        return (
-            through_matrix if np.allclose(through_matrix(trial), through_frames(trial), atol=1e-6) else through_frames
-        )
 
     def ask(self, estimator: Any, rows: Any) -> np.ndarray:
         """Checked outputs of the estimator, or of its last step, on inputs in the form that it takes."""

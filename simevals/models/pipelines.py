@@ -36,7 +36,7 @@ class Unwrapped:
 
     def inputs(self, rows: pd.DataFrame) -> Any:
         """What the estimator is handed."""
-        values = rows[self.columns]
+        values = with_columns(rows, self.columns)
         for step in self.steps:
             values = step.transform(values)
         return with_categories(self.estimator, values)
@@ -46,7 +46,9 @@ class Unwrapped:
         return not isinstance(inputs, pd.DataFrame) or all(map(pd.api.types.is_numeric_dtype, inputs.dtypes))
 
     def matrix(self, rows: pd.DataFrame) -> np.ndarray:
-        inputs = self.inputs(rows)
+        return self.as_matrix(self.inputs(rows))
+
+    def as_matrix(self, inputs: Any) -> np.ndarray:
         if not isinstance(inputs, pd.DataFrame):
             return np.asarray(inputs.toarray() if sparse.issparse(inputs) else inputs, dtype=float)
         # LightGBM numbers a frame's categories as it did in training.
@@ -61,6 +63,10 @@ class Unwrapped:
     def by_column(self, values: np.ndarray) -> np.ndarray:
         """Add up per-input values, such as a one-hot group's, under our own columns."""
         return values @ sparse.eye_array(len(self.columns), format="csr")[self.sources]
+
+
+def with_columns(rows: pd.DataFrame, columns: list[Hashable]) -> pd.DataFrame:
+    return rows if rows.columns.tolist() == columns else rows[columns]
 
 
 def fitted_columns(estimator: Any, columns: Sequence[Hashable]) -> list[Hashable] | None:

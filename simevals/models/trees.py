@@ -41,6 +41,7 @@ class Tree:
     cover: np.ndarray
     value: np.ndarray
     categories: dict[int, np.ndarray] | None = None
+    sizes: np.ndarray | None = None  # if the arrays hold several trees, one after another
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class Ensemble:
     def of(
         cls, trees: Sequence[Tree], sources: np.ndarray, features: int, intercept: float, scale: Scale
     ) -> "Ensemble":
-        sizes = [len(tree.left) for tree in trees]
+        lengths = [len(tree.left) for tree in trees]
+        sizes = np.concatenate([[len(tree.left)] if tree.sizes is None else tree.sizes for tree in trees])
         starts = np.cumsum([0, *sizes])
 
         def joined(field: str, dtype: type) -> np.ndarray:
@@ -67,7 +69,7 @@ class Ensemble:
         left, right = np.where(splits, left + first, LEAF), np.where(splits, right + first, LEAF)
         inputs = np.where(splits, joined("input", np.int64), 0)
         words, bits = np.zeros(len(left), dtype=np.int64), [np.zeros(0, np.uint32)]
-        for start, tree in zip(starts, trees, strict=False):
+        for start, tree in zip(np.cumsum([0, *lengths]), trees, strict=False):
             for node, own in sorted((tree.categories or {}).items()):
                 words[start + node] = len(own)
                 bits.append(own)
@@ -87,9 +89,6 @@ class Ensemble:
     def path_contributions(self, matrix: np.ndarray) -> np.ndarray:
         """For each row and feature, how far its splits moved the mean output on the way to the leaves."""
         return _path_contributions(self.nodes, np.ascontiguousarray(matrix), self.features)
-
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
-        return self.expected + self.path_contributions(matrix).sum(axis=1)
 
 
 @njit(cache=True)
@@ -112,11 +111,26 @@ def _in_categories(bits: np.ndarray, start: int, stop: int, value: float) -> boo
 
 
 @njit(cache=True, inline="always")
+def goes_left_at(nodes: Nodes, node: int, value: float) -> bool:
+    if np.isnan(value):
+        return nodes.missing_left[node]
+    if len(nodes.category_bits) and nodes.category_stop[node] > nodes.category_start[node]:
+        return _in_categories(nodes.category_bits, nodes.category_start[node], nodes.category_stop[node], value)
+    return value <= nodes.threshold[node]
+
+
+@njit(cache=True, inline="always")
 def route(nodes: Nodes, node: int, values: np.ndarray, goes_left: np.ndarray) -> None:
     """Set `goes_left` for a run of values of the input that the node tests."""
     start, stop = nodes.category_start[node], nodes.category_stop[node]
     threshold, missing_left, bits = nodes.threshold[node], nodes.missing_left[node], nodes.category_bits
-    if stop > start:
+    if stop == start + 1:  # at most 32 categories, which can be tested without a branch
+        word = bits[start]
+        for row in range(len(values)):
+            known = (values[row] >= 0) & (values[row] < 32)
+            listed = word >> np.uint32(np.int32(values[row] if known else 0.0)) & np.uint32(1) != 0
+            goes_left[row] = (known & listed) | (missing_left & np.isnan(values[row]))
+    elif stop > start:
         for row in range(len(values)):
             goes_left[row] = missing_left if np.isnan(values[row]) else _in_categories(bits, start, stop, values[row])
     else:
@@ -132,14 +146,7 @@ def _path_contributions(nodes: Nodes, matrix: np.ndarray, features: int) -> np.n
             for row in range(256 * block, min(256 * block + 256, len(matrix))):
                 node = root
                 while nodes.left[node] != LEAF:
-                    value = matrix[row, nodes.input[node]]
-                    start, stop = nodes.category_start[node], nodes.category_stop[node]
-                    if np.isnan(value):
-                        goes_left = nodes.missing_left[node]
-                    elif stop > start:
-                        goes_left = _in_categories(nodes.category_bits, start, stop, value)
-                    else:
-                        goes_left = value <= nodes.threshold[node]
+                    goes_left = goes_left_at(nodes, node, matrix[row, nodes.input[node]])
                     child = nodes.left[node] if goes_left else nodes.right[node]
                     contributions[row, nodes.feature[node]] += nodes.value[child] - nodes.value[node]
                     node = child
