@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from simevals.cases import Context
-from simevals.errors import SimEvalsError
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight, Mark
+from simevals.kinds.images import Images
 from simevals.text.segments import sentences
 
 _IRRELEVANT_FIELDS = [
@@ -16,11 +17,14 @@ _IRRELEVANT_FIELDS = [
 ]  # fmt: skip
 
 
-def random(cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
-    """Control: random weights on the case's own features, or on three sentences of each document."""
+@explains("tables", "text", "images")
+def random(cases: pd.DataFrame | Documents | Images, context: Context) -> Attribution | Highlight | np.ndarray:
+    """Control: random weights on the case's own features or pixels, or on three sentences of each document."""
     if isinstance(cases, Documents):
         marks = (_random_sentences(document, context.rng) for _, document in cases.pairs())
         return Highlight.of(cases, marks, "random sentences")
+    if isinstance(cases, Images):
+        return context.rng.normal(size=(len(cases.values), *cases.shape[1:]))
     weights = context.rng.normal(size=cases.shape)
     return Attribution(pd.DataFrame(weights, cases.index, cases.columns), method="random weights")
 
@@ -30,10 +34,9 @@ def _random_sentences(document: str, rng: np.random.Generator) -> list[Mark]:
     return [(spans[place][0], spans[place][1], rng.random()) for place in rng.permutation(len(spans))[:3]]
 
 
+@explains("tables")
 def irrelevant(cases: pd.DataFrame, context: Context) -> Attribution:
     """Control: random weights on made-up fields that the model never sees."""
-    if isinstance(cases, Documents):
-        raise SimEvalsError("it is for tables. The control for text is `random`.")
     weights = context.rng.normal(size=(len(cases), len(_IRRELEVANT_FIELDS)))
     return Attribution(
         pd.DataFrame(weights, cases.index, _IRRELEVANT_FIELDS), method="random weights on made-up fields"

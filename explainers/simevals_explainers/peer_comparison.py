@@ -4,13 +4,13 @@ import pandas as pd
 from simevals.cases import Context
 from simevals.data.columns import Column
 from simevals.errors import SimEvalsError
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 
 
+@explains("tables")
 class PeerComparison:
     """Model-free: how unusual each value is among the legitimate training cases."""
-
-    tables_only = True
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         train = context.require_train()

@@ -8,6 +8,7 @@ import shap
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 from simevals.models.model import Model
 from simevals.models.readers.reading import margin
@@ -17,11 +18,10 @@ from simevals_explainers.as_numbers import NumericView
 _PACKAGE_BACKGROUND = 100
 
 
+@explains("tables", needs=("model",))
 @dataclass(frozen=True)
 class ShapPackage:
     """The `shap` package itself: its tree explainer, or its permutation explainer on other models. Slow."""
-
-    tables_only = True
 
     background: PositiveInt | Literal["all"] | None = None
 

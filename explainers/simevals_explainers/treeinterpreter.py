@@ -2,14 +2,14 @@ import pandas as pd
 
 from simevals.cases import Context
 from simevals.errors import SimEvalsError
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 from simevals.models.tree_reading import read_trees
 
 
+@explains("tables", needs=("model", "trees"))
 class TreeInterpreter:
     """Saabas's method: what each split on the decision path adds to a tree model's output."""
-
-    tables_only = True
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = context.require_model()

@@ -3,11 +3,13 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from simevals.cases import Context
+from simevals.fit import explains
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.text import segments
 
 
+@explains("text")
 def contrastive(cases: Candidates, context: Context) -> Highlight:
     """Text: the query's words that a candidate has and its rivals lack."""
     library = require_candidates(cases).library

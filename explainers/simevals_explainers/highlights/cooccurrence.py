@@ -5,6 +5,7 @@ from functools import cache
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.fit import explains
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.text import segments
@@ -40,6 +41,7 @@ class QuerySentence:
         return ((run[0].start, run[-1].end) for run in runs if any(segments.is_content(word.term) for word in run))
 
 
+@explains("text")
 def cooccurrence(cases: Candidates, context: Context, *, sentences: PositiveInt = 3) -> Highlight:
     """Text: for each query sentence, the closest sentences by ROUGE-L and the phrases that they share."""
 

@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.fit import explains
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.text import segments
@@ -14,6 +15,7 @@ from simevals.text.segments import Span
 _PHRASE_WORDS = 4
 
 
+@explains("text")
 def semantic(cases: Candidates, context: Context, *, sentences: PositiveInt = 3, threshold: float = 0.6) -> Highlight:
     """Text: the sentences that together mean most nearly what the query does, and their similar phrases."""
     embed, pairs = require_candidates(cases).library.embed, list(dict.fromkeys(cases.pairs()))

@@ -5,11 +5,13 @@ from pydantic import PositiveInt
 from sklearn.preprocessing import normalize
 
 from simevals.cases import Context
+from simevals.fit import explains
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.text import segments
 
 
+@explains("text")
 def summary(cases: Candidates, context: Context, *, sentences: PositiveInt = 3) -> Highlight:
     """Text: the sentences most like the document as a whole. Blind to the query."""
     library = require_candidates(cases).library

@@ -4,9 +4,28 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from simevals.data.columns import Column
+from simevals.data.columns import Column, Schema
+from simevals_explainers.lime.moments import weighted_moments
 
 _MISSING = -2
+
+
+class Binned:
+    """A pool of perturbed rows, of which the regression sees only whether each value is in the case's own bin."""
+
+    def __init__(self, train: pd.DataFrame, count: int, rng: np.random.Generator) -> None:
+        self.schema, self._columns = Schema.of(train), [Bins(values) for _, values in train.items()]
+        drawn, self.values = zip(*(own.sample(count, rng) for own in self._columns), strict=True)
+        self._pool = np.stack(drawn)
+
+    def codes(self, rows: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([own.of(values) for own, (_, values) in zip(self._columns, rows.items(), strict=True)])
+
+    def moments(
+        self, outputs: np.ndarray, codes: np.ndarray, own: np.ndarray, starts: np.ndarray, window: int, width: float
+    ) -> np.ndarray:
+        root_weights = np.exp(-np.arange(len(self._columns) + 1) / (4 * width**2)).astype(np.float32)
+        return weighted_moments(self._pool, outputs, codes, own, starts, window, root_weights)
 
 
 class Bins:

@@ -6,21 +6,24 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from simevals.cases import Context
-from simevals.data.columns import Schema
 from simevals.errors import SimEvalsError
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
+from simevals.models.mixing import outputs_on
+from simevals.models.pipelines import with_columns
 from simevals.seeds import row_seeds
 from simevals.text.segments import Unit
-from simevals_explainers.lime.bins import Bins
-from simevals_explainers.lime.moments import weighted_moments
+from simevals_explainers.lime.bins import Binned
 from simevals_explainers.lime.text import text_lime
+from simevals_explainers.lime.unbinned import Unbinned
 
 _POOL_WINDOWS = 10
 _MOMENT_CELLS = 2**21
 
 
+@explains("tables", "text", needs=("model",))
 @dataclass(frozen=True)
 class Lime:
     """LIME with the `lime` package's sampling, kernel and ridge fit, batched."""
@@ -29,6 +32,7 @@ class Lime:
     kernel_width: PositiveFloat | None = None
     features: PositiveInt | None = None  # refit on this many of the highest weights; by default, keep all
     unit: Unit | None = None  # of text
+    bins: bool = True  # False fits slopes, for each standard deviation of a number
 
     def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
         if isinstance(cases, Documents):
@@ -36,38 +40,29 @@ class Lime:
                 raise SimEvalsError("`features` is for tables. Limit the marks on a text with `show.top_k`.")
             return text_lime(cases, context, self.unit, self.samples, self.kernel_width or 25.0)
         model = context.require_model()
-        rows, train = cases[model.columns], context.require_train()[model.columns]
-        columns = [Bins(values) for _, values in train.items()]
-        bins = np.column_stack([own.of(rows[name]) for own, name in zip(columns, model.columns, strict=True)])
-        own_outputs = model.output(rows)
-
+        rows, train = with_columns(cases, model.columns), with_columns(context.require_train(), model.columns)
         # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
         window = self.samples - 1  # the row itself is the first sample
-        drawn, values = zip(*(own.sample(_POOL_WINDOWS * window, context.rng) for own in columns), strict=True)
-        seeds = row_seeds(Schema.of(train).codes(rows), int(context.rng.integers(2**63)))
+        sampler = (Binned if self.bins else Unbinned)(train, _POOL_WINDOWS * window, context.rng)
+        seeds = row_seeds(sampler.schema.codes(rows), int(context.rng.integers(2**63)))
         starts = (seeds % np.uint64((_POOL_WINDOWS - 1) * window + 1)).astype(np.int64)
         needed, outputs = slice(starts.min(), starts.max() + window), np.zeros(_POOL_WINDOWS * window)
-        outputs[needed] = model.output(
-            pd.DataFrame({name: own[needed] for name, own in zip(model.columns, values, strict=True)})
-        )
+        drawn = {name: own[needed] for name, own in zip(model.columns, sampler.values, strict=True)}
+        outputs[needed] = outputs_on(model, pd.DataFrame(drawn, copy=False))
 
-        width = self.kernel_width or 0.75 * np.sqrt(len(columns))
-        root_weights = np.exp(-np.arange(len(columns) + 1) / (4 * width**2)).astype(np.float32)
-        pool, size = np.stack(drawn), _MOMENT_CELLS // (len(columns) + 2) ** 2 + 1
+        width, own_outputs = self.kernel_width or 0.75 * np.sqrt(len(model.columns)), model.output(rows)
+        codes, size = sampler.codes(rows), _MOMENT_CELLS // (len(model.columns) + 2) ** 2 + 1
         weights = [
-            self._regress(
-                weighted_moments(pool, outputs, bins[batch], own_outputs[batch], starts[batch], window, root_weights)
-            )
+            self._regress(sampler.moments(outputs, codes[batch], own_outputs[batch], starts[batch], window, width))
             for batch in (slice(first, first + size) for first in range(0, len(rows), size))
         ]
         frame = pd.DataFrame(np.concatenate(weights), cases.index, model.columns)
-        return Attribution(frame, scale=model.scale(rows), method=f"LIME, quartile bins, {self.samples:,} samples")
+        method = f"LIME, {'quartile bins' if self.bins else 'unbinned'}, {self.samples:,} samples"
+        return Attribution(frame, scale=model.scale(rows), method=method)
 
     def _regress(self, moments: np.ndarray) -> np.ndarray:
-        sums, total = (
-            moments[:, :-1, -1],
-            moments[:, -1, -1] + 1,
-        )  # the row itself has weight 1, and is zero elsewhere
+        # The row itself has weight 1, and is zero elsewhere.
+        sums, total = moments[:, :-1, -1], moments[:, -1, -1] + 1
         centred = moments[:, :-1, :-1] - sums[:, :, None] * (sums / total[:, None])[:, None, :]
         # The sign turns the effect of differing from the row into that of matching it.
         gram, target = centred[:, :-1, :-1], -centred[:, :-1, -1]

@@ -1,19 +1,16 @@
 """Interventional Shapley values from the model's outputs alone."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from scipy.special import comb
 
 from simevals.data.columns import Schema
 from simevals.kinds.attribution import Attribution
+from simevals.models.mixing import Mixer
 from simevals.models.model import Model
 from simevals.seeds import row_seeds
 
 _CELLS_PER_CALL = 2**20
-
-Mixer = Callable[[np.ndarray], np.ndarray]
 
 
 def black_box_shap(
@@ -22,7 +19,7 @@ def black_box_shap(
     """Exact where `samples` model calls a case are enough, and otherwise from pairs of opposite orderings."""
     features, foils = len(model.columns), len(background)
     rows = model.stack(background, cases)
-    mix, base = model.mixer(rows), float(model.output(background).mean())
+    mix, base = Mixer(model, rows), float(model.output(background).mean())
     exact = 2**features * foils <= samples
     pairs = max(samples // (2 * features), 2)
     calls = 2**features * foils if exact else 2 * pairs * features

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -6,19 +6,24 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.domain import Foil
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
 from simevals.models.model import Model
+from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
 from simevals.text.segments import Unit
 from simevals_explainers.shap.black_box import black_box_shap
+from simevals_explainers.shap.foils import foil_rows
 from simevals_explainers.shap.interventional import interventional_shap
 from simevals_explainers.shap.linear import linear_shap
 from simevals_explainers.shap.path_dependent import path_dependent_shap
 from simevals_explainers.shap.text import text_shap
 
 
+@explains("tables", "text", needs=("model",))
 @dataclass(frozen=True)
 class Shap:
     """Shapley values: exact on trees and linear models, sampled on anything else."""
@@ -26,16 +31,20 @@ class Shap:
     background: PositiveInt | Literal["all"] | None = None  # training rows to use; trees default to none
     samples: PositiveInt | None = None  # model calls for each case or document
     unit: Unit | None = None  # of text
+    foil: Foil | None = None  # what the case is compared with
 
     def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
         if isinstance(cases, Documents):
             return text_shap(cases, context, self.unit, self.samples)
-        model = context.require_model()
-        return (
+        model, foil = context.require_model(), self.foil or context.domain.foil
+        if foil is not None:
+            context = replace(context, train=foil_rows(foil, model, context.require_train()), given_background=True)
+        values = (
             self._on_trees(model, cases, context)
             or linear_shap(model, cases, background := context.background(self.background))
             or black_box_shap(model, cases, background, self.samples or 1024, context.rng)
         )
+        return values if foil is None else replace(values, method=f"{values.method}, foil: {foil}")
 
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
         interventional = context.wants_background(self.background)
@@ -48,6 +57,6 @@ class Shap:
             method = "exact path-dependent tree SHAP"
         else:
             own, foil = np.split(matrix, [len(cases)])
-            values, base = interventional_shap(ensemble, own, foil), float(ensemble.predict(foil).mean())
+            values, base = interventional_shap(ensemble, own, foil), float(predict(ensemble, foil).mean())
             method = f"exact interventional tree SHAP, {len(foil):,} background rows"
         return Attribution(pd.DataFrame(values, cases.index, model.columns), base, ensemble.scale, method)

@@ -1,0 +1,47 @@
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from pydantic import PositiveInt
+from scipy.special import logit
+
+from simevals.cases import Context
+from simevals.data.columns import Schema
+from simevals.fit import explains
+from simevals.kinds.attribution import Attribution
+
+_SURE = 1e-3  # a forest's exact 0 or 1 has no log-odds
+
+
+@explains("tables", needs=("model",))
+@dataclass(frozen=True)
+class Gam:
+    """Each feature's term in an additive surrogate of the model."""
+
+    rounds: PositiveInt = 200
+    rows: PositiveInt = 20_000
+
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+        model = context.require_model()
+        train = context.background(self.rows)[model.columns]
+        schema, is_probability = Schema.of(train), model.scale(cases) == "probability"
+
+        def outputs(rows: pd.DataFrame) -> np.ndarray:
+            return logit(np.clip(model.output(rows), _SURE, 1 - _SURE)) if is_probability else model.output(rows)
+
+        settings = {
+            "interaction_constraints": [[place] for place in range(train.shape[1])],
+            "num_leaves": 4, "learning_rate": 0.3, "max_bin": 63, "min_data_in_leaf": 5, "min_data_per_group": 5,
+            "cat_smooth": 1, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1,
+        }  # fmt: skip
+        data = lightgbm.Dataset(schema.codes(train), outputs(train), categorical_feature=schema.categorical)
+        # Each tree tests one feature, so its contributions are the terms themselves.
+        terms = lightgbm.train(settings, data, self.rounds).predict(schema.codes(cases), pred_contrib=True)
+        terms = np.asarray(terms)
+        return Attribution(
+            pd.DataFrame(terms[:, :-1], cases.index, model.columns),
+            float(terms[0, -1]),
+            "log-odds" if is_probability else "raw",
+            f"additive surrogate of the same model, {self.rounds} boosted trees of one feature each",
+        )

@@ -1,0 +1,1 @@
+"""Plots of the output against each feature."""

@@ -1,0 +1,73 @@
+"""Each case's output as one feature at a time moves along its axis."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.cases import Context
+from simevals.data.columns import find_column
+from simevals.kinds.curves import Curves
+from simevals.kinds.panel import mean_of_known
+from simevals.models.mixing import Mixer
+from simevals_explainers.grid import Axis, grid_rows
+
+_CELLS_AT_ONCE = 2**22
+
+
+class Dependence:
+    """Axes come from the training rows. A column that the model does not read gets a flat line."""
+
+    def __init__(self, cases: pd.DataFrame, context: Context, features: Sequence[Any] | None, points: int) -> None:
+        self.cases, self.model, self._points = cases, context.require_model(), points
+        self.plots = [find_column(cases.columns, name, "features") for name in features or cases.columns]
+        train = cases if context.train is None or context.train.empty else context.train
+        self.axes = {
+            name: Axis.of((train if name in train else cases)[name], points)
+            for name in dict.fromkeys([*self.plots, *self.model.columns])
+        }
+
+    def individual(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of cases, and their heights (cases, plots, points)."""
+        model, points = self.model, self._points
+        grid = grid_rows([self.axes[name] for name in model.columns], model.columns)
+        mixer, size = Mixer(model, model.stack(self.cases, grid)), _CELLS_AT_ONCE // (len(self.axes) * points) + 1
+        places = np.array([model.columns.index(name) if name in model.columns else -1 for name in self.plots])
+        for first in range(0, len(self.cases), size):
+            run = np.arange(first, min(first + size, len(self.cases)))
+            heights = mixer.varied(mixer.unmixed(run), len(self.cases) + np.arange(points))[:, places]
+            if (places < 0).any():
+                heights[:, places < 0] = mixer.whole(run)[:, None, None]
+            yield slice(first, first + size), heights
+
+    def averaged(self, members: np.ndarray) -> np.ndarray:
+        """(plots, lines, points), where `members` (cases, lines) says which cases each line averages."""
+        total = sum(np.tensordot(members[run].astype(float), own, axes=(0, 0)) for run, own in self.individual())
+        return np.swapaxes(total / np.maximum(members.sum(axis=0), 1)[:, None, None], 0, 1)
+
+    def curves(self, heights: np.ndarray, lines: Sequence[str], method: str) -> Curves:
+        """`heights` is (plots, lines, points), or has an axis of cases in front."""
+        axes, pooled = [self.axes[name] for name in self.plots], heights.ndim == 3
+        x = np.empty((len(self.cases), len(axes), self._points + 1))
+        x[..., :-1] = [axis.x for axis in axes]
+        x[..., -1] = np.transpose([axis.place(self.cases[name]) for name, axis in zip(self.plots, axes, strict=True)])
+        shown = np.empty((*x.shape[:2], len(lines), x.shape[2]))
+        shown[..., :-1] = np.where(np.isnan(x[0, :, None, :-1]), np.nan, heights)
+        for place, axis in enumerate(axes):
+            shown[:, place, :, -1] = _read_off(axis.x, shown[:, place, :, :-1], x[:, place, -1])
+        levels = {str(name): axis.levels for name, axis in zip(self.plots, axes, strict=True) if axis.levels}
+        return Curves.of(
+            self.cases.index, x, shown, plots=self.plots, lines=lines, levels=levels, pooled=pooled, method=method
+        )
+
+
+def _read_off(grid: np.ndarray, heights: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The height of each case's lines (cases, lines, points) at its own x, level beyond their ends."""
+    grid = grid[~np.isnan(grid)]
+    if len(grid) < 2:
+        return np.where(np.isnan(x[:, None]), np.nan, mean_of_known(heights))
+    place = np.interp(x, grid, np.arange(len(grid)))
+    below, cases = np.minimum(np.nan_to_num(place).astype(int), len(grid) - 2), np.arange(len(x))
+    share = (place - below)[:, None]
+    return (1 - share) * heights[cases, :, below] + share * heights[cases, :, below + 1]

@@ -1,0 +1,86 @@
+"""Pixel maps from Captum, all on the log-odds of the positive class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+
+from simevals.cases import Context
+from simevals.errors import SimEvalsError, import_extra, suggestion
+from simevals.fit import explains
+from simevals.kinds.images import Images, PixelMaps
+
+_IMAGES_AT_ONCE = 64
+
+
+def _maps(cases: Images, method: str, attribute: Callable[[Any, torch.Tensor], torch.Tensor]) -> PixelMaps:
+    captum = import_extra("captum.attr", "images", "A pixel map")
+    batches = torch.from_numpy(cases.pixels).split(_IMAGES_AT_ONCE)
+    weights = [attribute(captum, own.requires_grad_()).detach().sum(dim=1).numpy() for own in batches]
+    return PixelMaps.of(np.concatenate(weights), method=f"Captum's {method}").with_index(cases.values.index)
+
+
+@explains("images", needs=("model",))
+def gradient(cases: Images, context: Context) -> PixelMaps:
+    """The gradient of the output with respect to each pixel."""
+    output = context.model.log_odds
+    return _maps(cases, "Saliency, signed", lambda captum, own: captum.Saliency(output).attribute(own, abs=False))
+
+
+@explains("images", needs=("model",))
+@dataclass(frozen=True)
+class IntegratedGradients:
+    """Gradients summed along the way from a black image."""
+
+    steps: PositiveInt = 32
+
+    def __call__(self, cases: Images, context: Context) -> PixelMaps:
+        def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
+            method = captum.IntegratedGradients(context.model.log_odds)
+            return method.attribute(pixels, n_steps=self.steps, internal_batch_size=8 * _IMAGES_AT_ONCE)
+
+        return _maps(cases, f"IntegratedGradients from black, {self.steps} steps", attribute)
+
+
+@explains("images", needs=("model",))
+@dataclass(frozen=True)
+class Occlusion:
+    """How far the output falls when each patch is blacked out."""
+
+    window: PositiveInt | None = None  # by default, a quarter of the shorter side
+
+    def __call__(self, cases: Images, context: Context) -> PixelMaps:
+        channels, shorter = cases.shape[0], min(cases.shape[1:])
+        side = min(self.window or max(shorter // 4, 1), shorter)
+        step = max(side // 2, 1)
+
+        def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
+            method = captum.Occlusion(context.model.log_odds)
+            window, strides = (channels, side, side), (channels, step, step)
+            together = 8 * _IMAGES_AT_ONCE // len(pixels)
+            return method.attribute(pixels, window, strides, perturbations_per_eval=together) / channels
+
+        return _maps(cases, f"Occlusion, {side}-pixel patches", attribute)
+
+
+@explains("images", needs=("model",))
+@dataclass(frozen=True)
+class GradCam:
+    """A convolution's activations, weighted by their mean gradient."""
+
+    layer: str | None = None  # by default, the last convolution
+
+    def __call__(self, cases: Images, context: Context) -> PixelMaps:
+        layers = dict(context.model.module.named_modules())
+        convolutions = [name for name, own in layers.items() if isinstance(own, torch.nn.Conv2d)]
+        if (name := self.layer or next(reversed(convolutions), None)) not in layers:
+            raise SimEvalsError(f"it needs a convolutional `layer`. {suggestion(name, convolutions)}")
+
+        def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
+            coarse = captum.LayerGradCam(context.model.log_odds, layers[name]).attribute(pixels, relu_attributions=True)
+            return captum.LayerAttribution.interpolate(coarse, tuple(cases.shape[1:]), "bilinear")
+
+        return _maps(cases, f"LayerGradCam on layer {name}", attribute)
