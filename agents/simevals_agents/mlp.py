@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from simevals.learning.agent import Agent
 from simevals.learning.split import Split
-from simevals_agents.stack import DEVICE, train_stack
+from simevals_agents.stack import DEVICE, as_parameter, train_stack
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -52,12 +52,9 @@ class StackedMlp:
         first = rng.normal(0, 0.02, (inputs, networks, hidden + outputs)).swapaxes(0, 1)
         first[..., hidden:] = bias[..., hidden:] = 0
         self.sizes = [hidden, outputs]
-        self.parameters = [
-            torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, device=DEVICE, requires_grad=True)
-            for values in (first, bias, second)
-        ]
+        self.parameters, self.penalties = [*map(as_parameter, (first, bias, second))], [1.0]
 
-    def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+    def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor, cases: np.ndarray) -> torch.Tensor:
         first, bias, second = parameters
         hidden, bypass = torch.baddbmm(bias, inputs, first).split(self.sizes, dim=2)
         return torch.baddbmm(bypass, hidden.relu() - bias[..., : self.sizes[0]].relu(), second)

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt
 from simevals.kinds.choices import Judge, encode_choices
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations
+from simevals.kinds.score import Score
 from simevals.learning.agent import Agent
 from simevals.learning.split import Split
 from simevals_agents.linear import Linear
@@ -80,7 +81,7 @@ class Reader(Agent):
         shown, options = split.encoded.observations, split.encoded.options
         counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
         belief = np.tile(counts, (len(shown.data.values), 1)) if options is None else np.ones(options.shape)
-        if shown.score is not None and shown.score.about_label:
+        if isinstance(shown.score, Score) and shown.score.about_label:
             belief = shown.score.probabilities()
         if shown.explanation is not None:
             leaning = shown.explanation.leaning(self.read(split) if options is None else None)

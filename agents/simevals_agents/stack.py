@@ -1,6 +1,7 @@
 """Trains one network for each split, all in the same tensors."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -10,9 +11,9 @@ from torch.optim.adam import adam
 from simevals.learning.split import Split
 
 _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
-_BATCH = 256
+BATCH = 256
 _SMALL_STUDY = 1500  # training cases; beyond it, steps grow with their square root
-_PREDICTION_ROWS = 8192
+_PREDICTED_BATCHES = 32
 _MAX_STORED = 2**26  # floats; beyond this, inputs are scaled as they are needed
 
 
@@ -20,21 +21,29 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 class StackedNetwork(Protocol):
-    parameters: list[torch.Tensor]  # each leads with the network; the first is (networks, inputs, units)
+    parameters: list[torch.Tensor]  # each leads with the network
+    penalties: list[float]  # for the first parameters, which are (networks, inputs, units): how hard to silence inputs
 
-    def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor: ...
+    def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor, cases: np.ndarray) -> torch.Tensor: ...
 
 
-class _Cases:
+class StackedCases:
     """The same number of rows from each split, as one tensor."""
 
     def __init__(self, splits: Sequence[Split], cases: Sequence[np.ndarray]) -> None:
         self.splits, self.cases = splits, cases
         self.starts = np.cumsum([0, *map(len, cases)])[:-1, None]
-        self.offsets = _tensor([split.offset(own) for split, own in zip(splits, cases, strict=True)])
+        self._joined = np.concatenate(cases)
         self.stored = None
-        if len(self.offsets) * splits[0].width <= _MAX_STORED:
+        if len(self._joined) * splits[0].width <= _MAX_STORED:
             self.stored = _tensor([split.inputs(own) for split, own in zip(splits, cases, strict=True)])
+
+    @cached_property
+    def offsets(self) -> torch.Tensor:
+        return _tensor([split.offset(own) for split, own in zip(self.splits, self.cases, strict=True)])
+
+    def through(self, network: StackedNetwork, parameters: Sequence[torch.Tensor], rows: np.ndarray) -> torch.Tensor:
+        return network(parameters, self.inputs(rows), self._joined[rows + self.starts])
 
     def inputs(self, rows: np.ndarray) -> torch.Tensor:
         if self.stored is not None:
@@ -54,16 +63,18 @@ def train_stack(
     steps: int,
     learning_rate: float,
     sparsity: float,
+    batch: int = BATCH,
 ) -> Iterator[list[np.ndarray]]:
     """Yield held-out logits at a few checkpoints. No network's result depends on another's cases."""
     steps = round(steps * max(len(splits[0].train) / _SMALL_STUDY, 1) ** 0.5)
-    train = _Cases(splits, [split.train for split in splits])
-    held_out = _Cases(splits, [split.held_out for split in splits])
+    train = StackedCases(splits, [split.train for split in splits])
+    held_out = StackedCases(splits, [split.held_out for split in splits])
     targets = _tensor([np.eye(split.classes)[split.labels, 1:] for split in splits])
-    weights = _tensor([(split.weights / split.weights.mean() / _BATCH)[:, None] for split in splits])
+    weights = _tensor([(split.weights / split.weights.mean() / batch)[:, None] for split in splits])
     # A penalty at the level of the gradient's sampling noise silences inputs that only fit that noise.
     penalty = sparsity * _tensor([np.full((1, 1, 1), _gradient_noise(split)) for split in splits])
-    batches = np.stack([_shuffled(len(split.train), steps * _BATCH, seed, index) for index, split in enumerate(splits)])
+    penalties = [penalty * share for share in network.penalties]
+    batches = np.stack([_shuffled(len(split.train), steps * batch, seed, index) for index, split in enumerate(splits)])
 
     parameters = network.parameters
     averages = [parameter.detach().clone() for parameter in parameters]
@@ -71,14 +82,14 @@ def train_stack(
     counters = [torch.zeros((), device=DEVICE) for _ in parameters]
     checkpoints = {max(round(share * steps), 1) for share in _CHECKPOINTS}
     for step, rows in enumerate(np.split(batches, steps, axis=1), start=1):
-        correction = network(parameters, train.inputs(rows))
+        correction = train.through(network, parameters, rows)
         with torch.no_grad():
             fitted = _probabilities(correction + train.pick(train.offsets, rows))
             residuals = (fitted - train.pick(targets, rows)) * train.pick(weights, rows)
         gradients = list(torch.autograd.grad(correction, parameters, residuals))
         with torch.no_grad():
-            first = parameters[0]
-            gradients[0].addcmul_(first, penalty / (first.norm(dim=2, keepdim=True) + 1e-6))
+            for weights_in, gradient, own in zip(parameters, gradients, penalties, strict=False):
+                gradient.addcmul_(weights_in, own / (weights_in.norm(dim=2, keepdim=True) + 1e-6))
             # The optimiser class would spend over a second importing the compiler.
             adam(
                 parameters, gradients, means, squares, [], counters, fused=True, amsgrad=False, maximize=False,
@@ -87,15 +98,17 @@ def train_stack(
             for average, parameter in zip(averages, parameters, strict=True):
                 average.lerp_(parameter, 4 / (step + 4))
         if step in checkpoints:
-            yield _predict(network, averages, held_out)
+            yield _predict(network, averages, held_out, _PREDICTED_BATCHES * batch)
 
 
-def _predict(network: StackedNetwork, parameters: Sequence[torch.Tensor], cases: _Cases) -> list[np.ndarray]:
+def _predict(
+    network: StackedNetwork, parameters: Sequence[torch.Tensor], cases: StackedCases, step: int
+) -> list[np.ndarray]:
     sizes = np.array([len(own) for own in cases.cases])
     parts = []
-    for start in range(0, sizes.max(), _PREDICTION_ROWS):
-        rows = np.minimum(np.arange(start, min(start + _PREDICTION_ROWS, sizes.max())), sizes[:, None] - 1)
-        parts.append(network(parameters, cases.inputs(rows)) + cases.pick(cases.offsets, rows))
+    for start in range(0, sizes.max(), step):
+        rows = np.minimum(np.arange(start, min(start + step, sizes.max())), sizes[:, None] - 1)
+        parts.append(cases.through(network, parameters, rows) + cases.pick(cases.offsets, rows))
     return [logits[:size] for logits, size in zip(torch.cat(parts, dim=1).cpu().numpy(), sizes, strict=True)]
 
 
@@ -113,6 +126,10 @@ def _gradient_noise(split: Split) -> float:
 def _shuffled(cases: int, length: int, *seed: int) -> np.ndarray:
     epochs = np.tile(np.arange(cases), (length // cases + 1, 1))
     return np.random.default_rng(seed).permuted(epochs, axis=1).ravel()[:length]
+
+
+def as_parameter(values: np.ndarray) -> torch.Tensor:
+    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32, device=DEVICE, requires_grad=True)
 
 
 def _tensor(parts: Sequence[np.ndarray]) -> torch.Tensor:
