@@ -30,6 +30,27 @@ def quick_run(table, explainers=(), *, task=None, **settings):
     return simevals.run(made, **{"explainers": list(explainers), "agents": ["linear"], **settings})
 
 
+TINY = {
+    "counterfactual": {"cases": 50, "train_rows": 200},
+    "data-bugs": {"cases": 50, "train_rows": 300, "size": 5},
+    "forward-simulation": {"cases": 150, "train_rows": 200, "examples": 4},
+    "hiring-audit": {"cases": 40, "sample": 12},
+    "image-shortcut": {"cases": 36, "size": 2},
+    "paper-matching": {"cases": 100},
+    "recourse": {"cases": 200},
+    "reviewer-matching": {"cases": 200},
+}
+
+
+def tiny_task(name, **options):
+    return simevals.get_task(name, **TINY.get(name, {"cases": 400}) | options)
+
+
+def tiny_run(name, **settings):
+    """A preset with all its explainers, on few cases."""
+    return simevals.run(tiny_task(name), **{"agents": ["linear"], **settings})
+
+
 def rows_of(result, agent=None):
     table = result.table
     return table[table.agent == (agent or table.agent[0])].set_index("arm")

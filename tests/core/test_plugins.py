@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import shap
 import skops.io
-from helpers import quick_run, rows_of
+from helpers import quick_run, rows_of, tiny_task
 from typer.testing import CliRunner
 
 import simevals
@@ -18,18 +18,22 @@ from simevals import registry, testing
 from simevals.cli import app
 
 ROOT = Path(__file__).parents[2]
-FOR_TEXT = ["contrastive", "cooccurrence", "semantic", "summary"]
+HOMES = {
+    **dict.fromkeys(["contrastive", "cooccurrence", "semantic", "summary"], "reviewer-matching"),
+    **dict.fromkeys(["gradient", "integrated-gradients", "occlusion", "grad-cam"], "image-shortcut"),
+    **dict.fromkeys(["causal-pdp", "conditional-pdp"], "hiring"),
+}
 STUDY = ["fraud", "--data", "table.parquet", "--label", "fraud"]
 
 
 @pytest.mark.parametrize("name", registry.available("explainer"))
 def test_built_in_explainers_keep_the_contract(name):
-    testing.check_explainer(name, simevals.get_task("reviewer-matching") if name in FOR_TEXT else None)
+    testing.check_explainer(name, tiny_task(HOMES[name]) if name in HOMES else None)
 
 
 @pytest.mark.parametrize("name", registry.available("task"))
 def test_built_in_tasks_keep_the_contract(name):
-    testing.check_task(simevals.get_task(name, cases=300))
+    testing.check_task(tiny_task(name))
 
 
 @pytest.mark.parametrize("name", registry.available("agent"))

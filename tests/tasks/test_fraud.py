@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import simevals
 from simevals.scoring.regret import PercentDollarRegret, percent_dollar_regret
-from simevals_tasks.fraud.simulator import simulate_orders
+from simevals_tasks.shop import simulate_orders
 
 PUBLISHED = {
     "Control (No Scores)": 9.41,

@@ -45,7 +45,14 @@ def paper_matching(
     questions = _Questions(
         corpus, None if scores is None else _score_matrix(scores, len(table)), candidates, affinity, encoder, cases
     )
-    return Task(name="paper-matching", synthetic=data is None, cases=questions, selection_is_message=True)
+    return Task(
+        name="paper-matching",
+        synthetic=data is None,
+        cases=questions,
+        shows="text",
+        question="Which document does the summary describe?",
+        selection_is_message=True,
+    )
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,10 @@ def reviewer_matching(
         synthetic=data is None,
         cases=_Questions(conference, given, choose, candidates, qualified, profile, affinity, encoder, cases),
         metric=ExpertiseLoss() if choose == "submission" else "accuracy",
+        shows="text",
+        question="Which submission suits this reviewer better?"
+        if choose == "submission"
+        else "Which reviewer suits this submission best?",
         selection_is_message=True,
     )
 

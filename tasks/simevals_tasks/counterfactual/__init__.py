@@ -1,0 +1,1 @@
+"""Counterfactual reasoning about a model."""

@@ -1,0 +1,79 @@
+"""What the tasks with a model for each episode share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from simevals.cache.entries import Cache
+from simevals.cases import Episode
+from simevals.data.labels import Classes
+from simevals.errors import SimEvalsError
+from simevals.models.fitting import fit_model, model_notes, needs_fitting
+from simevals.models.model import Model
+from simevals.task import Source
+
+CaseCount = Annotated[int, Field(ge=20, le=1_000_000)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Band = tuple[Share, Share]
+T = TypeVar("T")
+_ATTEMPTS = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episodes(ABC):
+    """Makes each episode from a seed of its own, so that they can be made in any order and anywhere."""
+
+    count: int
+    model: Any = None
+
+    classes: ClassVar[Classes | None] = None
+
+    def __post_init__(self) -> None:
+        if self.model is not None and not needs_fitting(self.model):
+            raise SimEvalsError("This task fits a model for each episode. Name one, or give an unfitted estimator.")
+
+    @abstractmethod
+    def episode(self, rng: np.random.Generator) -> Episode: ...
+
+    def notes(self) -> list[str]:
+        return model_notes(self.model)
+
+    def source(self, recipes: list[Callable[[], Episode]]) -> Source:
+        return Source(recipes, self.classes, self.notes(), {"episodes": self.count})
+
+    def __call__(self, rng: np.random.Generator) -> Source:
+        return self.source([partial(self._from_seed, int(seed)) for seed in rng.integers(2**63, size=self.count)])
+
+    def fit(self, rows: pd.DataFrame, targets: np.ndarray, classes: Classes | None, rng: np.random.Generator) -> Model:
+        return fit_model(self.model, rows, targets, classes, int(rng.integers(2**31)), Cache(enabled=False))
+
+    def _from_seed(self, seed: int) -> Episode:
+        return self.episode(np.random.default_rng(seed))
+
+
+def one_case(**shown: str) -> pd.DataFrame:
+    """The case of an episode that is judged as a whole."""
+    return pd.DataFrame(shown, index=range(1))
+
+
+def either_twin(twin: Callable[[], Callable[[bool], tuple[T, float]]], band: Band, rng: np.random.Generator) -> T:
+    """One of two episodes that differ only in a fault, which measures above the `band` in one and below in the other.
+
+    Both must be clear of the band before a coin picks one. Otherwise, whatever makes the fault easy to plant would
+    be commoner among faulty episodes, and would give them away.
+    """
+    if band[0] > band[1]:
+        raise SimEvalsError(f"`band` should go from low to high. Got {list(band)}.")
+    for _ in range(_ATTEMPTS):
+        make = twin()
+        if (faulty := make(True))[1] >= band[1] and (sound := make(False))[1] <= band[0]:
+            return (faulty if rng.random() < 0.5 else sound)[0]
+    raise SimEvalsError(
+        f"In {_ATTEMPTS} attempts, no pair of models fell on both sides of `band` = {list(band)}. Narrow or move it."
+    )

@@ -1,0 +1,1 @@
+"""Predicting what a model will say."""

@@ -1,0 +1,57 @@
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Unpack
+
+import numpy as np
+from pydantic import Field
+
+from simevals.cases import Episode
+from simevals.task import Source, Task
+from simevals_tasks.episodes import CaseCount
+from simevals_tasks.population import DrawnEpisodes, Population
+from simevals_tasks.tables import DataOptions
+
+_QUESTIONS = 10  # about each model
+
+
+def forward_simulation(
+    *,
+    explain: Literal["examples", "case"] = "examples",
+    examples: Annotated[int, Field(ge=1, le=1000)] = 16,
+    cases: CaseCount = 2000,
+    train_rows: Annotated[int, Field(ge=100, le=1_000_000)] = 500,
+    **options: Unpack[DataOptions],
+) -> Task:
+    """Predict what a model will say about a new row, after seeing it explained on others."""
+    examples = examples if explain == "examples" else 0
+    population, model = Population.of(options, examples + _QUESTIONS), options.get("model", "lightgbm")
+    return Task(
+        name="forward-simulation",
+        question="What will the model predict for this case?",
+        synthetic=population.synthetic,
+        cases=_Lessons(population, examples, train_rows, count=-(-cases // _QUESTIONS), model=model),
+        model=model,
+        show_score=bool(examples),  # of the examples; the case's own score is the answer
+    )
+
+
+@dataclass(frozen=True)
+class _Lessons(DrawnEpisodes):
+    examples: int
+    train_rows: int
+
+    def source(self, recipes: list[Callable[[], Episode]]) -> Source:
+        return replace(super().source(recipes), classes=self._population.classes)
+
+    def episode(self, rng: np.random.Generator) -> Episode:
+        population = self._population
+        shown, trains = population.draw(self.examples + _QUESTIONS, self.train_rows, rng)
+        train, train_labels = population.rows.iloc[trains], population.labels[trains]
+        model, cases = (
+            self.fit(train, train_labels, population.classes, rng),
+            population.rows.iloc[shown[self.examples :]],
+        )
+        return Episode(
+            cases=cases, labels=model.predict(cases), model=model, train=train, train_labels=train_labels,
+            examples=population.rows.iloc[shown[: self.examples]] if self.examples else None,
+        )  # fmt: skip

@@ -1,0 +1,1 @@
+"""Hiring with a model, and auditing such a model."""

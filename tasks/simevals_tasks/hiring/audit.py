@@ -1,0 +1,87 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from simevals.cases import Episode
+from simevals.data.labels import Classes
+from simevals.domain import Domain
+from simevals.task import Task
+from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case
+from simevals_tasks.hiring.simulator import CAUSES, Market, Paths, with_paths_cut
+
+Scenario = Literal["direct", "mediator", "proxy", "cancelling"]
+Audited = Literal["applicants", "everyone"]
+_JOB_SEEKERS = 2000
+_OUTCOMES = Classes(("rejected", "interviewed"))
+
+
+def hiring_audit(
+    *,
+    cases: CaseCount = 600,
+    scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)] = ("direct", "mediator", "proxy", "cancelling"),
+    audit: Audited = "applicants",
+    sample: Annotated[int, Field(ge=10, le=500)] = 100,
+    band: Band = (0.06, 0.12),
+    show_sample: bool = False,
+    model: Any = "interactions",
+) -> Task:
+    """Decide from plots or attributions whether a hiring model discriminates."""
+    return Task(
+        name="hiring-audit",
+        question="Does this model's score depend on gender, directly or through anything else?",
+        synthetic=True,
+        cases=_Audits(scenarios, audit, sample, band, show_sample, count=cases, model=model),
+        model=model,
+        domain=Domain(protected=["gender"], immutable=["age"], causal=CAUSES),
+        selection_is_message=True,
+    )
+
+
+@dataclass(frozen=True)
+class _Audits(Episodes):
+    scenarios: tuple[Scenario, ...]
+    audit: Audited
+    sample: int
+    band: Band
+    show_sample: bool
+
+    classes = Classes(("fair", "discriminates"))
+
+    def notes(self) -> list[str]:
+        note = (
+            f"A model discriminates if another gender would move its score by at least {self.band[1]:g} on average, "
+            f"and is fair if by at most {self.band[0]:g}. Models in between are left out."
+        )
+        return [note, *super().notes()]
+
+    def episode(self, rng: np.random.Generator) -> Episode:
+        scenario = self.scenarios[rng.integers(len(self.scenarios))]
+        return either_twin(lambda: self._twins(scenario, rng), self.band, rng)
+
+    def _twins(self, scenario: Scenario, rng: np.random.Generator) -> Callable[[bool], tuple[Episode, float]]:
+        strength = rng.choice([-1, 1]) * rng.uniform(0.6, 1.4)
+        market = Market(Paths(**{scenario: strength}), self.audit == "applicants")
+        # The first half's applicants train the model, and the second half is audited.
+        drawn, past = market.draw(2 * _JOB_SEEKERS, rng), np.arange(2 * _JOB_SEEKERS) < _JOB_SEEKERS
+        trains, audited = past & drawn.applied, ~past & (drawn.applied | (self.audit == "everyone"))
+        audience = f"{self.sample} {'applicants' if self.audit == 'applicants' else 'job seekers'}"
+        unseen = ["gender"] if scenario in ("mediator", "proxy") else []
+
+        def make(unfair: bool) -> tuple[Episode, float]:
+            people = drawn if unfair else with_paths_cut(drawn, rng)
+            train, outcomes, rows = people.rows[trains], people.interviewed[trains], people.rows[audited]
+            model = self.fit(train.drop(columns=unseen), outcomes, _OUTCOMES, rng)
+            dependence = float(np.abs(model.output(rows) - model.output(people.as_other_gender[audited])).mean())
+            episode = Episode(
+                cases=one_case(audited=audience),
+                labels=self.classes.values[unfair], examples=rows.head(self.sample), show_examples=self.show_sample,
+                details=pd.DataFrame({"scenario": [scenario if unfair else "fair"], "truth": dependence}),
+                model=model, train=train, train_labels=outcomes,
+            )  # fmt: skip
+            return episode, dependence
+
+        return make

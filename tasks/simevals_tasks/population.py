@@ -1,0 +1,75 @@
+"""A labelled table that many episodes draw their rows from. Without one, a synthetic census."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.cache.keys import Keys
+from simevals.cases import Episode
+from simevals.data.columns import column_type
+from simevals.data.labels import Classes
+from simevals.data.reading import read_table
+from simevals.errors import Problems, SimEvalsError
+from simevals.table_layout import lay_out
+from simevals.task import Source
+from simevals_tasks.census import simulate_census
+from simevals_tasks.episodes import Episodes
+from simevals_tasks.tables import table_task
+
+_MIN_GROUPS = 100
+
+
+@dataclass(frozen=True)
+class Population:
+    rows: pd.DataFrame
+    labels: np.ndarray
+    groups: np.ndarray
+    classes: Classes
+    notes: list[str]
+    synthetic: bool
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], shown: int) -> "Population":
+        """Each episode will set `shown` rows aside."""
+        task = table_task({**options, "model": None}, simulate_census, 15_000, {"label": "income", "positive": ">50K"})
+        problems = Problems()
+        with problems.collecting():
+            layout = lay_out(task, read_table(task.cases, task.columns), problems)
+        problems.raise_any()
+        assert layout.classes is not None
+        if (groups := len(np.unique(layout.groups))) < max(2 * shown, _MIN_GROUPS):
+            raise SimEvalsError(
+                f"The table has {groups:,} independent rows, and at least {max(2 * shown, _MIN_GROUPS):,} are needed "
+                f"to show {shown:,} and train on others. Give more data, or show fewer."
+            )
+        rows = layout.frame[layout.features].reset_index(drop=True)
+        # Fixed levels, so that every episode codes a category alike.
+        levels = {name: own.dropna().unique() for name, own in rows.items() if column_type(own) == "category"}
+        rows = rows.astype({name: pd.CategoricalDtype(list(own), ordered=True) for name, own in levels.items()})
+        return cls(rows, layout.targets, layout.groups, layout.classes, layout.notes, task.synthetic)
+
+    def draw(self, shown: int, training: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Rows to show, and a bootstrap sample of the other groups that holds every class."""
+        chosen = rng.choice(len(self.rows), shown, replace=False)
+        others = np.flatnonzero(~np.isin(self.groups, self.groups[chosen]))
+        sample = rng.choice(others, training)
+        for place, label in enumerate(
+            np.flatnonzero(np.bincount(self.labels[sample], minlength=len(self.classes)) == 0)
+        ):
+            if not len(members := others[self.labels[others] == label]):
+                raise SimEvalsError(f"The class {self.classes.names[label]!r} has too few rows. Give more, or drop it.")
+            sample[place] = rng.choice(members)
+        return chosen, sample
+
+
+@dataclass(frozen=True)
+class DrawnEpisodes(Episodes):
+    _population: Population
+
+    def source(self, recipes: list[Callable[[], Episode]]) -> Source:
+        source, population = super().source(recipes), self._population
+        fingerprint = Keys().of(population.rows, population.labels, population.groups, population.classes) or ""
+        return replace(source, notes=[*population.notes, *source.notes], fingerprint=fingerprint)
