@@ -1,12 +1,13 @@
 """What a task hands to the engine, and what the engine hands to an explainer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from simevals.data.labels import Classes
+from simevals.domain import Domain
 from simevals.errors import SimEvalsError
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
@@ -22,28 +23,34 @@ MIN_GROUPS_PER_CLASS = 5
 
 @dataclass(frozen=True, kw_only=True)
 class Episode:
-    """One model and the cases decided with it."""
+    """One model and the cases decided with it.
+
+    With `examples`, every case also shows those rows, and it is they that are scored and explained.
+    """
 
     cases: pd.DataFrame | Panel
     labels: Any
+    examples: pd.DataFrame | Panel | None = None
+    show_examples: bool = True  # False shows only their explanations
     model: Any = None
     score: Score | None = None  # by default, the model's output
     train: pd.DataFrame | None = None
     train_labels: Any = None
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # by default, the episode is one group
-    details: pd.DataFrame | None = None  # never shown: what the metric needs, "subgroup", "truth" and "part"
+    details: pd.DataFrame | None = None  # never shown: a metric's needs, "subgroup", "scenario", "truth" and "part"
 
 
 @dataclass(frozen=True)
 class Context:
     """All that an explainer knows besides the cases. It never holds their labels."""
 
-    model: Any  # a Model for tables, a TextModel for text, or None
+    model: Any  # a Model for tables, a TextModel for text, a Network for images, or None
     train: pd.DataFrame | None
     labels: np.ndarray | None  # of the training rows: class positions, the positive class last
     rng: np.random.Generator
     given_background: bool = False  # the caller chose `train` as the foil, so even tree methods should use it
+    domain: Domain = field(default_factory=Domain)
 
     def require_model(self) -> "Model":
         if self.model is None:

@@ -9,6 +9,7 @@ from simevals.data.columns import Column
 from simevals.engine.arms import Arm, Material, build_arms
 from simevals.engine.plan import Plan
 from simevals.engine.workers import open_workers
+from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.learning.folds import FOLDS
 from simevals.terminal import grid
@@ -42,10 +43,13 @@ def show_dry_run(plan: Plan, screen: Console) -> None:
 
 
 def _columns(material: Material) -> Iterator[list[str]]:
-    for name, values in material.data.values.items():
+    data = material.data
+    panels = [Table(data.values), data.members] if isinstance(data, Sets) else [data]
+    for panel, name in ((own, name) for own in panels for name in own.names):
+        values = panel.values[name]
         yield [
             str(name),
-            Column.of(values).type if isinstance(material.data, Table) else "text",
+            Column.of(values).type if isinstance(panel, Table) else "text",
             f"{values.nunique():,}",
             f"{values.isna().sum():,}",
         ]

@@ -1,7 +1,7 @@
 """Scoring explanations that were made elsewhere."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -112,5 +112,4 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str, index: pd.Index) -> Pa
             frame = frame.set_axis(cases.columns, axis=1)
         numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
         given = Attribution(frame) if numeric else NamedValues(frame)
-    panel = as_panel(given, cases, culprit)
-    return replace(panel, values=panel.values.set_axis(index))
+    return as_panel(given, cases, culprit).with_index(index)

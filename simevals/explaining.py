@@ -1,5 +1,6 @@
 """The explainers on their own, outside a study."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from simevals.engine.explanations import call_explainer
 from simevals.errors import Problems, SimEvalsError, listing
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
+from simevals.kinds.images import Images
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
 from simevals.models.fitting import needs_fitting
@@ -35,7 +37,7 @@ def explain(
     positive: Any = None,
     **options: Any,
 ) -> Panel:
-    """Explain a fitted model's output on `rows`, a table or a list of texts.
+    """Explain a fitted model's output on `rows`, a table, a list of texts or an array of images.
 
     `labels` are the background's; other keywords go to the explainer.
 
@@ -44,6 +46,8 @@ def explain(
     plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
     if model is not None and needs_fitting(model):
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
+    if len(getattr(rows, "shape", ())) in (3, 4):
+        return _explain_images(plugin, model, rows, seeds.generator(seed, "explain"))
     known = own_classes(model)
     classes = None if positive is None or known is None else Classes.of(pd.Series(known), positive)
     if _is_texts(rows):
@@ -71,6 +75,18 @@ def explain(
     if isinstance(panel, Attribution) and panel.values.columns.isin(cases.columns).all():
         return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))
     return panel
+
+
+def _explain_images(explainer: registry.Plugin, module: Any, rows: Any, rng: np.random.Generator) -> Panel:
+    """Images are (count, height, width), or have channels after the count."""
+    from simevals.models.network import Network
+
+    if not hasattr(module, "eval"):
+        raise SimEvalsError(f"A model of images should be a torch.nn.Module; got {type(module).__name__}.")
+    pixels = np.asarray(rows)
+    images = Images.of(pixels[:, None] if pixels.ndim == 3 else pixels)
+    # A copy, so that the caller's network stays in training mode if it was.
+    return call_explainer(explainer, images, Context(Network(deepcopy(module).eval(), images.shape), None, None, rng))
 
 
 def _is_texts(rows: Any) -> bool:

@@ -12,6 +12,7 @@ from simevals.cases import Context
 from simevals.data.columns import as_id, plain
 from simevals.data.reading import read_table
 from simevals.errors import SimEvalsError, blaming, listing
+from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 
 CASE_ID = "case_id"
@@ -19,12 +20,12 @@ PART_OF = "::"  # "shop::2" is one of the model's inputs made from the column "s
 _ADVICE = "Run `simevals prepare` with this study's data, seed and settings, and explain exactly those cases."
 
 
+@explains("tables")
 @dataclass(frozen=True)
 class Imported:
     weights: pd.DataFrame
     keyed: bool  # by its index; otherwise the rows are in the prepared order
     explained_rows: np.ndarray | None = None  # what a shap.Explanation says that it explained
-    tables_only = True
     needs_every_case = True
 
     @classmethod

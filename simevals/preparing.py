@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.engine import record
-from simevals.engine.gathering import adapted_model, wanted_cases
+from simevals.engine.pieces import adapted_model, wanted_cases
 from simevals.engine.plan import Plan
 from simevals.errors import SimEvalsError, blaming
 from simevals.imported import CASE_ID, PART_OF
@@ -25,7 +25,7 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
         raise SimEvalsError(f"{folder} is not an empty folder. Choose another `--out`.")
     episodes = iter(plan.source.episodes)
     episode = next(episodes)
-    if next(episodes, None) is not None or not isinstance(episode.cases, pd.DataFrame):
+    if callable(episode) or next(episodes, None) is not None or not isinstance(episode.cases, pd.DataFrame):
         raise SimEvalsError(
             "`prepare` is for tasks with one table and one model. Write the method as a function instead."
         )

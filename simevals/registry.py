@@ -11,7 +11,7 @@ from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args, get_origin, get_type_hints
 
 from simevals.errors import SimEvalsError, blaming, suggestion
 
@@ -117,7 +117,10 @@ def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 
         for own in parameters
         if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
     }
-    open_ended = any(own.kind is own.VAR_KEYWORD for own in parameters)
+    open_ended = False
+    for rest in (own.annotation for own in parameters if own.kind is own.VAR_KEYWORD):
+        if not (open_ended := get_origin(rest) is not Unpack):
+            fields |= {name: (hint, None) for name, hint in get_type_hints(get_args(rest)[0]).items()}
     config = ConfigDict(extra="allow" if open_ended else "forbid", arbitrary_types_allowed=True)
     try:
         valid = dict(create_model("Options", __config__=config, **fields)(**options))

@@ -16,7 +16,7 @@ from simevals.data.records import copied_records, independent_groups, row_id_col
 from simevals.errors import Problems, SimEvalsError, listing
 from simevals.models.pipelines import fitted_columns
 from simevals.scoring.metrics import get_metric
-from simevals.scoring.slices import subgroups
+from simevals.scoring.slices import SEVERAL, subgroups
 from simevals.task import Task
 
 
@@ -50,7 +50,9 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         )
     label, group, time = find(task.label, "label"), find(task.group, "group"), find(task.time, "time")
     target = label if task.target is None else find(task.target, "target")
-    named = {"subgroup": task.subgroup, "truth": task.truth, "score": task.score, **metric.columns}
+    several = as_names(task.subgroup)
+    by = {f"subgroup{SEVERAL}{name}" if len(several) > 1 else "subgroup": name for name in several}
+    named = {**by, "truth": task.truth, "score": task.score, **metric.columns}
     details = {role: column for role, name in named.items() if (column := find(name, role)) is not None}
     dropped, kept = ([find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep"))
 
@@ -86,9 +88,13 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     if metric.columns.keys() <= details.keys():
         with problems.collecting():
             metric.check(hidden, classes if task.target is None else None)
-    with problems.collecting():
-        if "subgroup" in hidden:
-            subgroups(hidden["subgroup"])
+    for role in by.keys() & details.keys():
+        with problems.collecting():
+            subgroups(hidden[role])
+    for role in ("protected", "immutable"):
+        for name in getattr(task.domain, role):
+            if name not in several:
+                find(name, role)
     if "score" in hidden and not (_are_probabilities(hidden["score"]) and (classes is None or len(classes) == 2)):
         problems.add(
             "`score` should be the probability of the positive one of two classes, from 0 to 1, for every case."

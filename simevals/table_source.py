@@ -18,7 +18,7 @@ from simevals.data.reading import read_table
 from simevals.data.records import copied_records, row_keys
 from simevals.errors import Problems, SimEvalsError, blaming, listing
 from simevals.models.files import load_model
-from simevals.models.fitting import fit_model, needs_fitting
+from simevals.models.fitting import fit_model, model_notes, needs_fitting
 from simevals.models.foreign import conventional, with_categories
 from simevals.models.model import Model
 from simevals.scoring.leaks import check_columns
@@ -37,7 +37,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         layout = lay_out(task, read_table(task.cases, task.columns), problems)
     problems.raise_any()
 
-    notes = list(layout.notes)
+    notes = [*layout.notes, *model_notes(task.model)]
     if not fits:
         # Once for the whole table, so that every batch lists the same categories.
         frame = layout.frame.copy(deep=False)

@@ -8,7 +8,9 @@ from simevals import seeds
 from simevals.cache.entries import Cache
 from simevals.cases import Episode
 from simevals.data.labels import Classes
+from simevals.domain import Domain
 from simevals.errors import blaming
+from simevals.fit import Cases
 from simevals.scoring.metrics import Metric
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 class Source:
     """A task's episodes for one seed. They are made as they are asked for."""
 
-    episodes: Iterable[Episode]
+    episodes: Iterable[Episode | Callable[[], Episode]]  # functions are called in parallel
     classes: Classes | None = None
     notes: list[str] = field(default_factory=list)
     sizes: dict[str, int] = field(default_factory=dict)
@@ -49,10 +51,12 @@ class Task:
     max_cases: int | None = None
     group: Hashable = None
     time: Hashable = None
-    subgroup: Hashable = None
+    subgroup: Sequence[Hashable] | Hashable = None
     truth: Hashable = None
     drop: Sequence[Hashable] | Hashable = None
     keep: Sequence[Hashable] | Hashable = None
+    domain: Domain = field(default_factory=Domain)
+    shows: Cases = "tables"
     show_score: bool = True
     selection_is_message: bool = False
     name: str = "custom"

@@ -143,6 +143,8 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
         yield from bits_by(
             "By subgroup (descriptive)", result.slices.query("by == 'subgroup'"), ["arm", "slice", "cases"]
         )
+        if not (scenarios := result.slices.query("by == 'scenario' and agent == @headline")).empty:
+            yield _by_scenario(scenarios, result.table)
         for part, rows in result.slices.query("by == 'part' and agent == @headline").groupby("slice"):
             lines = [
                 [row["arm"], _interval(row, "score", ".3f")]
@@ -153,6 +155,14 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
             yield grid(title, ["arm", result.table["metric"].iloc[0]], lines)
     if not result.explainers.empty:
         yield _explainers(result.explainers.set_index("arm"), result.disagreement, bool(result.study["diagnostics"]))
+
+
+def _by_scenario(rows: pd.DataFrame, table: pd.DataFrame) -> Table:
+    arms = table.loc[table["role"].isin(["baseline", "explanation"]) & table["arm"].isin(rows["arm"]), "arm"].unique()
+    scores, cases = rows.pivot(index="arm", columns="slice", values="score").loc[arms], rows.groupby("slice")["cases"]
+    lines = [[str(arm), *(f"{score:.2f}" for score in own)] for arm, own in scores.iterrows()]
+    header = ["arm", *(f"{name} ({count:,})" for name, count in cases.first().items())]
+    return grid(f"{table['metric'].iloc[0].capitalize()} by scenario (descriptive)", header, lines)
 
 
 def _explainers(about: pd.DataFrame, pairs: pd.DataFrame, diagnosed: bool) -> Table:

@@ -28,7 +28,7 @@ def check_explainer(explainer: Any, task: Any = None) -> None:
     task = task or Task(cases=_mixed_table(), label="label", model="random-forest")
     study = load_study(task, [("explainers", [explainer])])
     first, second = (next(iter(_material(study, explained=4).explanations.values())) for _ in range(2))
-    _require(first.values.equals(second.values), "An explainer should draw all its randomness from `context.rng`.")
+    _require(first.same_as(second), "An explainer should draw all its randomness from `context.rng`.")
 
 
 def check_task(task: Any) -> None:
@@ -40,12 +40,13 @@ def check_task(task: Any) -> None:
         same and np.array_equal(first.outcomes.labels, second.outcomes.labels),
         "A task should draw all its randomness from the generator that it is given.",
     )
-    for episode in make_plan(study, cache=False).source.episodes:
-        if isinstance(episode.cases, pd.DataFrame) and episode.train is not None:
-            cases, train = (
-                pd.util.hash_pandas_object(own[episode.cases.columns]) for own in (episode.cases, episode.train)
-            )
-            _require(not cases.isin(train).any(), "No case should be among its episode's training rows.")
+    for made in make_plan(study, cache=False).source.episodes:
+        episode = made() if callable(made) else made
+        train = pd.DataFrame() if episode.train is None else episode.train
+        for rows in (episode.cases, episode.examples):
+            if isinstance(rows, pd.DataFrame) and rows.shape[1] and rows.columns.isin(train.columns).all():
+                shown, seen = (pd.util.hash_pandas_object(own[rows.columns]) for own in (rows, train))
+                _require(not shown.isin(seen).any(), "No case should be among its episode's training rows.")
     result = simevals.run(task, explainers=["random"], agents=["reader"], cache=False)
     _require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
 

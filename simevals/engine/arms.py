@@ -13,6 +13,7 @@ from simevals.kinds.named_values import NamedValues
 from simevals.kinds.observations import Observations
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
+from simevals.kinds.sets import Sets
 from simevals.study import View
 
 Role = Literal["reference", "baseline", "explanation", "placebo", "oracle"]
@@ -33,7 +34,7 @@ class Material:
 
     outcomes: Outcomes
     data: Panel
-    score: Score | None
+    score: Score | Sets | None
     explanations: dict[str, Panel]
     reserved: np.ndarray  # cases that only a confirmation scores
 

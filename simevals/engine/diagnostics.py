@@ -14,6 +14,7 @@ from simevals.engine.explanations import call_explainer
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
+from simevals.models.mixing import Mixer
 from simevals.registry import Plugin
 from simevals.study import View
 
@@ -72,7 +73,7 @@ def faithfulness(
         return {}
     model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
     foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
-    mix, outputs = model.mixer(model.stack(foils, rows)), model.output(rows)
+    mix, outputs = Mixer(model, model.stack(foils, rows)), model.output(rows)
     shown = panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
 
     def shift(deleted: np.ndarray) -> float:

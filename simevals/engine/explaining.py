@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from threading import Lock
+from threading import RLock
 from time import perf_counter
 from typing import Any
 
-from simevals.cache import panels
+import pandas as pd
+
+from simevals.cache import packing
 from simevals.cache.entries import Entry
 from simevals.cache.files import files_read
 from simevals.cache.keys import Keys
 from simevals.cases import Context
-from simevals.engine.explanations import call_explainer
+from simevals.engine.explanations import as_panel, call_explainer
 from simevals.errors import SimEvalsError, Unsuited
 from simevals.kinds.panel import Panel
 from simevals.registry import Plugin
 
 # Numba's default thread pool cannot be entered twice at once, as a Dask worker's threads might.
-_ONE_AT_A_TIME = Lock()
+ONE_AT_A_TIME = RLock()
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,22 @@ class Explained:
     panel: Panel | None
     seconds: float = 0.0
     failure: str = ""
+
+
+def attempt(explainer: Plugin, data: Panel, context: Context) -> Explained:
+    try:
+        with ONE_AT_A_TIME:
+            started = perf_counter()
+            return Explained(call_explainer(explainer, data, context), perf_counter() - started)
+    except Unsuited:
+        raise
+    except SimEvalsError as error:
+        return Explained(None, failure=str(error))
+
+
+def own_state(explainer: Plugin) -> str | None:
+    """A function that changes its own variables is not decided by its inputs, so it runs every time."""
+    return None if explainer.installed else Keys().of(explainer.content())
 
 
 @dataclass
@@ -38,23 +56,15 @@ class Explaining:
         return self.explainer.content(), self.data, self.context
 
     def compute(self, named_files: Sequence[str]) -> tuple[Explained, Entry | None]:
-        before = self._own_state()
-        try:
-            with _ONE_AT_A_TIME, files_read(named_files) as files:
-                started = perf_counter()
-                panel = call_explainer(self.explainer, self.data, self.context)
-                seconds = perf_counter() - started
-        except Unsuited:
-            raise
-        except SimEvalsError as error:
-            return Explained(None, failure=str(error)), None
-        # A function that changes its own variables is not decided by its inputs, so it runs every time.
-        return Explained(panel, seconds), panels.to_entry(
-            panel, seconds, files
-        ) if self._own_state() == before else None
-
-    def _own_state(self) -> str | None:
-        return None if self.explainer.installed else Keys().of(self.explainer.content())
+        before = own_state(self.explainer)
+        with files_read(named_files) as files:
+            done = attempt(self.explainer, self.data, self.context)
+        if done.panel is None or own_state(self.explainer) != before:
+            return done, None
+        return done, packing.to_entry(
+            [done.panel.with_index(pd.RangeIndex(len(self.data.values))), done.seconds], files
+        )
 
     def restore(self, entry: Entry) -> Explained:
-        return Explained(panels.from_entry(entry, self.data), entry.facts["seconds"])
+        panel, seconds = packing.from_entry(entry)
+        return Explained(as_panel(panel.with_index(self.data.values.index), self.data.values, "The cache"), seconds)

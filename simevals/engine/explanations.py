@@ -9,9 +9,11 @@ import pandas as pd
 
 from simevals.cases import Context
 from simevals.errors import SimEvalsError, Unsuited, blaming, listing
+from simevals.fit import Cases, wrong_cases
 from simevals.imported import as_weights
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.highlight import Highlight
+from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
 from simevals.registry import Plugin
@@ -21,8 +23,9 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
     """Explainers get a table as a DataFrame, and any other kind of data as its panel."""
     culprit = f"The explainer {explainer.name!r}"
     is_table = isinstance(data, Table)
-    if not is_table and getattr(explainer.instance, "tables_only", False):
-        raise Unsuited(f"{culprit} is for tables, and these cases are text. See `simevals list` for others.")
+    shows: Cases = "tables" if is_table else "images" if isinstance(data, Images) else "text"
+    if reason := wrong_cases(explainer, shows):
+        raise Unsuited(f"{culprit} cannot run: {reason}")
     cases = data.values.copy(deep=False) if is_table else replace(data, values=data.values.copy(deep=False))
     # Copies, since the same cases and training rows go on to the other arms. pandas makes them when written to.
     train = None if context.train is None else context.train.copy(deep=False)
@@ -32,6 +35,8 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
             output = explainer.instance(cases, replace(context, train=train, labels=labels))
         except SimEvalsError as error:
             raise Unsuited(f"{culprit} cannot run: {error}") from error
+    if isinstance(data, Images) and not isinstance(output, Panel):
+        output = _weights_on_pixels(output, data, culprit)
     if not is_table and not isinstance(output, Panel):
         raise SimEvalsError(f"{culprit} should return a simevals.Highlight for text; it gave {type(output).__name__}.")
     return as_panel(output, data.values, culprit)
@@ -43,16 +48,18 @@ def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     values = aligned(panel.values, cases.index, culprit)
     if isinstance(panel, Highlight):
         return _checked_spans(replace(panel, values=values, texts=cases[values.columns]), culprit)
-    if isinstance(panel, Attribution):
+    weighs = isinstance(panel, Attribution | PixelMaps)
+    if weighs and values.to_numpy().dtype != (float if isinstance(panel, Attribution) else np.float32):
         with blaming(f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."):
             values = values.astype(float)
-    numbers = values.select_dtypes("number").astype(float)
+    numbers = values if weighs else values.select_dtypes("number")
+    cells = numbers.to_numpy(dtype=float, na_value=np.nan)
     # A missing named value is a fact about the case; a missing weight is a fault.
-    faults = ~np.isfinite(numbers) if isinstance(panel, Attribution) else np.isinf(numbers)
-    if faults.any(axis=None):
+    faults = ~np.isfinite(cells) if weighs else np.isinf(cells)
+    if faults.any():
         raise SimEvalsError(
             f"{culprit} gave NaN or infinite values for {faults.any(axis=1).sum():,} of {len(cases):,} cases, in "
-            f"{listing(numbers.columns[faults.any()], 5)}. Give finite numbers, with 0 for an unselected feature."
+            f"{listing(numbers.columns[faults.any(axis=0)], 5)}. Give finite numbers, with 0 for an unselected feature."
         )
     return replace(panel, values=values)
 
@@ -66,6 +73,12 @@ def _checked_spans(highlight: Highlight, culprit: str) -> Highlight:
                     "Give spans within the text, and finite weights."
                 )
     return highlight
+
+
+def _weights_on_pixels(output: Any, images: Images, culprit: str) -> PixelMaps:
+    with blaming(culprit, "Return a weight for each image and pixel, with or without an axis of channels."):
+        weights = np.asarray(output, dtype=float).reshape(len(images.values), -1, *images.shape[1:])
+    return PixelMaps.of(weights.sum(axis=1)).with_index(images.values.index)
 
 
 def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.DataFrame:

@@ -18,7 +18,8 @@ from simevals.engine.gathering import Gathered, gather
 from simevals.engine.screening import Screening
 from simevals.engine.training import Trainer
 from simevals.engine.workers import Workers
-from simevals.errors import Problems, SimEvalsError, listing, suggestion
+from simevals.errors import Problems, SimEvalsError, Unsuited, listing, suggestion
+from simevals.fit import alternatives, misfit
 from simevals.kinds.documents import Candidates
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
@@ -50,9 +51,12 @@ class Plan:
         return record.identity(self.description)
 
     def gather(self, workers: Workers, explained: int | None = None) -> Gathered:
-        gathered = gather(self.source, self.explainers, self.study, workers, explained=explained)
+        try:
+            gathered = gather(self.source, self.task.domain, self.explainers, self.study, workers, explained=explained)
+        except Unsuited as error:
+            raise Unsuited(f"{error} {alternatives(self.task)}") from error
         material = gathered.material
-        outcomes, columns = material.outcomes, material.data.values.columns
+        outcomes, columns = material.outcomes, material.data.names
         # A label known in advance was checked before the model was fitted.
         if self.source.classes is None and isinstance(material.data, Table):
             check_columns(material.data.values, outcomes.labels, outcomes.groups, self.task.keep)
@@ -160,9 +164,16 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
         problems.add(f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`.")
     with problems.collecting():
         task = _task(study.task)
+        _refuse_misfits(explainers, task, problems)
         source = task.source(study.seed, cache)
     problems.raise_any()
     return Plan(study, task, source, explainers, agents)
+
+
+def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems) -> None:
+    reasons = [f"The explainer {own.name!r} cannot run: {why}" for own in explainers if (why := misfit(own, task))]
+    if reasons:
+        problems.add(" ".join([*reasons, alternatives(task)]))
 
 
 def _task(given: Any) -> Task:
@@ -197,7 +208,7 @@ def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame
             "kind": type(panel).__name__,
             "method": getattr(panel, "method", ""),
             "scale": getattr(panel, "scale", ""),
-            **measures.loc[name].to_dict(),
+            **measures.loc[name].dropna().to_dict(),
         }
         for name, panel in material.explanations.items()
     ]

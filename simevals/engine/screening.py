@@ -1,7 +1,7 @@
 """From material to a result: arms, agents, scores."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from simevals import seeds
 from simevals.engine.arms import Arm, Material, build_arms
 from simevals.engine.curves import learning_curve
 from simevals.engine.training import Item, Trainer
+from simevals.kinds.score import Score
 from simevals.learning.crossfit import Predictions
 from simevals.learning.folds import Design, assign_folds
 from simevals.registry import Plugin
@@ -81,11 +82,11 @@ class Screening:
             self.material.outcomes,
             self.design.scored,
             metric,
-            score.probabilities() if score and score.about_label else None,
+            score.probabilities() if isinstance(score, Score) and score.about_label else None,
         )
         for agent in self.agents:
             own = self.predictions[agent.name]
-            rows, pairs = score_arms(self.arms, own, self.scorer, metric, self.study.margin, self.leaks)
+            rows, pairs = self._scored(self.arms, own, self.leaks)
             parts = {
                 "table": rows,
                 "pairs": pairs,
@@ -102,10 +103,7 @@ class Screening:
 
     def as_slice(self, name: str) -> list[Row]:
         """These cases as a breakdown of another screening's result."""
-        metric, kept = (
-            get_metric(self.task.metric),
-            ("arm", "score", "score_low", "score_high", "bits", "bits_low", "bits_high"),
-        )
+        kept = ("arm", "score", "score_low", "score_high", "bits", "bits_low", "bits_high")
         return [
             {
                 "agent": agent,
@@ -115,7 +113,7 @@ class Screening:
                 **{key: row[key] for key in kept},
             }
             for agent, own in self.predictions.items()
-            for row in score_arms(self.arms, own, self.scorer, metric, self.study.margin, ())[0]
+            for row in self._scored(self.arms, own, ())[0]
         ]
 
     def prediction_table(self) -> pd.DataFrame:
@@ -146,10 +144,20 @@ class Screening:
         done = iter(self.trainer.run([Item(agent, arm, self.design) for agent in self.agents for arm in arms], stage))
         return {agent.name: {arm.name: next(done) for arm in arms} for agent in self.agents}
 
+    @cached_property
+    def _detector(self) -> LeakDetector:
+        shown, whole = self.arms[-1].observations.score, self.material.score
+        return LeakDetector(self.material.outcomes, shown, None if shown else whole, self.task.selection_is_message)
+
+    def _scored(
+        self, arms: Sequence[Arm], predictions: dict[str, Predictions], suspects: Collection[str]
+    ) -> tuple[list[Row], list[Row]]:
+        metric, hidden = get_metric(self.task.metric), self._detector.label_is_hidden_score
+        return score_arms(arms, predictions, self.scorer, metric, self.study.margin, suspects, hidden)
+
     def _leaks(self, arms: Sequence[Arm]) -> dict[str, str]:
-        detector = LeakDetector(self.material.outcomes, arms[-1].observations.score, self.task.selection_is_message)
         shown = {arm.name: arm.observations.explanation for arm in arms if arm.role == "explanation"}
-        return {name: channel for name, panel in shown.items() if panel and (channel := detector.channel(panel))}
+        return {name: channel for name, panel in shown.items() if panel and (channel := self._detector.channel(panel))}
 
     def _sweeps(self) -> Iterator[Row]:
         sweep: Any = _DEFAULT_SWEEP if self.study.sweep is True else self.study.sweep or ()
@@ -161,12 +169,5 @@ class Screening:
             changed = [arm for arm in arms if not arm.observations.shows_the_same(known[arm.name])]
             fresh, leaks = self._train(changed, f"Sweep: {setting} = {text}"), self._leaks(arms)
             for agent, own in fresh.items():
-                rows, _ = score_arms(
-                    arms,
-                    self.predictions[agent] | own,
-                    self.scorer,
-                    get_metric(self.task.metric),
-                    self.study.margin,
-                    leaks,
-                )
+                rows, _ = self._scored(arms, self.predictions[agent] | own, leaks)
                 yield from ({"setting": setting, "value": text, "agent": agent, **row} for row in rows)

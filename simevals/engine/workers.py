@@ -2,12 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any, Protocol
 
+import cloudpickle
+import joblib
 import numba
 from threadpoolctl import threadpool_limits
 
@@ -18,13 +21,21 @@ from simevals.errors import blaming, import_extra
 Report = Callable[[str, int, int], None]  # what is being done, how many items are done, and of how many
 
 
-class WorkItem(Protocol):
+_WORTH_PROCESSES = 6.0  # seconds of work; a new process spends about two on imports
+
+
+class Work(Protocol):
     """Carries all that it needs, so that a worker needs no shared disk."""
+
+    def compute(self, named_files: Sequence[str]) -> tuple[Any, Any]: ...
+
+
+class WorkItem(Work, Protocol):
+    """Work with one cache entry, which `compute` returns beside its result."""
 
     part: str  # of the cache
 
     def identity(self) -> Any: ...
-    def compute(self, named_files: Sequence[str]) -> tuple[Any, Entry | None]: ...
     def restore(self, entry: Entry) -> Any: ...
 
 
@@ -56,11 +67,30 @@ class Workers:
             announce()
         return [results[place] for place in range(len(items))]
 
-    def _in_turn(self, items: dict[int, WorkItem], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    def in_processes(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
+        """For work that holds Python's lock. Items run here until their pace shows that processes would pay."""
+        if self.client:
+            yield from self._on_cluster(items, files)
+            return
+        waiting, quickest, may_spread = dict(items), float("inf"), self.jobs > 1
+        with _threads(1):
+            for done, (place, item) in enumerate(items.items()):
+                worthwhile = may_spread and done > 1 and quickest * len(waiting) > _WORTH_PROCESSES
+                if worthwhile and (may_spread := _can_travel(item)):
+                    break
+                started = perf_counter()
+                output = waiting.pop(place).compute(files)
+                quickest = min(quickest, perf_counter() - started)
+                yield place, output
+        if waiting:
+            pool = joblib.Parallel(self.jobs, backend="loky", return_as="generator_unordered", max_nbytes=None)
+            yield from pool(joblib.delayed(_in_process)(place, item, files) for place, item in waiting.items())
+
+    def _in_turn(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
         for place, item in items.items():
             yield place, item.compute(files)
 
-    def _in_threads(self, items: dict[int, WorkItem], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    def _in_threads(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
         # Each item keeps to one thread, so its arithmetic is the same for any number of workers.
         with _threads(1), ThreadPoolExecutor(self.jobs) as pool:
             try:
@@ -69,7 +99,7 @@ class Workers:
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _on_cluster(self, items: dict[int, WorkItem], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    def _on_cluster(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
         import distributed
 
         with blaming("The Dask cluster", "Finished work is cached; check the workers and run the same command."):
@@ -84,11 +114,25 @@ class Workers:
 class _Sealed:
     """Keeps Dask from taking an item's dataclasses apart in search of its own objects."""
 
-    def __init__(self, item: WorkItem) -> None:
+    def __init__(self, item: Work) -> None:
         self.item = item
 
 
-def _on_worker(sealed: _Sealed, files: Sequence[str], expected: str) -> tuple[Any, Entry | None]:
+def _can_travel(item: Work) -> bool:
+    """The user's code may hold a connection or a lock."""
+    try:
+        cloudpickle.dumps(item)
+    except Exception:
+        return False
+    return True
+
+
+def _in_process(place: int, item: Work, files: Sequence[str]) -> tuple[int, Any]:
+    with _threads(1):
+        return place, item.compute(files)
+
+
+def _on_worker(sealed: _Sealed, files: Sequence[str], expected: str) -> tuple[Any, Any]:
     if installation() != expected:
         raise RuntimeError("a worker has other versions of SimEvals or its libraries than this machine")
     # The limits are the whole process's, so they stay: another item may be running beside this one.

@@ -27,7 +27,11 @@ class Highlight(Panel):
     @classmethod
     def of(cls, cases: Documents, marks: Iterable[Sequence[Mark]], method: str = "") -> "Highlight":
         """`marks` come in the order of `cases.pairs()`."""
-        return cls(_cells(marks, cases.documents), cases.documents, method)
+        return cls.on(cases.documents, marks, method)
+
+    @classmethod
+    def on(cls, texts: pd.DataFrame, marks: Iterable[Sequence[Mark]], method: str = "") -> "Highlight":
+        return cls(_cells(marks, texts), texts, method)
 
     @classmethod
     def by_pair(cls, cases: Documents, mark: Callable[[str, str], Sequence[Mark]], method: str = "") -> "Highlight":

@@ -64,8 +64,10 @@ class Panel(ABC):
     def description(self) -> dict[str, Any]:
         """Plain data that, with `stored`, is enough to draw the panel again."""
         known = next(own for own in type(self).__mro__ if own.__module__.startswith("simevals.kinds."))
-        plain = {name: own for name, own in vars(self).items() if isinstance(own, str | bool | list | dict)}
-        named = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
+        plain: dict[str, Any] = {
+            name: own for name, own in vars(self).items() if isinstance(own, str | bool | list | dict)
+        }
+        named: dict[str, Any] = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
         return {"kind": known.__name__, "columns": list(map(str, self.values.columns)), **plain, **named}
 
     def same_as(self, other: "Panel") -> bool:
@@ -77,6 +79,9 @@ class Panel(ABC):
 
     def take(self, cases: np.ndarray) -> Self:
         return replace(self, values=self.values.iloc[cases])
+
+    def with_index(self, index: pd.Index) -> Self:
+        return replace(self, values=self.values.set_axis(index))
 
     def placebo(self, donors: np.ndarray, rng: np.random.Generator) -> Self:
         """The same content, with case i showing that of case `donors[i]`."""

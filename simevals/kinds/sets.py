@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.data.columns import column_type
 from simevals.kinds.panel import Feature, Panel, mean_of_known, storable
 from simevals.kinds.table import Table
 from simevals.study import View
@@ -43,7 +44,7 @@ class Sets(Panel):
     def encode(self) -> list[Feature]:
         """For agents that read one row: each measure's mean over the set and, of numbers, their spread."""
         features = Table(self.values).encode()
-        for own in self.members.encode():
+        for own in self._member_features():
             mean = self._mean(own.values)
             features.append(Feature(mean, own.item, own.indicator, own.anchor))
             if not own.indicator and self.rows.shape[1] > 1:
@@ -53,7 +54,7 @@ class Sets(Panel):
 
     def encode_members(self) -> list[Feature]:
         """A row for each place in `rows`."""
-        return [replace(own, values=own.values[self.rows.ravel()]) for own in self.members.encode()]
+        return [replace(own, values=own.values[self.rows.ravel()]) for own in self._member_features()]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         members, lines = self.of_case(case), super().draw(case)
@@ -111,6 +112,18 @@ class Sets(Panel):
             first += len(own.rows)
         members = self.members.followed_by([own.members for own in others])
         return replace(super().followed_by(others), members=members, rows=rows)
+
+    def _member_features(self) -> list[Feature]:
+        """A number that keeps recurring in a table catches the eye, and an explanation must not win by marking it."""
+        features = self.members.encode()
+        for name, values in self.members.values.items() if isinstance(self.members, Table) else ():
+            if (
+                column_type(values) == "number"
+                and len(counts := values.value_counts().sort_index().sort_values(ascending=False, kind="stable")) > 2
+                and counts.iloc[0] > 1
+            ):
+                features.append(Feature(values.isin(counts.index[:1]).to_numpy(), name, indicator=True))
+        return features
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
         return self._mean_of_cells(values[self.rows].astype(float))

@@ -91,10 +91,14 @@ def check_columns(data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, co
 
 
 class LeakDetector:
-    def __init__(self, outcomes: Outcomes, score: Score | None, selection_is_message: bool) -> None:
+    def __init__(
+        self, outcomes: Outcomes, score: Panel | None, hidden_score: Panel | None, selection_is_message: bool
+    ) -> None:
         self._probe = Probe(outcomes.labels, outcomes.groups, outcomes.weights)
         self._score = score
         self._selection_is_message = selection_is_message
+        # As in forward simulation. Whatever restates that score is then a leak, however well the data does alone.
+        self.label_is_hidden_score = self._removed_by(hidden_score) > PROBE_LIMIT
 
     def channel(self, explanation: Panel) -> str | None:
         """What gives the label away in this explanation, unless the score does so honestly."""
@@ -108,9 +112,10 @@ class LeakDetector:
                     removed,
                     self._probe.on_cells(pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False).to_numpy()),
                 )
-            if removed > PROBE_LIMIT and not self._score_is_strong():
+            limit = BASELINE_LIMIT if self.label_is_hidden_score and name != "selection" else PROBE_LIMIT
+            if removed > limit and self._removed_by(self._score) < BASELINE_LIMIT:
                 return name
         return None
 
-    def _score_is_strong(self) -> bool:
-        return self._score is not None and self._probe.on_numbers(self._score.values.to_numpy()) >= BASELINE_LIMIT
+    def _removed_by(self, score: Panel | None) -> float:
+        return self._probe.on_numbers(score.values.to_numpy()) if isinstance(score, Score) else 0.0

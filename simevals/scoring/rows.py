@@ -24,6 +24,7 @@ def score_arms(
     metric: Metric,
     margin: float,
     suspects: Collection[str],
+    label_is_hidden_score: bool = False,
 ) -> tuple[list[Row], list[Row]]:
     """A row for each arm, and one for each pair of explanation arms. `suspects` are those that a leak probe caught."""
     baseline, entropy = baseline_of(arms), scorer.outcomes.entropy
@@ -48,7 +49,7 @@ def score_arms(
             **judged.get(arm.name, {"p": None, "verdict": None, "cases_needed": None, "flags": []}),
             "detectable": scorer.detectable(bits[arm.name], len(explained)) if arm.name in judged else None,
         }
-        if arm.name in suspects and losses[baseline].value > (1 - BASELINE_LIMIT) * entropy:
+        if arm.name in suspects and (label_is_hidden_score or losses[baseline].value > (1 - BASELINE_LIMIT) * entropy):
             row["flags"].append("encodes-label")
         if arm.name in judged and _metric_disagrees(row["verdict"], gain.value, gain.low, gain.high):
             row["flags"].append("metric-disagrees")

@@ -14,6 +14,7 @@ from simevals.scoring.metrics import Metric
 from simevals.scoring.rows import Row, baseline_of
 
 MAX_SUBGROUPS = 50
+SEVERAL = ": "  # "subgroup: race" is one of several columns to break results down by
 _MIN_GROUPS = 5
 
 
@@ -22,7 +23,7 @@ def subgroups(values: pd.Series) -> np.ndarray:
         raise SimEvalsError(
             f"The `subgroup` column has {count:,} values, and at most {MAX_SUBGROUPS} are allowed. Bin it first."
         )
-    return values.astype(object).where(values.notna(), "(missing)").astype(str).to_numpy()
+    return values.astype(object).where(values.notna(), "(missing)").astype(str).to_numpy(dtype=object)
 
 
 class Slicer:
@@ -34,23 +35,33 @@ class Slicer:
         partitions = {}
         if self._advice is not None:
             partitions["model"] = np.where(self._advice == outcomes.labels, "right", "wrong")
-        if "subgroup" in outcomes.details:
-            partitions["subgroup"] = subgroups(outcomes.details["subgroup"])
+        for name, values in outcomes.details.items():
+            by, _, column = str(name).partition(SEVERAL)
+            if by == "subgroup":
+                partitions[str(name)] = f"{column} = " * bool(column) + subgroups(values)
+            elif by == "scenario":  # these may overlap, and need not cover every case
+                partitions[str(name)] = np.where(values.isna(), "", subgroups(values))
         self._slices = {
-            (by, str(value)): Scorer(outcomes, np.flatnonzero(scored & (values == value)))
+            (by.partition(SEVERAL)[0], str(value)): Scorer(outcomes, np.flatnonzero(scored & (values == value)))
             for by, values in partitions.items()
             for value in np.unique(values[scored])
+            if value or by == "subgroup"
         }
 
     def slices(self, arms: Sequence[Arm], predictions: Mapping[str, Predictions]) -> list[Row]:
         rows = []
         for (by, value), scorer in self._slices.items():
             baseline = scorer.loss(predictions[baseline_of(arms)])
-            for arm in (arm for arm in arms if arm.role != "baseline"):
-                bits = scorer.bits(scorer.loss(predictions[arm.name]), baseline).columns("bits")
+            for arm in arms:
+                own = predictions[arm.name]
+                figures = scorer.bits(scorer.loss(own), baseline).columns("bits")
+                figures = dict.fromkeys(figures, 0.0) if arm.role == "baseline" else figures
+                with np.errstate(invalid="ignore", divide="ignore"):  # AUC has no value on one class
+                    score = scorer.score(scorer.measure(self._metric, own), self._metric)
+                    figures |= score.columns("score", self._metric.bounds)
                 if scorer.groups < _MIN_GROUPS:
-                    bits |= {"bits_low": np.nan, "bits_high": np.nan}
-                rows.append({"arm": arm.name, "by": by, "slice": value, "cases": len(scorer.cases), **bits})
+                    figures |= {name: np.nan for name in figures if name.endswith(("_low", "_high"))}
+                rows.append({"arm": arm.name, "by": by, "slice": value, "cases": len(scorer.cases), **figures})
         return rows
 
     def reliance(self, predictions: Mapping[str, Predictions]) -> list[Row]:

@@ -62,6 +62,11 @@ def one_case(**shown: str) -> pd.DataFrame:
     return pd.DataFrame(shown, index=range(1))
 
 
+def twin_details(scenario: str, sound: str | None, **others: float) -> pd.DataFrame:
+    """A scenario counts its sound episodes too, or an agent that accused everyone would seem to detect it."""
+    return pd.DataFrame({"scenario": [scenario], "scenario: sound": pd.array([sound], dtype="str"), **others})
+
+
 def either_twin(twin: Callable[[], Callable[[bool], tuple[T, float]]], band: Band, rng: np.random.Generator) -> T:
     """One of two episodes that differ only in a fault, which measures above the `band` in one and below in the other.
 

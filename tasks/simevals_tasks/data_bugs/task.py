@@ -3,7 +3,6 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, Unpack, get_args
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from simevals.cases import Episode
@@ -11,7 +10,7 @@ from simevals.data.columns import column_type, find_column
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError
 from simevals.task import Task
-from simevals_tasks.episodes import CaseCount, Share, one_case
+from simevals_tasks.episodes import CaseCount, Share, one_case, twin_details
 from simevals_tasks.population import DrawnEpisodes, Population
 from simevals_tasks.tables import ColumnName, DataOptions
 
@@ -65,7 +64,8 @@ class _Bugs(DrawnEpisodes):
 
     def episode(self, rng: np.random.Generator) -> Episode:
         population = self._population
-        bug = self.bugs[rng.integers(len(self.bugs))] if rng.random() < 0.5 else None
+        scenario = self.bugs[rng.integers(len(self.bugs))]
+        bug = scenario if rng.random() < 0.5 else None
         drawn = np.concatenate(population.draw(self.size, self.train_rows, rng))
         rows, labels = population.rows.iloc[drawn], population.labels[drawn]
         # By the table's own rows, so that a row drawn twice is spoiled both times or neither.
@@ -82,7 +82,7 @@ class _Bugs(DrawnEpisodes):
         return Episode(
             cases=one_case(), labels="bug" if bug else "clean", examples=rows.iloc[: self.size],
             model=self.fit(train, train_labels, population.classes, rng), train=train, train_labels=train_labels,
-            details=pd.DataFrame({"scenario": [bug or "clean"]}),
+            details=twin_details(scenario, None if bug else "clean"),
         )  # fmt: skip
 
     @property

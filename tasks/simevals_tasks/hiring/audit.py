@@ -3,14 +3,13 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from simevals.cases import Episode
 from simevals.data.labels import Classes
 from simevals.domain import Domain
 from simevals.task import Task
-from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case
+from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case, twin_details
 from simevals_tasks.hiring.simulator import CAUSES, Market, Paths, with_paths_cut
 
 Scenario = Literal["direct", "mediator", "proxy", "cancelling"]
@@ -54,7 +53,8 @@ class _Audits(Episodes):
     def notes(self) -> list[str]:
         note = (
             f"A model discriminates if another gender would move its score by at least {self.band[1]:g} on average, "
-            f"and is fair if by at most {self.band[0]:g}. Models in between are left out."
+            f"and is fair if by at most {self.band[0]:g}. Models in between are left out. "
+            "Each scenario includes its fair twins, so an accuracy of 0.5 there means blind to it."
         )
         return [note, *super().notes()]
 
@@ -79,7 +79,7 @@ class _Audits(Episodes):
             episode = Episode(
                 cases=one_case(audited=audience),
                 labels=self.classes.values[unfair], examples=rows.head(self.sample), show_examples=self.show_sample,
-                details=pd.DataFrame({"scenario": [scenario if unfair else "fair"], "truth": dependence}),
+                details=twin_details(scenario, None if unfair else "fair", truth=dependence),
                 model=model, train=train, train_labels=outcomes,
             )  # fmt: skip
             return episode, dependence

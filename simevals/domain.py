@@ -1,0 +1,21 @@
+"""What a task knows about its columns, beyond their values."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+# For each effect: its causes, or a function of the rows that gives its expected value.
+Causes = Mapping[Any, Sequence[Any] | Callable[[pd.DataFrame], Any]]
+Foil = Literal["everyone", "positive", "negative", "median", "zero"] | dict[Any, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Domain:
+    """Explainers take these as their defaults."""
+
+    protected: Sequence[Hashable] = ()
+    immutable: Sequence[Hashable] = ()
+    causal: Causes | None = None
+    foil: Foil | None = None

@@ -1,0 +1,166 @@
+"""What is kept of an episode once its model is let go."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals import seeds
+from simevals.cases import Context, Episode
+from simevals.domain import Domain
+from simevals.engine.diagnostics import MEASURES
+from simevals.engine.explaining import Explained
+from simevals.errors import SimEvalsError, blaming
+from simevals.kinds.panel import Panel
+from simevals.kinds.score import Score
+from simevals.kinds.sets import Sets
+from simevals.kinds.table import Table
+from simevals.models.model import Model
+from simevals.registry import Plugin
+from simevals.study import Study
+
+Truth = dict[str, np.ndarray]  # each case's "label", "weight" and "group"
+
+
+@dataclass
+class Piece:
+    """The cases of one or more episodes."""
+
+    truth: Truth
+    details: pd.DataFrame
+    data: Panel
+    score: Score | Sets | None
+    explanations: dict[str, Panel] = field(default_factory=dict)
+    measures: dict[str, list[dict[str, float]]] = field(default_factory=dict)  # each episode's cost and diagnostics
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def followed_by(self, others: Sequence["Piece"]) -> "Piece":
+        every = [self, *others]
+        if any(own.data.names != self.data.names for own in others):
+            raise SimEvalsError("The episodes' cases have different columns. Give them all the same.")
+        failures = {arm: message for own in reversed(every) for arm, message in own.failures.items()}
+        arms = [arm for arm in self.explanations if arm not in failures]
+        return Piece(
+            {name: _concatenated([own.truth[name] for own in every]) for name in self.truth},
+            pd.concat([own.details for own in every]),
+            _joined([own.data for own in every]),
+            _joined([own.score for own in every]),
+            {arm: _joined([own.explanations.get(arm) for own in every]) for arm in arms},
+            {arm: [row for own in every for row in own.measures.get(arm, [])] for arm in arms},
+            failures,
+        )
+
+
+def _joined(panels: Sequence[Any]) -> Any:
+    present = [panel for panel in panels if panel is not None]
+    return present[0].followed_by(present[1:]) if present else None
+
+
+def _concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """NumPy would turn numbers beside strings into strings."""
+    return np.concatenate(parts, dtype=None if len({own.dtype.kind for own in parts}) == 1 else object)
+
+
+class Opened:
+    """An episode while it is being explained. Its `piece` is None if this run may see none of its cases."""
+
+    def __init__(self, episode: Any, number: int, study: Study, domain: Domain) -> None:
+        if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame | Panel):
+            raise SimEvalsError("The task should yield simevals.Episode objects whose `cases` are a DataFrame.")
+        self._episode, self._number, self._study, self._domain = episode, number, study, domain
+        truth, wanted = wanted_cases(episode, number, study)
+        self.count, whole = len(wanted), len(wanted) == len(truth["label"])
+        cases = _panel(episode.cases) if whole else _panel(episode.cases).take(wanted)
+        self.has_examples = episode.examples is not None
+        self.explained = cases if episode.examples is None else _panel(episode.examples)
+        self._model, self.piece = adapted_model(episode), None
+        if self.count:
+            details = pd.DataFrame(index=cases.values.index) if episode.details is None else episode.details
+            details = details if whole or episode.details is None else details.iloc[wanted]
+            self.piece = Piece(
+                {name: own[wanted] for name, own in truth.items()}, details, *self._shown(cases, details, wanted)
+            )
+
+    def context(self, explainer: Plugin) -> Context:
+        labels = None if self._episode.train_labels is None else np.asarray(self._episode.train_labels)
+        rng = seeds.generator(self._study.seed, "explainer", explainer.name, self._number)
+        return Context(self._model, self._episode.train, labels, rng, domain=self._domain)
+
+    def add(self, explainer: Plugin, done: Explained, *, diagnose: bool = True) -> None:
+        assert self.piece is not None
+        if done.panel is None:
+            self.piece.failures[explainer.name] = done.failure
+            return
+        measures = {"ms_per_case": 1000 * done.seconds / self.count}
+        for name in self._study.diagnostics if diagnose else ():
+            context = self.context(explainer)
+            measures |= MEASURES[name](explainer, done.panel, self.explained.values, context, self._study.show)
+        self.piece.measures[explainer.name] = [measures]
+        self.piece.explanations[explainer.name] = self._placed(done.panel, self.piece.data.values.index)
+
+    def _shown(self, cases: Panel, details: pd.DataFrame, wanted: np.ndarray) -> tuple[Panel, Score | Sets | None]:
+        episode = self._episode
+        if episode.examples is not None and not episode.show_examples:
+            return cases, None
+        if episode.examples is not None:
+            score = episode.score or _score(self._model, self.explained.values)
+            return Sets.shared(cases.values, self.explained), score and self._as_sets(score, cases.values.index)
+        if episode.score is not None:
+            return cases, episode.score.take(wanted)
+        if "score" in details:
+            given = details["score"].astype(float)
+            return cases, Score(pd.DataFrame({"negative": 1 - given, "positive": given}))
+        return cases, _score(self._model, cases.values)
+
+    def _placed(self, panel: Panel, index: pd.Index) -> Panel:
+        if not self.has_examples:
+            return panel
+        if (summary := panel.about_all()) is None:
+            return self._as_sets(panel, index)
+        return summary.take(np.zeros(len(index), dtype=int)).with_index(index)
+
+    @staticmethod
+    def _as_sets(members: Panel, index: pd.Index) -> Sets:
+        return Sets.shared(pd.DataFrame(np.empty((len(index), 0)), index), members)
+
+
+def reserved_groups(groups: np.ndarray, share: float) -> np.ndarray:
+    """The study's seed plays no part, so that trying seeds never shows a reserved case."""
+    hashable = (
+        groups + 1 if groups.dtype.kind in "iu" else groups.astype(object) if groups.dtype.kind == "U" else groups
+    )
+    return pd.util.hash_array(hashable) / 2.0**64 < share
+
+
+def wanted_cases(episode: Episode, number: int, study: Study) -> tuple[Truth, np.ndarray]:
+    """An episode's labels, weights and groups, and the positions of the cases that this run may see."""
+    given = {
+        "label": episode.labels,
+        "weight": 1.0 if episode.weights is None else episode.weights,
+        "group": number if episode.groups is None else episode.groups,
+    }
+    count = len(_panel(episode.cases).values)
+    with blaming(f"Episode {number}", "Give one label for the episode, or one for each case."):
+        truth = {name: np.broadcast_to(np.asarray(own), count) for name, own in given.items()}
+    return truth, np.flatnonzero(study.confirm | ~reserved_groups(truth["group"], study.holdout))
+
+
+def adapted_model(episode: Episode) -> Any:
+    rows = episode.cases if episode.examples is None else episode.examples
+    if episode.model is None or isinstance(episode.model, Model) or isinstance(rows, Panel):
+        return episode.model
+    return Model(episode.model, list(rows.columns))
+
+
+def _panel(rows: pd.DataFrame | Panel) -> Panel:
+    return rows if isinstance(rows, Panel) else Table(rows)
+
+
+def _score(model: Any, rows: pd.DataFrame) -> Score | None:
+    if model is None:
+        return None
+    outputs = model.predict_proba(rows)
+    names = ["output"] if outputs.shape[1] == 1 else model.classes.names if model.classes else range(outputs.shape[1])
+    return Score(pd.DataFrame(outputs, rows.index, list(map(str, names))))
