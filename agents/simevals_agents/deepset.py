@@ -9,7 +9,7 @@ from simevals.learning.split import Split
 from simevals_agents.mlp import Mlp, StackedMlp
 from simevals_agents.stack import BATCH, DEVICE, StackedCases, as_parameter, train_stack
 
-_MEMBERS_IN_A_BATCH = 1024
+_MEMBERS_IN_A_BATCH = 4096
 _SMALLEST_BATCH = 16
 
 
@@ -53,7 +53,8 @@ class StackedDeepSet:
             for width in (scaled[0].width, splits[0].width)
         )
         self.parameters = [first, *map(as_parameter, (context, reading, bias, pooling)), *rest]
-        self.penalties = [1.0, 1.0, self.size**-0.5]  # a mean over members has that much less noise
+        # The case's inputs have a second way in, so this one is dearer. A mean over members has less noise.
+        self.penalties = [1.0, 3.0, self.size**-0.5]
 
     def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor, cases: np.ndarray) -> torch.Tensor:
         first, context, reading, bias, pooling, *rest = parameters

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from torch.optim.adam import adam
 
+from simevals.learning.adam import Adam
 from simevals.learning.split import Split
 
 _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
@@ -78,23 +78,18 @@ def train_stack(
 
     parameters = network.parameters
     averages = [parameter.detach().clone() for parameter in parameters]
-    means, squares = ([torch.zeros_like(average) for average in averages] for _ in range(2))
-    counters = [torch.zeros((), device=DEVICE) for _ in parameters]
+    optimiser = Adam(parameters)
     checkpoints = {max(round(share * steps), 1) for share in _CHECKPOINTS}
     for step, rows in enumerate(np.split(batches, steps, axis=1), start=1):
         correction = train.through(network, parameters, rows)
         with torch.no_grad():
             fitted = _probabilities(correction + train.pick(train.offsets, rows))
             residuals = (fitted - train.pick(targets, rows)) * train.pick(weights, rows)
-        gradients = list(torch.autograd.grad(correction, parameters, residuals))
+        gradients = torch.autograd.grad(correction, parameters, residuals)
         with torch.no_grad():
             for weights_in, gradient, own in zip(parameters, gradients, penalties, strict=False):
                 gradient.addcmul_(weights_in, own / (weights_in.norm(dim=2, keepdim=True) + 1e-6))
-            # The optimiser class would spend over a second importing the compiler.
-            adam(
-                parameters, gradients, means, squares, [], counters, fused=True, amsgrad=False, maximize=False,
-                lr=learning_rate * min(1, step / 10), beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0,
-            )  # fmt: skip
+            optimiser.step(gradients, learning_rate * min(1, step / 10))
             for average, parameter in zip(averages, parameters, strict=True):
                 average.lerp_(parameter, 4 / (step + 4))
         if step in checkpoints:

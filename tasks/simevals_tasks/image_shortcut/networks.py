@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils import skip_init
-from torch.optim.adam import adam
+
+from simevals.learning.adam import Adam
 
 _STEPS, _BATCH, _FILTERS = 40, 32, 8
 
@@ -24,14 +25,8 @@ def train_network(pixels: np.ndarray, labels: np.ndarray, rng: np.random.Generat
         spread = np.sqrt(2 * len(own) / own.numel()) if own.ndim > 1 else 0.0
         own.data = torch.from_numpy(rng.normal(0, spread, own.shape)).float()
     inputs, targets = torch.from_numpy(pixels), torch.from_numpy(labels).float()
-    means, squares = ([torch.zeros_like(own) for own in parameters] for _ in range(2))
-    counters = [torch.zeros(()) for _ in parameters]
+    optimiser = Adam(parameters)
     for batch in torch.from_numpy(rng.integers(len(pixels), size=(_STEPS, _BATCH))):
         loss = nn.functional.binary_cross_entropy_with_logits(network(inputs[batch])[:, 0], targets[batch])
-        gradients = list(torch.autograd.grad(loss, parameters))
-        with torch.no_grad():
-            adam(
-                parameters, gradients, means, squares, [], counters, fused=True, amsgrad=False, maximize=False,
-                lr=0.01, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0,
-            )  # fmt: skip
+        optimiser.step(torch.autograd.grad(loss, parameters), 0.01)
     return network.eval().requires_grad_(False)
