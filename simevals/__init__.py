@@ -22,14 +22,18 @@ _HOMES = {
     "SimEvalsError": "errors",
     "Task": "task",
     "bench": "suites.running",
+    "compare": "humans.comparing",
     "evaluate": "evaluating",
     "explain": "explaining",
     "explains": "fit",
+    "export": "humans.exporting",
     "get_agent": "registry",
     "get_explainer": "registry",
     "get_task": "registry",
     "load": "result",
+    "plan": "humans.planning",
     "run": "api",
+    "write_report": "report.writing",
 }
 __all__ = list(_HOMES)
 

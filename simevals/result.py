@@ -2,17 +2,23 @@
 
 import json
 import os
+import warnings
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from simevals.cache.store import write_atomically
 from simevals.errors import SimEvalsError, blaming
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 FORMAT = 1
 RESULTS = "results.json"
+REPORT = "report.html"
 COLUMNS = [
     "arm", "role", "agent", "metric", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
     "bits", "bits_low", "bits_high", "p", "verdict", "flags", "cases_needed", "detectable",
@@ -49,7 +55,19 @@ class Result:
 
         return as_plain_text(self)
 
+    def _repr_html_(self) -> str:
+        from simevals.report.writing import notebook_page
+
+        return notebook_page(self)
+
+    def plot(self, agent: str | None = None, *, measure: str = "bits", ax: "Axes | None" = None) -> "Figure":
+        """Each arm's interval beside its placebo's, in "bits", or as the task metric's "gain" or "score"."""
+        from simevals.report.figures import interval_figure
+
+        return interval_figure(self, agent, measure, ax)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the result, and then its report. A report that cannot be made is only a warning."""
         folder = Path(folder)
         claim_folder(folder, self.identity)
         document: dict[str, Any] = {"format": FORMAT}
@@ -66,6 +84,12 @@ class Result:
             text = json.dumps(document, indent=1, allow_nan=False, ensure_ascii=False)
             write_atomically(folder / RESULTS, lambda path: path.write_text(text, encoding="utf-8"))
             claim.unlink(missing_ok=True)
+        try:
+            with blaming("Loading the report's libraries"):
+                from simevals.report.writing import write_report
+            write_report(self, folder / REPORT)
+        except SimEvalsError as error:
+            warnings.warn(f"The result is saved in {folder}, without a new report. {error}", stacklevel=2)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
@@ -78,6 +102,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
             stored = document[_key(field.name)]
             parts[field.name] = pd.DataFrame(stored) if field.type == pd.DataFrame else stored
     return Result(**parts | {"table": main_table(document["rows"])})
+
+
+def opened(run: Result | str | os.PathLike[str]) -> Result:
+    return run if isinstance(run, Result) else load(run)
 
 
 def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -1,5 +1,217 @@
 """The commands that take a finished run."""
 
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from simevals.cli.shared import user_errors
+from simevals.errors import SimEvalsError, blaming
+
 commands = typer.Typer()
+
+
+def _repeated(flag: str, form: str, text: str) -> Any:
+    return typer.Option(flag, metavar=form, help=f"{text} May be repeated.")
+
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that a run wrote.")]
+Arms = Annotated[
+    str | None, typer.Option(help="Arms to set against the baseline, with commas. Default: the shortlist.")
+]
+Layout = Annotated[str, typer.Option("--design", help="between or within subjects.")]
+Trials = Annotated[int | None, typer.Option(min=1, help="Test trials for each participant.")]
+Cases = Annotated[int | None, typer.Option(min=1, help="Different test cases. Default: four times the trials.")]
+Seed = Annotated[int, typer.Option(help="The seed for every random draw.")]
+Columns = Annotated[
+    list[str] | None,
+    _repeated("--column", "ROLE=NAME", "The responses' column for participant, arm, case, decision, truth and so on."),
+]
+
+
+def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:
+    """Split at the last "=" for answers such as "<=50K=low", and otherwise at the first."""
+    parts = [own.rpartition("=") if flag in ("--answer", "--match") else own.partition("=") for own in given or []]
+    for name, equals, value in parts:
+        if not (name and equals):
+            raise SimEvalsError(f"{flag} takes two names with = between them. Got {name + equals + value!r}.")
+    return {name.strip(): value.strip() for name, _, value in parts}
+
+
+def _listed(text: str | None) -> list[str]:
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+@commands.command()
+def report(
+    folder: Folder,
+    out: Annotated[Path | None, typer.Option(help="A folder to write to instead of DIR.")] = None,
+    formats: Annotated[
+        str, typer.Option(help='Of the figures and tables, with commas; "" writes the page alone.')
+    ] = "svg,pdf,png,csv,md,tex",
+    gallery: Annotated[bool, typer.Option(help="Show cases from the data.")] = True,
+) -> None:
+    """Rebuild a run's report, and write its figures and tables as files."""
+    from simevals.report.writing import check_formats, write_files, write_report
+    from simevals.result import REPORT, load
+
+    with user_errors():
+        check_formats(endings := _listed(formats))
+        result, out = load(folder), out or folder
+        with blaming(f"Making the folder {out}", "Choose another --out."):
+            out.mkdir(parents=True, exist_ok=True)
+        write_report(result, out / REPORT, gallery=gallery)
+        typer.echo(f"Wrote {out / REPORT}")
+        if endings:
+            write_files(result, out / "report-files", endings)
+            typer.echo(f"Wrote figures, tables and the methods paragraph to {out / 'report-files'}")
+
+
+@commands.command()
+def plan(
+    folder: Folder,
+    arms: Arms = None,
+    design: Layout = "between",
+    effect: Annotated[float | None, typer.Option(help="The gain in people's accuracy to find, such as 0.05.")] = None,
+    accuracy: Annotated[float | None, typer.Option(help="People's accuracy under the baseline.")] = None,
+    trials: Trials = None,
+    cases: Cases = None,
+    variation: Annotated[
+        list[str] | None,
+        _repeated("--variation", "SOURCE=SHARE", "Variance from people, cases, people_by_arm or cases_by_arm."),
+    ] = None,
+    pilot: Annotated[Path | None, typer.Option(help="Responses to estimate all of those from.")] = None,
+    columns: Columns = None,
+    power: Annotated[float, typer.Option(help="The chance of finding the effect.")] = 0.8,
+    simulations: Annotated[int, typer.Option(help="Simulated studies for each figure.")] = 1000,
+    seed: Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="For the power curves. Default: DIR/plan.")] = None,
+) -> None:
+    """Say how many participants and trials a human study needs."""
+    from simevals.humans import planning
+    from simevals.humans.terminal import show_plan
+    from simevals.terminal import console
+
+    with user_errors():
+        with blaming("Reading --variation", "Give shares such as people=0.1."):
+            shares = {name: float(share) for name, share in _pairs(variation, "--variation").items()}
+        made = planning.plan(
+            folder,
+            arms=_listed(arms),
+            design=design,
+            effect=effect,
+            accuracy=accuracy,
+            trials=trials,
+            cases=cases,
+            variation=shares,
+            pilot=pilot,
+            columns=_pairs(columns, "--column"),
+            power=power,
+            simulations=simulations,
+            seed=seed,
+        )
+        show_plan(made, console())
+        if (row := made.recommended) is not None:
+            sizes = [f"--{name}={row[name]:.0f}" for name in ("participants", "trials", "cases")]
+            words = [str(folder), f"--arms={','.join(made.arms[1:])}", f"--design={design}", *sizes]
+            typer.echo(f"To build it: simevals export {shlex.join(words)}")
+        made.save(out := out or folder / "plan")
+        typer.echo(f"Power curves are in {out}")
+
+
+@commands.command()
+def export(
+    folder: Folder,
+    out: Annotated[Path | None, typer.Option(help="A new folder. Default: DIR/human-study.")] = None,
+    arms: Arms = None,
+    design: Layout = "between",
+    participants: Annotated[int | None, typer.Option(help="Sequences to prepare, at least. Default: 120.")] = None,
+    trials: Trials = None,
+    cases: Cases = None,
+    practice: Annotated[int, typer.Option(help="Trials with feedback before each arm.")] = 4,
+    checks: Annotated[int, typer.Option(help="Attention checks.")] = 2,
+    mix: Annotated[str, typer.Option(help="balanced: each answer equally often; natural: as in the run.")] = "balanced",
+    question: Annotated[str | None, typer.Option(help="What participants are asked.")] = None,
+    answers: Annotated[list[str] | None, _repeated("--answer", "CLASS=TEXT", "A class's name on its button.")] = None,
+    consent: Annotated[Path | None, typer.Option(help="A text file for the consent page.")] = None,
+    instructions: Annotated[Path | None, typer.Option(help="A text file that introduces the task.")] = None,
+    time_limit: Annotated[float | None, typer.Option(help="Seconds allowed for each test trial.")] = None,
+    submit_url: Annotated[str | None, typer.Option(help="An address that responses are posted to, as CSV.")] = None,
+    completion_url: Annotated[str | None, typer.Option(help="Where participants go at the end.")] = None,
+    png: Annotated[bool, typer.Option(help="Also write images and a manifest for survey tools.")] = True,
+    font: Annotated[Path | None, typer.Option(help="A font file for the images.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Build a study that people can take: a site, an answer key and images."""
+    from simevals.humans import exporting
+
+    with user_errors():
+        made = exporting.export(
+            folder,
+            out,
+            arms=_listed(arms),
+            design=design,
+            participants=participants,
+            trials=trials,
+            cases=cases,
+            practice=practice,
+            checks=checks,
+            mix=mix,
+            question=question,
+            answers=_pairs(answers, "--answer"),
+            consent=consent,
+            instructions=instructions,
+            time_limit=time_limit,
+            submit_url=submit_url,
+            completion_url=completion_url,
+            png=png,
+            font=font,
+            seed=seed,
+        )
+    typer.echo(made)
+
+
+@commands.command()
+def compare(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="[DIR] RESPONSES", help="A run's folder, and a table or folder of responses.")
+    ],
+    study: Annotated[Path | None, typer.Option(help="The exported study, if it is not in DIR.")] = None,
+    columns: Columns = None,
+    answers: Annotated[list[str] | None, _repeated("--answer", "ANSWER=LABEL", "What an answer means.")] = None,
+    where: Annotated[list[str] | None, _repeated("--where", "COLUMN=VALUE", "Read only these rows.")] = None,
+    match: Annotated[list[str] | None, _repeated("--match", "THEIRS=OURS", "An arm's name in the run.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="The control arm.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="The score above which the model says yes. Default: 0.5.")
+    ] = None,
+    keep_inattentive: Annotated[
+        bool, typer.Option("--keep-inattentive", help="Keep those who failed an attention check.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(help="A folder for the tables, as CSV, Markdown and LaTeX.")] = None,
+) -> None:
+    """Give people's results under each arm, and their agreement with a run's agents."""
+    from simevals.humans import comparing
+    from simevals.humans.terminal import show_comparison
+    from simevals.terminal import console
+
+    with user_errors():
+        if len(paths) > 2:
+            raise SimEvalsError("Give at most a run's folder and one table or folder of responses.")
+        made = comparing.compare(
+            paths[-1],
+            paths[0] if len(paths) == 2 else None,
+            study=study,
+            columns=_pairs(columns, "--column"),
+            answers=_pairs(answers, "--answer"),
+            where=_pairs(where, "--where"),
+            match=_pairs(match, "--match"),
+            baseline=baseline,
+            threshold=threshold,
+            keep_inattentive=keep_inattentive,
+        )
+        show_comparison(made, console())
+        if out is not None:
+            made.save(out)
+            typer.echo(f"Tables are in {out}")

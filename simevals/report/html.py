@@ -8,6 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simevals.report.tables import TABLE_WRITERS, numeric_columns, readable
 
+GENERATOR = '<meta name="generator" content="SimEvals">'  # marks a page that may be written again
+
 
 def data_address(content: bytes | str, media_type: str = "text/plain;charset=utf-8") -> str:
     return f"data:{media_type};base64,{b64encode(content.encode() if isinstance(content, str) else content).decode()}"

@@ -1,7 +1,7 @@
 """Tables as text: for reading, and as CSV, Markdown and LaTeX. Users' text stays text in each."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,10 @@ def _intervals(frame: pd.DataFrame, name: str) -> list[str]:
     value, low, high = (frame[key].astype(float) for key in (name, f"{name}_low", f"{name}_high"))
     widths = (high - low)[high > low]
     places = int(np.clip(1 - np.floor(np.log10(widths.median() / 2)), 0, 8)) if len(widths) else 3
-    form = f"{'+' if name.endswith(_SIGNED) else ''}z,.{places}f"
+    signed = name.endswith(_SIGNED)
+    if not signed and (typical := value.abs().median()) > 0:
+        places = max(places, min(2 - int(np.floor(np.log10(typical))), 3))
+    form = f"{'+' if signed else ''}z,.{places}f"
     return [
         "" if np.isnan(own) else f"{own:{form}}" + ("" if np.isnan(start) else f" [{start:{form}}, {end:{form}}]")
         for own, start, end in zip(value, low, high, strict=True)
@@ -64,7 +67,8 @@ def _cells(name: Any, values: pd.Series) -> list[str]:
             return str(value)
         if name == "p":
             return f"{value:.3f}" if value >= 0.001 else "<0.001"
-        return f"{value:z,.0f}" if value == round(value) or abs(value) >= 100 else f"{value:.3g}"
+        number = float(value)
+        return f"{number:z,.0f}" if number.is_integer() or abs(number) >= 100 else f"{number:.3g}"
 
     return [cell(value) for value in values]
 
@@ -116,3 +120,9 @@ TABLE_WRITERS: dict[str, Callable[[pd.DataFrame], str]] = {"csv": as_csv, "md": 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """The path's ending chooses the format."""
     path.write_text(TABLE_WRITERS[path.suffix[1:]](frame), encoding="utf-8", newline="")
+
+
+def write_tables(frames: Mapping[str, pd.DataFrame], folder: Path, formats: Iterable[str] = TABLE_WRITERS) -> None:
+    for ending in formats:
+        for name, frame in frames.items():
+            write_table(frame, folder / f"{name}.{ending}")

@@ -1,0 +1,1 @@
+"""The study with people: planning it, exporting it and reading its responses."""

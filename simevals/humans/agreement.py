@@ -1,0 +1,77 @@
+"""Whether agents and people favour the same arms."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import kendalltau
+
+from simevals.errors import SimEvalsError, suggestion
+from simevals.humans.columns import words_of
+from simevals.result import Result
+
+_FILLERS = {"control", "model", "feature", "features", "only", "arm", "condition"}
+_CONTROLS = ("", "score", "scores", "none", "no explanation", "baseline")
+_WITHOUT_SCORE = ("no score", "no scores")
+_DECIDED = ("helps", "hurts")
+_FEWEST_RANKED = 3
+
+
+def _gist(arm: str) -> str:
+    return " ".join(word for word in words_of(arm).split() if word not in _FILLERS)
+
+
+def guess_baseline(arms: Sequence[str]) -> str | None:
+    controls = [arm for arm in arms if _gist(arm) in _CONTROLS]
+    with_score = [arm for arm in controls if _gist(arm).startswith("score")]
+    return candidates[0] if len(candidates := with_score or controls) == 1 else None
+
+
+def match_arms(arms: Sequence[str], result: Result, given: Mapping[str, str]) -> dict[str, str]:
+    """People's arms by the run's names, where the two differ only in spelling or `given` pairs them."""
+    known = list(result.table.loc[result.table["verdict"] != "failed", "arm"].unique())
+    for theirs, ours in given.items():
+        if theirs not in arms:
+            raise SimEvalsError(f"The responses have no arm {theirs!r} (--match). {suggestion(theirs, arms)}")
+        if ours not in known:
+            raise SimEvalsError(f"The run has no arm {ours!r} (--match). {suggestion(ours, known)}")
+    matched = {arm: arm for arm in arms if arm in known and arm not in given.values()} | dict(given)
+    for arm in (arm for arm in arms if arm not in matched):
+        gist = "data" if _gist(arm) in _WITHOUT_SCORE else _gist(arm).replace(" ", "")
+        alike = [own for own in known if words_of(own).replace(" ", "") == gist and own not in matched.values()]
+        if len(alike) == 1:
+            matched[arm] = alike[0]
+    return matched
+
+
+def side_by_side(result: Result, gains: pd.DataFrame, matched: Mapping[str, str]) -> pd.DataFrame:
+    """`gains` has people's `arm`, `gain` with its interval, and `verdict`. Positive is better on both sides."""
+    people = gains[gains["arm"].isin(matched)].assign(run_arm=lambda own: own["arm"].map(matched))
+    agents = result.table.loc[result.table["role"] != "baseline"].rename(columns={"arm": "run_arm"})
+    both = agents[["agent", "run_arm", "bits", "bits_low", "bits_high", "verdict"]].merge(
+        people[["run_arm", "arm", "gain", "gain_low", "gain_high", "verdict"]].rename(columns={"verdict": "people"})
+    )
+    both = both.rename(columns={"verdict": "agent_verdict", "people": "human_verdict"}).dropna(subset="gain")
+    both = both.rename(columns=lambda name: f"human_{name}" if name.startswith("gain") else name)
+    both["same_sign"] = np.sign(both["bits"]) == np.sign(both["human_gain"])
+    return both[["agent", "arm", *both.columns.drop(["agent", "arm"])]].reset_index(drop=True)
+
+
+def agreement_by_agent(both: pd.DataFrame) -> pd.DataFrame:
+    """A sign means little unless both sides are sure of it, so those arms are also counted apart."""
+    rows = []
+    for agent, own in both.groupby("agent", sort=False):
+        decided = own[own["agent_verdict"].isin(_DECIDED) & own["human_verdict"].isin(_DECIDED)]
+        ranks = kendalltau(own["bits"], own["human_gain"]) if len(own) >= _FEWEST_RANKED else (np.nan, np.nan)
+        rows.append(
+            {
+                "agent": agent,
+                "arms": len(own),
+                "same_sign": int(own["same_sign"].sum()),
+                "both_decided": len(decided),
+                "same_sign_when_decided": int(decided["same_sign"].sum()),
+                "kendall_tau": float(ranks[0]),
+                "p": float(ranks[1]),
+            }
+        )
+    return pd.DataFrame(rows)

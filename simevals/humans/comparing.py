@@ -1,0 +1,161 @@
+"""People's results under each arm, and beside a run's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simevals.errors import SimEvalsError, listing, suggestion
+from simevals.humans.agreement import agreement_by_agent, guess_baseline, match_arms, side_by_side
+from simevals.humans.measures import Measurer
+from simevals.humans.responses import read_trials
+from simevals.humans.trials import Trials
+from simevals.report.folders import own_folder
+from simevals.report.tables import write_tables
+from simevals.result import Result, opened
+from simevals.scoring.advice import in_words
+
+FEW = 10
+MEASURE_NAMES = {"accuracy": "accuracy", "pdr": "Percent Dollar Regret"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """docs/human-study.md describes each part."""
+
+    measure: str
+    baseline: str | None
+    conclusion: str
+    notes: list[str]
+    columns: dict[str, Any]
+    table: pd.DataFrame
+    gains: pd.DataFrame
+    pairs: pd.DataFrame
+    confidence: pd.DataFrame
+    beside_agents: pd.DataFrame
+    agreement: pd.DataFrame
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Every table, as CSV, Markdown and LaTeX."""
+        with own_folder(Path(folder)) as place:
+            write_tables(
+                {name: own for name, own in vars(self).items() if isinstance(own, pd.DataFrame) and len(own)}, place
+            )
+
+    def __repr__(self) -> str:
+        from simevals.humans.terminal import as_plain_text, show_comparison
+
+        return as_plain_text(show_comparison, self)
+
+
+def compare(
+    responses: Any,
+    run: Result | str | PathLike[str] | None = None,
+    *,
+    study: str | PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    answers: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    match: Mapping[str, str] | None = None,
+    baseline: str | None = None,
+    threshold: float | None = None,
+    keep_inattentive: bool = False,
+) -> Comparison:
+    """Results for each arm from a table or folder of responses and, given a run, their agreement with its agents."""
+    result = None if run is None else opened(run)
+    trials = read_trials(
+        responses,
+        near=study or (None if isinstance(run, Result) else run),
+        columns=columns,
+        answers=answers,
+        where=where,
+        threshold=threshold,
+        keep_inattentive=keep_inattentive,
+    )
+    return compare_trials(trials, result, baseline, match)
+
+
+def compare_trials(
+    trials: Trials, result: Result | None = None, baseline: str | None = None, match: Mapping[str, str] | None = None
+) -> Comparison:
+    measurer, notes = Measurer(trials), list(trials.notes)
+    arms = measurer.arms
+    if baseline is not None and baseline not in arms:
+        raise SimEvalsError(f"The responses have no arm {baseline!r} (--baseline). {suggestion(baseline, arms)}")
+    baseline = baseline or (trials.baseline if trials.baseline in arms else guess_baseline(arms))
+    if baseline is None and len(arms) > 1:
+        notes.append("No arm is plainly the control. Name it with --baseline to get gains, and agreement with a run.")
+    # An exported study is planned for accuracy, and its reweighted regret rests on a few costly cases.
+    measure = "pdr" if "pdr" in measurer.measures and trials.run is None else "accuracy"
+    table, pairs = measurer.by_arm(), measurer.pairs(measure)
+    gains = pd.DataFrame() if baseline is None else measurer.gains(baseline)
+    headline = gains if gains.empty else gains[gains["measure"] == measure]
+    both = pd.DataFrame()
+    if result is not None and not headline.empty:
+        matched = match_arms(list(headline["arm"]), result, match or {})
+        both = side_by_side(result, _as_gains(headline, measurer.measures[measure].higher_is_better), matched)
+        if unmatched := [arm for arm in headline["arm"] if arm not in matched]:
+            notes.append(f"The run has no arm like {listing(unmatched)}. Pair arms with --match THEIRS=OURS.")
+        if trials.run not in (None, result.identity):
+            notes.append("The study was exported from another run than this one.")
+    return Comparison(
+        measure=measure,
+        baseline=baseline,
+        conclusion=" ".join([_conclusion(measure, baseline, headline, pairs), *_cautions(trials, table)]),
+        notes=notes,
+        columns=trials.columns,
+        table=table,
+        gains=gains,
+        pairs=pairs,
+        confidence=measurer.by_confidence(),
+        beside_agents=both,
+        agreement=both if both.empty else agreement_by_agent(both),
+    )
+
+
+def _as_gains(differences: pd.DataFrame, higher_is_better: bool) -> pd.DataFrame:
+    value, low, high = (differences[f"difference{end}"] for end in ("", "_low", "_high"))
+    gain, gain_low, gain_high = (value, low, high) if higher_is_better else (-value, -high, -low)
+    return differences.assign(gain=gain, gain_low=gain_low, gain_high=gain_high)
+
+
+def _conclusion(measure: str, baseline: str | None, gains: pd.DataFrame, pairs: pd.DataFrame) -> str:
+    name = MEASURE_NAMES[measure]
+    if pairs.empty:
+        return "There is only one arm, so nothing is compared."
+    if pairs["p"].isna().all():
+        return "There are too few participants or cases to compare arms: each needs at least two."
+    found = [
+        f"{in_words(arms)} {verdict if len(arms) == 1 else verdict[:-1]}"
+        for verdict in ("helps", "hurts")
+        if not gains.empty and (arms := list(gains.loc[gains["verdict"] == verdict, "arm"]))
+    ]
+    if found:
+        rest = list(gains.loc[gains["verdict"] == "undecided", "arm"])
+        undecided = f" Undecided, which is not a null: {in_words(rest)}." if rest else ""
+        return f"On {name}, against {baseline}: {'; '.join(found)}.{undecided}"
+    if len(different := pairs[pairs["different"]]):
+        named = "; ".join(f"{row.first} and {row.second}" for row in different.itertuples())
+        start = "" if baseline is None else f"No arm can be told from {baseline}. "
+        return f"{start}On {name}, these pairs differ: {named}."
+    reach = pairs[["difference_low", "difference_high"]].abs().max(axis=None)
+    return (
+        f"The arms are tied on {name}: no two can be told apart. That does not show them to be equal, "
+        f"since a difference as large as {reach:.2g} fits the data."
+    )
+
+
+def _cautions(trials: Trials, table: pd.DataFrame) -> list[str]:
+    cautions = []
+    for unit in ("participant", "case"):
+        if unit not in trials.frame:
+            fix = "" if trials.from_counts else f" Name them with --column {unit}=NAME."
+            cautions.append(f"No column names the {unit}s, so the intervals ignore them and may be too narrow.{fix}")
+        elif (fewest := table[f"{unit}s"].min()) < FEW:
+            cautions.append(
+                f"An arm has only {fewest} {unit}{'s' * (int(fewest) != 1)}, so little can be said about other {unit}s."
+            )
+    return cautions

@@ -1,0 +1,114 @@
+"""Who sees which cases under which arm. A plan simulates the very assignment that an export uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import lcm
+
+import numpy as np
+
+from simevals.errors import SimEvalsError, suggestion
+from simevals.result import Result
+from simevals.scoring.advice import in_words
+
+DESIGNS = ("between", "within")
+DEFAULT_TRIALS = 24
+MAX_TRIALS = 500
+MAX_CASES = 5_000
+_TOP_RANKED = 2
+_POOL = 4  # by default, the cases in a study for each one that a participant sees
+
+
+@dataclass(frozen=True)
+class Design:
+    """The cases are dealt into `sets`, and a participant takes one set of `block` cases under each of their arms."""
+
+    arms: int
+    within: bool
+    block: int
+    sets: int
+
+    @classmethod
+    def of(cls, arms: int, design: str, trials: int, cases: int | None, available: int) -> "Design":
+        """`trials` and `cases` are rounded down to what can be balanced."""
+        if design not in DESIGNS:
+            raise SimEvalsError(f"There is no design {design!r}. {suggestion(design, DESIGNS)}")
+        blocks = arms if design == "within" else 1
+        if not blocks <= trials <= MAX_TRIALS:
+            raise SimEvalsError(f"`trials` should be from {blocks} to {MAX_TRIALS}. Got {trials:,}.")
+        trials -= trials % blocks
+        if cases is not None and not trials <= cases <= MAX_CASES:
+            raise SimEvalsError(
+                f"`cases` should be from {trials} to {MAX_CASES:,}, since nobody sees a case twice. Got {cases:,}."
+            )
+        if (cases or trials) > available:
+            raise SimEvalsError(
+                f"The study needs {cases or trials:,} test cases, and the run can give {available:,}. "
+                "Ask for fewer `trials` or `cases`, or run with more cases."
+            )
+        pool = cases or min(_POOL * trials, available)
+        return cls(arms, design == "within", trials // blocks, pool // trials * blocks)
+
+    @property
+    def blocks(self) -> int:
+        return self.arms if self.within else 1
+
+    @property
+    def trials(self) -> int:
+        return self.block * self.blocks
+
+    @property
+    def cases(self) -> int:
+        return self.block * self.sets
+
+    @property
+    def cycle(self) -> int:
+        """With a multiple of this many participants, every case is seen equally often under every arm."""
+        return lcm(self.sets, len(_balanced_orders(self.arms))) if self.within else self.sets * self.arms
+
+    def assignment(self, participants: int) -> tuple[np.ndarray, np.ndarray]:
+        """The arm and the set of each participant's blocks, in the order taken."""
+        person = np.arange(participants)[:, None]
+        if not self.within:
+            return person % self.arms, person // self.arms % self.sets
+        orders = _balanced_orders(self.arms)
+        # The orders shift after each cycle, so that an order is not tied to a set.
+        arms = orders[((person + person // self.cycle) % len(orders))[:, 0]]
+        return arms, (arms + person) % self.sets
+
+
+def _balanced_orders(count: int) -> np.ndarray:
+    """Williams's square: each arm comes in each place, and after each other arm, equally often."""
+    steps = np.arange(count)
+    rows = (np.where(steps % 2, (steps + 1) // 2, -(steps // 2)) + steps[:, None]) % count
+    return np.vstack([rows, rows[:, ::-1]]) if count % 2 else rows
+
+
+def choose_arms(result: Result, named: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    """The baseline and then the others, and notes on the choice."""
+    rows = result.table[result.table["agent"] == result.table["agent"].iloc[0]].set_index("arm")
+    baseline = str(rows.index[rows["role"] == "baseline"][0])
+    leaking = set(result.table.loc[["encodes-label" in flags for flags in result.table["flags"]], "arm"])
+    usable = rows[(rows["verdict"] != "failed") & (rows["role"] != "oracle") & ~rows.index.isin(leaking)]
+    notes = []
+    if named:
+        for arm in named:
+            if arm not in rows.index:
+                raise SimEvalsError(f"The run has no arm {arm!r}. {suggestion(arm, usable.index)}")
+            if arm not in usable.index:
+                reason = "failed" if rows.loc[arm, "verdict"] == "failed" else "would give participants the answers"
+                raise SimEvalsError(f"The arm {arm!r} {reason}. Leave it out.")
+        others = list(named)
+    elif others := [arm for arm in result.shortlist if arm in usable.index]:
+        if result.contenders:
+            notes.append(f"Not shown to be worse, and left out: {in_words(result.contenders)}. Add arms with --arms.")
+    else:
+        others = list(usable[usable["role"] == "explanation"].nlargest(_TOP_RANKED, "bits").index)
+        if others:
+            notes.append(
+                f"The shortlist is empty, so the top-ranked stand in: {in_words(others)}. The run gives no evidence "
+                "that they help. Choose others with --arms."
+            )
+    arms = list(dict.fromkeys([baseline, *others]))
+    if len(arms) < 2:
+        raise SimEvalsError(f"There is no arm to set against {baseline!r}. Name one with --arms, or run an explainer.")
+    return arms, notes

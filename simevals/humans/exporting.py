@@ -1,0 +1,217 @@
+"""A run as a study that people can take."""
+
+import secrets
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals import seeds
+from simevals.errors import SimEvalsError, blaming, listing
+from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
+from simevals.humans.key import CHECK, KEY_FILE, PRACTICE, PREVIEW, SCREEN, Key
+from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
+from simevals.humans.script import screen_table, sequence_table
+from simevals.humans.website import Delivery, Wording, write_site
+from simevals.kinds.restoring import observations_of
+from simevals.kinds.score import Score
+from simevals.report.drawing.blocks import Card
+from simevals.report.drawing.cards import screen
+from simevals.report.drawing.painting import Typeface, paint
+from simevals.report.html import render
+from simevals.report.tables import write_table
+from simevals.result import Result, opened
+from simevals.scoring.advice import in_words
+
+MAX_PARTICIPANTS = 5_000
+MAX_EXTRA_TRIALS = 50
+_FOLDER = "human-study"
+_SEQUENCES = 120  # by default, at least this many
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    arms: list[str]
+    design: Design
+    sequences: int
+    notes: list[str]
+
+    def __str__(self) -> str:
+        design, site = self.design, (self.folder / "site" / "index.html").absolute().as_uri()
+        lines = [
+            f"Wrote a study to {self.folder}: {in_words(self.arms)}, "
+            f"{'within' if design.within else 'between'} subjects, "
+            f"{design.trials} test trials each from {design.cases} cases, in {self.sequences} sequences.",
+            *(f"Note: {note}" for note in self.notes),
+            f"Try it: {site}?participant={PREVIEW}&slot=2",
+            "Publish only site/, and keep private/, which holds the answers. README.txt has the rest.",
+        ]
+        return "\n".join(lines)
+
+
+def export(
+    run: Result | str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    *,
+    arms: Sequence[str] | None = None,
+    design: str = "between",
+    participants: int | None = None,
+    trials: int | None = None,
+    cases: int | None = None,
+    practice: int = DEFAULT_PRACTICE,
+    checks: int = DEFAULT_CHECKS,
+    mix: str = "balanced",
+    question: str | None = None,
+    answers: Mapping[str, str] | None = None,
+    consent: str | PathLike[str] | None = None,
+    instructions: str | PathLike[str] | None = None,
+    time_limit: float | None = None,
+    submit_url: str | None = None,
+    completion_url: str | None = None,
+    png: bool = True,
+    font: str | PathLike[str] | None = None,
+    seed: int = 0,
+) -> Exported:
+    """Write a site, its private key, and images for survey tools. docs/human-study.md describes each option."""
+    result = opened(run)
+    folder = _new_folder(out, run)
+    chosen, notes = choose_arms(result, arms)
+    for name, value, least, most in (
+        ("practice", practice, 0, MAX_EXTRA_TRIALS),
+        ("checks", checks, 0, MAX_EXTRA_TRIALS),
+        ("participants", participants, len(chosen), MAX_PARTICIPANTS),
+    ):
+        if value is not None and not least <= value <= most:
+            raise SimEvalsError(f"`{name}` should be from {least} to {most:,}. Got {value:,}.")
+    wording, delivery = (
+        Wording.of(result, question, answers, consent, instructions),
+        Delivery(time_limit, submit_url, completion_url),
+    )
+    typeface = Typeface(None if font is None else Path(font)) if png else None
+    pool, blocks = CasePool.of(result, seed, mix), len(chosen) if design == "within" else 1
+    room = pool.room(practice, checks, blocks)
+    layout = Design.of(len(chosen), design, trials or max(min(DEFAULT_TRIALS, room), blocks), cases, room)
+    if (trials or layout.trials, cases or layout.cases) != (layout.trials, layout.cases):
+        notes.append(f"To stay balanced, the study has {layout.trials} trials each and {layout.cases} cases.")
+    sequences = layout.cycle * -(-(participants or _SEQUENCES) // layout.cycle)
+    screens = screen_table(pool, layout, chosen, practice, checks)
+    steps = sequence_table(screens, layout, chosen, sequences, seeds.generator(seed, "sequences"))
+    cards, screens = _drawn(result, screens, wording)
+    # The mix is told to participants, since a score that is calibrated on rare positives would otherwise mislead.
+    enriched = not np.allclose(pool.mix, pool.shares, atol=0.1)
+    settings = {
+        "arms": chosen,
+        "design": design,
+        "trials": layout.trials,
+        "cases": layout.cases,
+        "mix": mix,
+        "seed": seed,
+    }
+    key = Key(result.identity, chosen[0], wording.options, settings, _records(screens.drop(columns="set")))
+    with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(mkdtemp(prefix=".draft-", dir=folder.parent)) / "study"
+        try:
+            for part in ("site", "private", "responses"):
+                (draft / part).mkdir(parents=True)
+            key.save(draft)
+            write_site(draft / "site", secrets.token_hex(6), screens, steps, cards, wording, delivery, enriched)
+            _write_lists(draft, screens, steps, wording)
+            if typeface is not None:
+                _write_images(draft / "survey", screens, cards, wording, typeface)
+            guide = render("study/README.txt", layout=layout, sequences=sequences, png=png, key=KEY_FILE.as_posix())
+            (draft / "README.txt").write_text(guide, encoding="utf-8")
+            if folder.exists():
+                folder.rmdir()  # which refuses one that has gained files meanwhile
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft.parent)
+    return Exported(folder, chosen, layout, sequences, notes + _cautions(result, wording, typeface, enriched))
+
+
+def _new_folder(out: str | PathLike[str] | None, run: Result | str | PathLike[str]) -> Path:
+    """Nothing is ever replaced: a key is the only way to read the responses to its site."""
+    if out is None:
+        base = Path() if isinstance(run, Result) else Path(run)
+        names = (_FOLDER if number == 1 else f"{_FOLDER}-{number}" for number in count(1))
+        return next(base / name for name in names if not (base / name).exists())
+    if (folder := Path(out)).exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SimEvalsError(f"{folder} is not empty, and an export replaces nothing. Choose a new folder with --out.")
+    return folder
+
+
+def _drawn(result: Result, screens: pd.DataFrame, wording: Wording) -> tuple[dict[str, list[Card]], pd.DataFrame]:
+    """Each screen's cards, and the screens with what marking needs besides the truth."""
+    cases, places = np.unique(screens["case"], return_inverse=True)
+    shown = observations_of(result, cases)
+    cards = {
+        code: screen(shown[arm], place, wording.answers)
+        for code, arm, place in zip(screens[SCREEN], screens["arm"], places, strict=True)
+    }
+    score = shown["score"].score if "score" in shown else None
+    # A result that does not describe its panels has a reliance table just when its score is about the label.
+    if isinstance(score, Score) and (score.about_label or not result.reliance.empty):
+        values = score.values.to_numpy(dtype=float)[places]
+        screens = screens.assign(model_choice=values.argmax(axis=1) + 1)
+        if values.shape[1] == 2 and not result.facts["is_choice"]:
+            screens = screens.assign(model_score=values[:, 1])
+    if result.table["metric"].iloc[0] == "pdr":
+        screens = screens.assign(amount=result.cases["amount"].to_numpy(dtype=float)[screens["case"]])
+    return cards, screens
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return frame.astype(object).to_dict("records")
+
+
+def _write_lists(folder: Path, screens: pd.DataFrame, steps: pd.DataFrame, wording: Wording) -> None:
+    answers = np.array(wording.options, dtype=object)[screens["truth"] - 1]
+    write_table(screens.assign(answer=answers), folder / "private" / "key.csv")
+    write_table(steps, folder / "private" / "assignment.csv")
+
+
+def _write_images(
+    folder: Path, screens: pd.DataFrame, cards: Mapping[str, list[Card]], wording: Wording, typeface: Typeface
+) -> None:
+    """Images and their manifest come in the order of their random names, and without the answers to tests."""
+    (folder / "images").mkdir(parents=True)
+    for code in screens[SCREEN]:
+        paint(cards[code], typeface).save(folder / "images" / f"{code}.png", compress_level=3)
+    answers = pd.Series(np.array(wording.options, dtype=object)[screens["truth"] - 1], screens.index)
+    manifest = screens[[SCREEN, "kind", "arm", "set"]].assign(
+        image="images/" + screens[SCREEN] + ".png",
+        question=answers.map(wording.check_question).where(screens["kind"] == CHECK, wording.question),
+        **{f"option_{number}": option for number, option in enumerate(wording.options, 1)},
+        feedback=answers.where(screens["kind"] == PRACTICE),
+    )
+    write_table(manifest, folder / "manifest.csv")
+
+
+def _cautions(result: Result, wording: Wording, typeface: Typeface | None, enriched: bool) -> list[str]:
+    notes = [
+        "The cases are synthetic."
+        if result.facts["synthetic"]
+        else "The site shows cases from your data to anyone who has its address."
+    ]
+    if not wording.consent:
+        notes.append(
+            "The consent page has placeholder text. Give the text that your ethics board approved with --consent."
+        )
+    if enriched:
+        notes.append(
+            "Each answer is equally common among the cases, unlike in the run. --mix natural keeps the run's mix."
+        )
+    if typeface is not None and typeface.missing:
+        notes.append(
+            f"The images lack the characters {listing(sorted(typeface.missing), 5)}; the site is not affected. "
+            "Export again with a --font that has them."
+        )
+    return notes

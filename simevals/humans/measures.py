@@ -1,0 +1,167 @@
+"""What people did under each arm."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from simevals.errors import SimEvalsError
+from simevals.humans.answers import ESCALATION_SECONDS
+from simevals.humans.confidence import confidence_levels
+from simevals.humans.inference import ALPHA, Crossing, Mean
+from simevals.humans.trials import Trials
+from simevals.scoring.regret import AMOUNT_CAP, PAYOFF
+from simevals.scoring.verdicts import holm
+
+MAX_ARMS = 50
+ALL_ARMS = "(all arms)"
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A ratio of two sums over trials."""
+
+    numerators: np.ndarray
+    denominators: np.ndarray
+    is_share: bool = True
+    higher_is_better: bool = True
+
+
+class Measurer:
+    def __init__(self, trials: Trials) -> None:
+        self.frame = frame = trials.frame
+        self._from_counts = trials.from_counts
+        self.arms: list[str] = list(frame["arm"].unique())
+        if len(self.arms) > MAX_ARMS:
+            raise SimEvalsError(
+                f"The responses have {len(self.arms):,} arms, and the limit is {MAX_ARMS}. "
+                "Name the column of conditions with --column arm=NAME."
+            )
+        alone = pd.Series(np.arange(len(frame)))
+        people, cases = frame.get("participant", alone), frame.get("group", frame.get("case", alone))
+        self._crossing = Crossing(pd.factorize(people)[0], pd.factorize(cases)[0])
+        self._in_arm = {arm: (frame["arm"] == arm).to_numpy() for arm in self.arms}
+        self.measures = _measures(frame)
+
+    def by_arm(self) -> pd.DataFrame:
+        rows = []
+        for arm, own in self.frame.groupby("arm", sort=False):
+            row: Row = {"arm": arm}
+            row |= {f"{name}s": own[name].nunique() for name in ("participant", "case") if name in own}
+            row["trials"] = len(own)
+            for name, measure in self.measures.items():
+                row |= _columns(name, self._mean(measure, self._in_arm[arm]), measure.is_share)
+            if "seconds" in own and not self._from_counts:
+                row["median_seconds"] = own["seconds"].median()
+            if self._levels is not None and self._levels.cat.ordered:
+                row["confidence_auc"] = _auc(self._levels[own.index].cat.codes, own["correct"])
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+    def gains(self, baseline: str) -> pd.DataFrame:
+        """Each arm against the baseline on each measure; Holm's correction is over the arms."""
+        pairs = [(arm, baseline) for arm in self.arms if arm != baseline]
+        rows = [
+            {"measure": name, "arm": arm, **own, "verdict": _verdict(own, measure)}
+            for name, measure in self.measures.items()
+            for (arm, _), own in zip(pairs, self._differences(measure, pairs), strict=True)
+        ]
+        return pd.DataFrame(rows)
+
+    def pairs(self, name: str) -> pd.DataFrame:
+        pairs = list(combinations(self.arms, 2))
+        rows = [
+            {"first": first, "second": second, **own, "different": bool(own["p"] < ALPHA)}
+            for (first, second), own in zip(pairs, self._differences(self.measures[name], pairs), strict=True)
+        ]
+        return pd.DataFrame(rows)
+
+    def by_confidence(self) -> pd.DataFrame:
+        if self._levels is None:
+            return pd.DataFrame()
+        rows = []
+        for arm, in_arm in {ALL_ARMS: True, **self._in_arm}.items():
+            for level in self._levels.cat.categories:
+                if (among := in_arm & (self._levels == level).to_numpy()).any():
+                    accuracy = _columns("accuracy", self._mean(self.measures["accuracy"], among), True)
+                    rows.append({"arm": arm, "confidence": str(level), "trials": int(among.sum()), **accuracy})
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def _levels(self) -> pd.Series | None:
+        return confidence_levels(self.frame["confidence"]) if "confidence" in self.frame else None
+
+    def _mean(self, measure: Measure, among: np.ndarray) -> Mean | None:
+        return self._crossing.mean(measure.numerators * among, measure.denominators * among)
+
+    def _differences(self, measure: Measure, pairs: list[tuple[str, str]]) -> list[Row]:
+        means = {arm: self._mean(measure, among) for arm, among in self._in_arm.items()}
+        figures = np.full((len(pairs), 4), np.nan)
+        for row, (first, second) in zip(figures, pairs, strict=True):
+            if (one := means[first]) and (other := means[second]):
+                estimate = one.minus(other, shares=measure.is_share)
+                row[:] = estimate.value, *estimate.interval, estimate.p
+        figures[:, 3] = np.where(np.isnan(figures[:, 3]), np.nan, holm(list(np.nan_to_num(figures[:, 3], nan=1.0))))
+        if measure.is_share:
+            figures[:, 1:3] = np.clip(figures[:, 1:3], -1, 1)
+        return [
+            dict(zip(("difference", "difference_low", "difference_high", "p"), row, strict=True)) for row in figures
+        ]
+
+
+def _measures(frame: pd.DataFrame) -> dict[str, Measure]:
+    numbers = {name: own.to_numpy(dtype=float) for name, own in frame.select_dtypes(["number", "bool"]).items()}
+    correct, ones = numbers["correct"], np.ones(len(frame))
+    weights = numbers.get("weight", ones)
+    measures = {"accuracy": Measure(correct, ones)}
+    if not np.allclose(weights, 1, atol=0.1):
+        measures["weighted_accuracy"] = Measure(correct * weights, weights)
+    if "amount" in numbers:
+        measures["pdr"] = _regret(frame, weights)
+    if "seconds" in numbers:
+        measures["seconds"] = Measure(numbers["seconds"], ones, is_share=False, higher_is_better=False)
+        if "escalated" in numbers:
+            charged = numbers["seconds"] + ESCALATION_SECONDS * numbers["escalated"]
+            measures["seconds_with_escalations"] = Measure(charged, ones, is_share=False, higher_is_better=False)
+    if "followed" in numbers:
+        right = numbers["model_correct"]
+        measures["over_reliance"] = Measure(numbers["followed"] * (1 - right), 1 - right, higher_is_better=False)
+        measures["under_reliance"] = Measure((1 - numbers["followed"]) * right, right, higher_is_better=False)
+    elif "model_correct" in numbers:
+        wrong = 1 - numbers["model_correct"]
+        measures["wrong_when_model_wrong"] = Measure((1 - correct) * wrong, wrong, higher_is_better=False)
+    return measures
+
+
+def _regret(frame: pd.DataFrame, weights: np.ndarray) -> Measure:
+    """Percent Dollar Regret is a ratio of sums, and fraud adds to the loss but not to the attainable value."""
+    payoffs = PAYOFF[frame["is_fraud"].astype(int)]
+    stakes = np.minimum(frame["amount"].to_numpy(), AMOUNT_CAP) * weights
+    best, got = payoffs.max(axis=1), np.where(frame["declined"], payoffs[:, 1], payoffs[:, 0])
+    return Measure(100 * (best - got) * stakes, best * stakes, is_share=False, higher_is_better=False)
+
+
+def _columns(name: str, mean: Mean | None, is_share: bool) -> Row:
+    if mean is None:
+        return {name: np.nan, f"{name}_low": np.nan, f"{name}_high": np.nan}
+    low, high = mean.share_interval() if is_share else mean.size_interval()
+    return {name: mean.value, f"{name}_low": float(np.maximum(low, 0)), f"{name}_high": float(high)}
+
+
+def _verdict(row: Row, measure: Measure) -> str:
+    if not row["p"] < ALPHA:
+        return "undecided"
+    return "helps" if (row["difference"] > 0) == measure.higher_is_better else "hurts"
+
+
+def _auc(levels: pd.Series, correct: pd.Series) -> float:
+    """The chance that a right answer is given with more confidence than a wrong one, ties counting half."""
+    right = correct[levels >= 0].to_numpy() == 1
+    if right.all() or not right.any():
+        return np.nan
+    return float((rankdata(levels[levels >= 0])[right].mean() - (right.sum() + 1) / 2) / (~right).sum())

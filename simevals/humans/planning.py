@@ -1,0 +1,221 @@
+"""How many participants and trials a human study needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from simevals.errors import SimEvalsError, suggestion
+from simevals.humans.comparing import FEW, compare_trials
+from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
+from simevals.humans.figures import power_figure
+from simevals.humans.inference import ALPHA
+from simevals.humans.power import Simulation
+from simevals.humans.responses import read_trials
+from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
+from simevals.humans.variation import Variation, estimate_variation
+from simevals.report.canvas import write_figure
+from simevals.report.folders import own_folder
+from simevals.report.tables import write_tables
+from simevals.result import Result, opened
+from simevals.scoring.advice import in_words
+
+MAX_SIMULATIONS = 100_000
+_EFFECTS = (0.025, 0.05, 0.075, 0.1, 0.15, 0.2)
+_TRIALS = (DEFAULT_TRIALS // 2, DEFAULT_TRIALS, DEFAULT_TRIALS * 2)
+_PER_ARM = (4, 8, 16, 32, 64, 128, 256, 512)
+_ABOVE_CHANCE = 0.4  # the assumed accuracy without an explanation, from chance (0) to perfect (1)
+_SURE = 0.995
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PowerPlan:
+    """docs/human-study.md describes each part."""
+
+    arms: list[str]
+    design: str
+    effect: float | None
+    accuracy: float
+    variation: Variation
+    power: float
+    table: pd.DataFrame
+    curves: pd.DataFrame
+    summary: str
+    notes: list[str]
+    advice: str
+
+    @property
+    def recommended(self) -> pd.Series | None:
+        return _recommended(self.table, self.effect)
+
+    def plot(self) -> Figure:
+        return power_figure(self)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        with own_folder(Path(folder)) as place:
+            write_figure(self.plot(), place / "power")
+            write_tables({"participants": self.table, "power": self.curves}, place)
+            (place / "plan.txt").write_text(f"{self}\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        from simevals.humans.terminal import as_plain_text, show_plan
+
+        return as_plain_text(show_plan, self)
+
+
+def plan(
+    run: Result | str | PathLike[str],
+    *,
+    arms: Sequence[str] | None = None,
+    design: str = "between",
+    effect: float | None = None,
+    accuracy: float | None = None,
+    trials: int | None = None,
+    cases: int | None = None,
+    variation: Mapping[str, float] | None = None,
+    pilot: Any = None,
+    columns: Mapping[str, str] | None = None,
+    power: float = 0.8,
+    simulations: int = 1000,
+    seed: int = 0,
+) -> PowerPlan:
+    """Participants needed for each gain in people's accuracy. The agents' gains play no part."""
+    result = opened(run)
+    chosen, notes = choose_arms(result, arms)
+    if not 0.5 <= power <= 0.99:
+        raise SimEvalsError(f"`power` should be from 0.5 to 0.99. Got {power:g}.")
+    if not 100 <= simulations <= MAX_SIMULATIONS:
+        raise SimEvalsError(f"`simulations` should be from 100 to {MAX_SIMULATIONS:,}. Got {simulations:,}.")
+    for name in set(variation or {}) - set(vars(Variation())):
+        raise SimEvalsError(f"There is no source of variation {name!r}. {suggestion(name, vars(Variation()))}")
+    seen = {} if pilot is None else _from_pilot(pilot, run, columns, chosen, effect is None, notes)
+    given = {"effect": effect, "accuracy": accuracy, **(variation or {})}
+    known = seen | {name: value for name, value in given.items() if value is not None}
+    chance = 1 / len(result.facts["classes"])
+    values = {"accuracy": chance + _ABOVE_CHANCE * (1 - chance), **vars(Variation())}
+    if assumed := [name for name in values if name not in known]:
+        notes.append(
+            f"Assumed, not measured: {in_words([f'{name} = {values[name]:.2g}' for name in assumed])}. "
+            "Set them with --accuracy and --variation, or estimate them with --pilot."
+        )
+    values |= known
+    effect, accuracy = values.pop("effect", None), values.pop("accuracy")
+    effects, shares = _effects(effect, accuracy), Variation(**values)
+    room = CasePool.of(result, seed).room(DEFAULT_PRACTICE, DEFAULT_CHECKS, len(chosen) if design == "within" else 1)
+    lengths = [trials] if trials is not None else [own for own in _TRIALS if len(chosen) <= own <= (cases or room)]
+    layouts = [Design.of(len(chosen), design, own, cases, room) for own in lengths or [max(min(room, 12), 1)]]
+    rows, curves = [], []
+    for layout in dict.fromkeys(layouts):
+        simulation = Simulation(layout, accuracy, shares, ALPHA, simulations, seed)
+        ladder, size = _ladder(simulation, effects), {"trials": layout.trials, "cases": layout.cases}
+        curves.append(ladder.stack().rename("power").reset_index().assign(**size))
+        rows += [{"effect": own, **size, **_needed(simulation, own, ladder[own], power)} for own in effects]
+    table = pd.DataFrame(rows)
+    if table["participants"].isna().any():
+        notes.append(
+            f"Out of reach: over {_PER_ARM[-1]} participants for each arm. An explanation helps more on some cases "
+            "than on others, so more cases (--cases) can do what more people cannot."
+        )
+    summary = (
+        f"Arms: {in_words(chosen)}, {design} subjects. Each is tested against {chosen[0]}, on which people are right "
+        f"{accuracy:.0%} of the time, two-sided at {ALPHA} with Holm's correction. The target is {power:.0%} power; "
+        f"each figure comes from {simulations:,} simulated studies "
+        f"(standard error {np.sqrt(power * (1 - power) / simulations):.1%})."
+    )
+    advice = _advice(table, effect, power)
+    return PowerPlan(chosen, design, effect, accuracy, shares, power, table, pd.concat(curves), summary, notes, advice)
+
+
+def _effects(effect: float | None, accuracy: float) -> list[float]:
+    if not 0 < accuracy < 1:
+        raise SimEvalsError(f"`accuracy` should be a share between 0 and 1, such as 0.7. Got {accuracy:g}.")
+    if effect is not None and not (effect and 0 < accuracy + effect < 1):
+        raise SimEvalsError(
+            f"`effect` is a change in accuracy, such as 0.05 for five points. It cannot be zero, and {accuracy:.3g} "
+            f"plus it must lie between 0 and 1. Got {effect:g}."
+        )
+    sign = -1 if effect is not None and effect < 0 else 1
+    usual = [sign * own for own in _EFFECTS if 0 < accuracy + sign * own < 1] or [(1 - accuracy) / 2]
+    return sorted({*usual, *([] if effect is None else [effect])}, key=abs)
+
+
+def _ladder(simulation: Simulation, effects: list[float]) -> pd.DataFrame:
+    """Power by participants (rows) and effect. An effect that is all but sure to be found is not simulated again."""
+    arms, powers = simulation.design.arms, np.zeros(len(effects))
+    rows = {}
+    for per_arm in _PER_ARM:
+        if len(unsure := np.flatnonzero(powers < _SURE)):
+            powers[unsure] = simulation.power(per_arm * arms, [effects[own] for own in unsure])
+            rows[per_arm * arms] = powers.copy()
+    return pd.DataFrame(rows, effects).T.rename_axis(index="participants", columns="effect")
+
+
+def _needed(simulation: Simulation, effect: float, ladder: pd.Series, target: float) -> dict[str, float]:
+    """Interpolate on the ladder, then add people until a simulation of that very size reaches the target."""
+    if ladder.max() < target:
+        return {"participants": np.nan, "power": np.nan}
+    arms, above = simulation.design.arms, int(np.argmax(ladder >= target))
+    rungs = ladder.iloc[max(above - 1, 0) : above + 1]
+    count = np.interp(ndtri(target), ndtri(rungs.clip(0.001, 0.999)), np.sqrt(rungs.index)) ** 2
+    while (count := arms * ceil(count / arms - 1e-9)) < rungs.index[-1]:
+        if (power := simulation.power(count, [effect])[0]) >= target:
+            return {"participants": count, "power": power}
+        count *= 1.05
+    return {"participants": rungs.index[-1], "power": rungs.iloc[-1]}
+
+
+def _from_pilot(
+    pilot: Any, run: Any, columns: Mapping[str, str] | None, arms: list[str], wants_effect: bool, notes: list[str]
+) -> dict[str, float]:
+    trials = read_trials(pilot, near=None if isinstance(run, Result) else run, columns=columns)
+    compared = compare_trials(trials)
+    frame, baseline = trials.frame, compared.baseline
+    accuracy = float((frame if baseline is None else frame[frame["arm"] == baseline])["correct"].mean())
+    if not 0 < accuracy < 1:
+        raise SimEvalsError("In the pilot, the baseline's answers are all right or all wrong. Give a larger pilot.")
+    seen = {"accuracy": accuracy, **estimate_variation(frame)}
+    notes.append(f"From the pilot: {in_words([f'{name} = {value:.2g}' for name, value in seen.items()])}.")
+    if "participant" in frame and (people := frame["participant"].nunique()) < FEW:
+        notes.append(f"The pilot has only {people} participants, so these estimates are rough.")
+    if wants_effect and not compared.gains.empty:
+        gains = compared.gains[compared.gains["measure"] == "accuracy"]
+        planned = gains[gains["arm"].str.casefold().isin([arm.casefold() for arm in arms])]
+        # The largest of several noisy gains flatters, so the smallest is taken.
+        least = None if planned.empty else planned.loc[planned["difference"].idxmin()]
+        if least is None or not (least["difference"] > 0 and accuracy + least["difference"] < 1):
+            notes.append("The pilot does not show a gain for every planned arm, so it gives no effect to plan for.")
+        else:
+            seen["effect"] = float(least["difference"])
+            notes.append(
+                f"The effect is the pilot's smallest gain, that of {least['arm']}: {least['difference']:+.3f} "
+                f"[{least['difference_low']:+.3f}, {least['difference_high']:+.3f}]. A pilot's gain is noisy; "
+                "the smallest gain that would matter to you (--effect) is a safer guide."
+            )
+    return seen
+
+
+def _recommended(table: pd.DataFrame, effect: float | None) -> pd.Series | None:
+    """The row for this effect whose length is nearest the default."""
+    rows = table[(table["effect"] == effect) & table["participants"].notna()]
+    return None if rows.empty else rows.loc[(rows["trials"] - DEFAULT_TRIALS).abs().idxmin()]
+
+
+def _advice(table: pd.DataFrame, effect: float | None, power: float) -> str:
+    if effect is None:
+        return (
+            "Choose the row for the smallest gain that would matter, or give --effect or --pilot. "
+            "An agent's gain is not a forecast of people's, so the run does not choose for you."
+        )
+    if (row := _recommended(table, effect)) is None:
+        return f"No study of these sizes has {power:.0%} power for {100 * effect:+.3g} points. Try more --cases."
+    return (
+        f"For {100 * effect:+.3g} points, recruit {row['participants']:,.0f} participants for {row['trials']:.0f} "
+        f"trials each, on {row['cases']:.0f} cases, and more to replace any who fail an attention check."
+    )

@@ -1,0 +1,84 @@
+"""Reading responses from a frame, a file or a folder."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simevals.data.columns import find_column
+from simevals.data.reading import read_table, tables_in
+from simevals.errors import SimEvalsError, listing, suggestion
+from simevals.humans.answers import spelled, spelling
+from simevals.humans.columns import check_roles, find_roles, words_of
+from simevals.humans.key import SCREEN, find_key, marked_with
+from simevals.humans.trials import Trials, trials_of
+
+
+def read_trials(
+    responses: Any,
+    *,
+    near: str | PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    answers: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    threshold: float | None = None,
+    keep_inattentive: bool = False,
+) -> Trials:
+    """An exported study's key is looked for in `near` and above the responses."""
+    path = Path(responses).expanduser() if isinstance(responses, str | PathLike) else None
+    if path is not None and not path.exists() and "#" not in path.name:
+        raise SimEvalsError(f"There is no file or folder {path}. Give the responses as a table, or a folder of them.")
+    if path is not None and path.is_dir():
+        table, notes = _folder(path, columns or {})
+    else:
+        table, notes = read_table(responses).reset_index(drop=True), []
+    for name, value in (where or {}).items():
+        cells = table[find_column(table.columns, name, "--where")]
+        table = table[spelled(cells) == spelling(value)]
+        if table.empty:
+            raise SimEvalsError(f"No row has {name} = {value!r}. {suggestion(value, cells.dropna().unique())}")
+        notes.append(f"Only rows with {name} = {value} are read.")
+    if _is_exported(table):
+        table = table.rename(columns=words_of)
+        places = [*([Path(near)] if near else []), *([path, *path.absolute().parents[:2]] if path else [])]
+        trials = marked_with(find_key(table[SCREEN], places), table, threshold, keep_inattentive)
+    else:
+        trials = trials_of(table, columns or {}, answers or {}, threshold)
+    trials.notes[:0] = notes
+    return trials
+
+
+def _is_exported(table: pd.DataFrame) -> bool:
+    """Responses to an exported study name each screen by a code, and only its key knows the arm."""
+    names = set(map(words_of, table.columns))
+    return {SCREEN, "participant"} <= names and bool({"choice", "answer"} & names) and "arm" not in names
+
+
+def _folder(folder: Path, named: Mapping[str, str]) -> tuple[pd.DataFrame, list[str]]:
+    """Tables that are not responses, such as a summary, are passed over."""
+    if (folder / "responses").is_dir():
+        folder = folder / "responses"
+    tables, passed = {}, {}
+    for path in tables_in(folder):
+        try:
+            table = read_table(path)
+        except SimEvalsError as error:
+            raise SimEvalsError(f"{path.name}: {error}") from error
+        try:
+            if not _is_exported(table):
+                check_roles(find_roles(table.columns, named), table.columns)
+            tables[path.name] = table
+        except SimEvalsError as error:
+            passed[path.name] = f"{path.name}: {error}"
+    if not tables:
+        raise SimEvalsError(
+            next(iter(passed.values()), f"There are no responses in {folder} yet. Put CSV files there.")
+        )
+    first, *_ = tables
+    unlike = [name for name, table in tables.items() if set(table) != set(tables[first])]
+    if unlike and not all(map(_is_exported, tables.values())):
+        raise SimEvalsError(f"In {folder}, {first} and {unlike[0]} have different columns. Name one file.")
+    notes = [f"Passed over, since they hold no trials: {listing(passed)}."] if passed else []
+    return pd.concat(tables.values(), ignore_index=True), notes

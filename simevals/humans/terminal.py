@@ -1,0 +1,95 @@
+"""Plans and comparisons in a terminal."""
+
+import io
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from rich.console import Console
+
+from simevals.humans.measures import ALL_ARMS
+from simevals.report.tables import readable
+from simevals.terminal import console, grid
+
+if TYPE_CHECKING:
+    from simevals.humans.comparing import Comparison
+    from simevals.humans.planning import PowerPlan
+
+_GROUPS = {
+    "Decision time": ["seconds", "median_seconds", "seconds_with_escalations"],
+    "Reliance on the model": [
+        "over_reliance",
+        "under_reliance",
+        "wrong_when_model_wrong",
+    ],
+}
+
+
+def as_plain_text(show: Callable[[Any, Console], None], what: Any) -> str:
+    show(what, console(file=(text := io.StringIO()), force_jupyter=False))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _table(screen: Console, title: str, frame: pd.DataFrame) -> None:
+    if not frame.empty:
+        text = readable(frame.dropna(axis=1, how="all"))
+        screen.print(grid(title, list(text.columns), text.to_numpy().tolist()))
+
+
+def _closing(screen: Console, notes: list[str], conclusion: str) -> None:
+    for note in notes:
+        screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
+    screen.print(("\n" if notes else "") + conclusion, style="bold", soft_wrap=not screen.is_terminal)
+
+
+def _with_intervals(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return table[[own for name in names for own in (name, f"{name}_low", f"{name}_high") if own in table]]
+
+
+def show_comparison(comparison: "Comparison", screen: Console) -> None:
+    table, gains = comparison.table, comparison.gains
+    if comparison.columns:
+        screen.print("Read as: " + ", ".join(f"{role} = {name!r}" for role, name in comparison.columns.items()) + ".")
+    screen.print("Brackets are 95% intervals; p is Holm-adjusted.\n")
+    sizes = ["arm", "participants", "cases", "trials"]
+    _table(screen, "People", _with_intervals(table, [*sizes, "accuracy", "weighted_accuracy", "pdr"]))
+    if not gains.empty:
+        headline = gains[gains["measure"] == comparison.measure].drop(columns="measure")
+        _table(screen, f"Difference in {comparison.measure} from {comparison.baseline}", headline)
+    for title, names in _GROUPS.items():
+        if any(name in table for name in names):
+            _table(screen, title, _with_intervals(table, ["arm", *names]))
+    if not (rated := comparison.confidence).empty:
+        pooled = rated[rated["arm"] == ALL_ARMS].drop(columns="arm")
+        _table(screen, "Accuracy by confidence, all arms", pooled)
+        by_arm = rated.pivot(index="arm", columns="confidence", values="accuracy").loc[
+            table["arm"], pooled["confidence"]
+        ]
+        auc = table.set_index("arm").filter(["confidence_auc"])
+        by_arm = pd.concat([by_arm, auc], axis=1).map("{:.2f}".format, na_action="ignore")
+        _table(screen, "Accuracy by confidence and arm", by_arm.reset_index())
+    if not gains.empty:
+        others = gains[(gains["measure"] != comparison.measure) & (gains["verdict"] != "undecided")]
+        for name, own in others.groupby("measure", sort=False):
+            _table(
+                screen, f"Clear differences in {str(name).replace('_', ' ')} (exploratory)", own.drop(columns="measure")
+            )
+    if not comparison.agreement.empty:
+        _table(screen, "Agents beside people (positive is better)", comparison.beside_agents.drop(columns="run_arm"))
+        _table(screen, "Agreement in sign and rank", comparison.agreement)
+    _closing(screen, comparison.notes, comparison.conclusion)
+
+
+def show_plan(plan: "PowerPlan", screen: Console) -> None:
+    screen.print(plan.summary + "\n", soft_wrap=not screen.is_terminal)
+    cells = plan.table.assign(
+        needed=[
+            "out of reach" if pd.isna(row.participants) else f"{row.participants:,.0f} (power {row.power:.0%})"
+            for row in plan.table.itertuples()
+        ],
+        size=[f"{row.trials} trials each, {row.cases} cases" for row in plan.table.itertuples()],
+    )
+    needed = cells.pivot(index="effect", columns="size", values="needed")[cells["size"].unique()]
+    needed = needed.rename(index=lambda effect: f"{100 * effect:+.3g} points").rename_axis("gain in accuracy")
+    _table(screen, "Participants needed, over all arms", needed.reset_index())
+    _closing(screen, plan.notes, plan.advice)

@@ -1,0 +1,130 @@
+"""The blocks that a screen is made of."""
+
+from dataclasses import dataclass, field
+from io import BytesIO
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE = "#0072b2", "#d55e00"
+PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+INK, SOFT, RULE = "#1b1f24", "#59636e", "#d5dae0"
+
+
+def rgb(colour: str) -> np.ndarray:
+    return np.array(list(bytes.fromhex(colour[1:])))
+
+
+@dataclass(frozen=True)
+class Run:
+    """Text, tinted by a strength from -1 to 1."""
+
+    text: str
+    strength: float = 0.0
+
+    @property
+    def tint(self) -> str:
+        """Light enough to read on, and never too faint to see."""
+        share = 0.12 + 0.38 * abs(self.strength)
+        mixed = 255 + (rgb(BLUE if self.strength > 0 else ORANGE) - 255) * share
+        return "#" + mixed.round().astype(np.uint8).tobytes().hex()
+
+
+@dataclass(frozen=True)
+class Pairs:
+    rows: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Each row starts with its name."""
+
+    header: list[str]
+    rows: list[list[Run]]
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Each row is a name, the weight as text, and where its bar starts and ends, from 0 to 1."""
+
+    rows: list[tuple[str, str, float, float]]
+    zero: float
+
+
+@dataclass(frozen=True)
+class Passage:
+    title: str
+    runs: list[Run]
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    pixels: np.ndarray  # height, width, and red, green and blue bytes
+    side: int  # the longer side on screen
+
+    @property
+    def size(self) -> tuple[int, int]:
+        height, width = self.pixels.shape[:2]
+        return max(self.side * width // max(height, width), 1), max(self.side * height // max(height, width), 1)
+
+    @property
+    def png(self) -> bytes:
+        Image.fromarray(self.pixels).save(file := BytesIO(), "png")
+        return file.getvalue()
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """A line through the points or, with `dots`, a dot on each."""
+
+    points: np.ndarray
+    colour: str
+    width: float = 1.0
+    opacity: float = 1.0
+    dashes: tuple[int, ...] = ()
+    dots: bool = False
+
+    @property
+    def path(self) -> str:
+        places = [f"{x:g} {y:g}" for x, y in self.points.round(0 if self.dots else 1).tolist()]
+        return "".join(f"M{place}h0" for place in places) if self.dots else "M" + "L".join(places)
+
+
+@dataclass(frozen=True)
+class Label:
+    x: float
+    y: float  # of the baseline
+    text: str
+    anchor: Literal["start", "middle", "end"] = "middle"
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A small plot, in screen pixels from the top left. A screen can hold dozens, too many for Matplotlib."""
+
+    title: str
+    size: tuple[int, int]
+    strokes: list[Stroke] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+
+
+Block = Pairs | Grid | Bars | Passage | Picture | Sketch
+Slot = Literal["case", "score", "documents", "examples", "explanation"]
+
+
+@dataclass(frozen=True)
+class Card:
+    """An explanation drawn onto the documents or the examples takes their `slot`, so nothing is shown twice."""
+
+    slot: Slot
+    title: str
+    blocks: list[Block]
+    note: str = ""
+
+    @property
+    def is_wide(self) -> bool:
+        tiles = sum(isinstance(block, Sketch | Picture) for block in self.blocks)
+        return tiles > 2 or any(isinstance(block, Passage | Grid) for block in self.blocks)

@@ -1,0 +1,137 @@
+"""One case under one arm, as cards. No card names a method, so participants cannot tell which arm they are in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import get_args
+
+import numpy as np
+
+from simevals.kinds.attribution import Attribution, Importance
+from simevals.kinds.counterfactuals import Counterfactuals
+from simevals.kinds.curves import Curves
+from simevals.kinds.documents import QUERY, Documents
+from simevals.kinds.highlight import Highlight, Mark
+from simevals.kinds.images import Images, PixelMaps
+from simevals.kinds.observations import Observations
+from simevals.kinds.panel import Panel
+from simevals.kinds.rules import Rules
+from simevals.kinds.score import Affinities, Score
+from simevals.kinds.sets import Sets
+from simevals.kinds.table import Table
+from simevals.report.drawing.blocks import Bars, Block, Card, Grid, Pairs, Passage, Run, Slot
+from simevals.report.drawing.members import PIXEL_NOTE, examples_card, explained_members_card
+from simevals.report.drawing.pictures import pictures
+from simevals.report.drawing.sketches import curve_sketches
+
+_TITLE = "Explanation"
+
+
+def screen(shown: Observations, case: int, answers: Mapping[str, str]) -> list[Card]:
+    """`answers` gives the name that people see for each class."""
+    score = _score(shown, case, answers)
+    cards = _data_cards(shown.data.take(np.array([case])), score)
+    if score is not None and not isinstance(score, Sets):
+        cards.append(Card("score", "The model", [Pairs(score.draw(0))]))
+    if shown.explanation is not None:
+        cards.append(explanation_card(shown, case, answers))
+    by_slot = {card.slot: card for card in cards}
+    return [by_slot[slot] for slot in get_args(Slot) if slot in by_slot]
+
+
+def _score(shown: Observations, case: int, answers: Mapping[str, str]) -> Panel | None:
+    score = shown.score and shown.score.take(np.array([case]))
+    if isinstance(score, Score) and score.about_label and not isinstance(score, Affinities):
+        return replace(score, values=score.values.set_axis(list(answers.values()), axis=1))
+    return score
+
+
+def _members(panel: Panel | None) -> Panel | None:
+    return panel.of_case(0) if isinstance(panel, Sets) else None
+
+
+def _data_cards(data: Panel, score: Panel | None) -> list[Card]:
+    if isinstance(data, Documents):
+        query = [Card("case", "The query", [Passage("", [Run(data.queries[0])])])] if QUERY in data.values else []
+        return [*query, _documents_card(data, {})]
+    if isinstance(data, Images):
+        return [Card("case", "The image", pictures(data))]
+    own = (Table(data.values) if isinstance(data, Sets) else data).draw(0)
+    cards = [Card("case", "The case", [Pairs(own)])] if own else []
+    return [*cards, examples_card(data.of_case(0), _members(score), data.title)] if isinstance(data, Sets) else cards
+
+
+def explanation_card(shown: Observations, case: int, answers: Mapping[str, str]) -> Card:
+    assert shown.explanation is not None
+    panel, data = (own.take(np.array([case])) for own in (shown.explanation, shown.data))
+    score = _score(shown, case, answers)
+    own = dict(Table(data.values).draw(0)) if isinstance(data, Table) else {}
+    if isinstance(panel, Sets):
+        examples = _members(data)
+        lined_up = examples is not None and len(examples.values) == len(panel.of_case(0).values)
+        return explained_members_card(panel.of_case(0), examples if lined_up else None, _members(score), panel.title)
+    if isinstance(panel, Attribution):
+        return _bars_card(panel, own, score)
+    if isinstance(panel, Highlight) and isinstance(data, Documents):
+        return _documents_card(data, {name: cells.iloc[0] for name, cells in panel.values.items()})
+    if isinstance(panel, PixelMaps):
+        return Card("explanation", _TITLE, pictures(panel, data), PIXEL_NOTE)
+    if isinstance(panel, Curves):
+        note = f"The model's {'average ' * panel.pooled}output as one feature changes."
+        note += " A black dot marks this case's value." * bool(np.isfinite(panel.x[..., -1]).any())
+        return Card("explanation", _TITLE, [*curve_sketches(panel)], note)
+    lines = panel.draw(0)
+    if isinstance(panel, Rules):
+        conditions = [(f"{'and' if place else 'if'} {name}", text) for place, (name, text) in enumerate(lines[:-2])]
+        rule = [*(conditions if panel.statements(0) else lines[:-2]), *lines[-2:]]
+        return Card("explanation", _TITLE, [Pairs(rule)], "A rule that this case meets.")
+    if isinstance(panel, Counterfactuals) and panel.statements(0):
+        rows = [[Run(name), Run(own.get(name, "")), Run(text)] for name, text in lines]
+        note = "With all these changes, the model would decide otherwise."
+        return Card("explanation", _TITLE, [Grid(["feature", "now", "change"], rows)], note)
+    return Card("explanation", _TITLE, [Pairs(lines)])
+
+
+def _bars_card(panel: Attribution, values: Mapping[str, str], score: Panel | None) -> Card:
+    if not (lines := panel.draw(0)):
+        return Card("explanation", _TITLE, [], "No feature has any weight.")
+    weights = [float(text) for _, text in lines]
+    low, high = min(0, *weights), max(0, *weights)
+    if isinstance(panel, Importance):
+        values, note = {}, "How much the model relies on each feature, over all cases."
+    elif panel.signed:
+        aim = f" for {score.values.columns[-1]}" if type(score) is Score and score.is_probability else ""
+        note = f"Bars to the right (+) raise the model's score{aim}; bars to the left (\N{MINUS SIGN}) lower it."
+    else:
+        note = "The longer the bar, the more that feature stands out."
+    rows = [
+        (
+            f"{name} = {values[name]}" if name in values else name,
+            text,
+            (min(weight, 0) - low) / (high - low),
+            (max(weight, 0) - low) / (high - low),
+        )
+        for (name, text), weight in zip(lines, weights, strict=True)
+    ]
+    return Card("explanation", _TITLE, [Bars(rows, (0 - low) / (high - low))], note)
+
+
+def _documents_card(data: Documents, marks: Mapping[object, Sequence[Mark]]) -> Card:
+    pieces = {name: _pieces(texts.iloc[0], marks.get(name, [])) for name, texts in data.documents.items()}
+    weights = [weight for own in pieces.values() for _, weight in own]
+    largest = max(map(abs, weights), default=0) or 1
+    passages: list[Block] = [
+        Passage(str(name), [Run(text, weight / largest) for text, weight in own]) for name, own in pieces.items()
+    ]
+    note = "Stronger highlights carry more weight." if any(weights) else "Nothing is highlighted." * bool(marks)
+    note += " Blue counts for a text; orange, underlined, counts against it." * (min(weights, default=0) < 0)
+    return Card("documents", "The texts", passages, note)
+
+
+def _pieces(text: str, marks: Sequence[Mark]) -> list[tuple[str, float]]:
+    """The text cut wherever a mark starts or ends, each piece with the sum of the weights on it."""
+    cuts = sorted({0, len(text), *(place for mark in marks for place in mark[:2])})
+    return [
+        (text[start:end], sum(weight for first, last, weight in marks if first <= start and end <= last))
+        for start, end in pairwise(cuts)
+    ]

@@ -1,0 +1,128 @@
+"""Curves, and the members of a large set, as small plots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from simevals.data.columns import Column
+from simevals.kinds.curves import Curves
+from simevals.kinds.panel import as_text
+from simevals.report.drawing.blocks import BLUE, INK, PALETTE, RULE, SOFT, Label, Sketch, Stroke
+
+_WIDTH, _HEIGHT = 230, 140
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 222, 8, 118
+_ROW = 14  # for each category
+_LEVELS_LEFT = 104
+_MOST_LEVELS = 16
+_DASHES = ((), (7, 4), (2, 3), (9, 3, 2, 3), (4, 4), (12, 4))
+
+Range = tuple[float, float]
+
+
+def span_of(values: np.ndarray) -> Range:
+    known = values[np.isfinite(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+    return (low, high) if high > low else (low - (pad := abs(low) / 10 or 1.0), high + pad)
+
+
+def _ticks(span: Range, is_date: bool = False) -> list[str]:
+    if is_date:
+        return [f"{pd.Timestamp(own, unit='D'):%Y-%m-%d}" for own in span]
+    places = int(np.clip(2 - np.floor(np.log10(span[1] - span[0])), 0, 12))
+    texts = [f"{own:z,.{places}f}" for own in span]
+    texts = [text.rstrip("0").rstrip(".") if places else text for text in texts]
+    return texts if max(map(len, texts)) <= 7 else [f"{own:.3g}" for own in span]
+
+
+class _Axes:
+    """A quantity runs along the bottom. Categories run down the side instead, where their names fit."""
+
+    def __init__(self, title: str, x: Range, y: Range | None, levels: Sequence[str], is_date: bool = False) -> None:
+        self._x, self._y, self._levels = x, y or (-0.5, 0.5), levels
+        self._bottom = _TOP + _ROW * len(levels) if levels else _BOTTOM if y else 44
+        self._left = _LEVELS_LEFT if levels else _LEFT if y else 8
+        self.sketch = Sketch(title, (_WIDTH, self._bottom + _HEIGHT - _BOTTOM))
+        corner = [(self._left, _TOP - 3), (self._left, self._bottom + 3), (_RIGHT + 3, self._bottom + 3)]
+        self.sketch.strokes.append(Stroke(np.array(corner if y or levels else corner[1:]) - [3, 0], SOFT))
+        for place, level in enumerate(levels):
+            name = level if len(level) <= 16 else level[:15] + "…"
+            self.sketch.labels.append(Label(self._left - 7, _TOP + _ROW * place + 11, name, "end"))
+        if y and not levels:
+            low, high = _ticks(y)
+            self.sketch.labels.extend([Label(_LEFT - 6, _BOTTOM + 2, low, "end"), Label(_LEFT - 6, 13, high, "end")])
+        if along := (y and _ticks(y)) if levels else _ticks(x, is_date):
+            height = self._bottom + 17
+            self.sketch.labels.append(Label(self._left - 3, height, along[0], "start"))
+            self.sketch.labels.append(Label(_RIGHT + 3, height, along[1], "end"))
+        if y and y[0] < 0 < y[1]:
+            ends = np.array([-0.5, len(levels) - 0.5] if levels else x)
+            self.sketch.strokes.append(Stroke(self.points(ends, np.zeros(2)), RULE))
+
+    def points(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        known = np.isfinite(x) & np.isfinite(y)
+        x, y = x[known], y[known]
+        if self._levels:
+            return np.column_stack([np.interp(y, self._y, (self._left, _RIGHT)), _TOP + _ROW * (x + 0.5)])
+        return np.column_stack(
+            [np.interp(x, self._x, (self._left, _RIGHT)), np.interp(y, self._y, (self._bottom, _TOP))]
+        )
+
+
+def curve_sketches(curves: Curves) -> list[Sketch]:
+    """All the rows of `curves` overlaid, every plot on one scale, with a key if there are several lines."""
+    every_x, every_height, many = curves.x, curves.heights, len(curves.values) > 1
+    scale, sketches = span_of(every_height), []
+    width, opacity = (1.0, float(np.clip(8 / len(every_x), 0.2, 0.7))) if many else (2.0, 1.0)
+    for place, name in enumerate(map(str, curves.plots)):
+        x, heights, levels = every_x[:, place], every_height[:, place], curves.levels.get(name, [])
+        if np.isnan(heights[..., :-1]).all():
+            continue
+        axes = _Axes(name, span_of(x), scale, levels)
+        for line in range(len(curves.lines)):
+            colour, dashes = _style(line)
+            for own_x, own in zip(x[:, :-1], heights[:, line, :-1], strict=True):
+                if len(points := axes.points(own_x, own)):
+                    points = points[np.argsort(points[:, 1 if levels else 0])]
+                    axes.sketch.strokes.append(Stroke(points, colour, width, opacity, dashes))
+                    if (levels and not many) or len(points) == 1:
+                        axes.sketch.strokes.append(Stroke(points, colour, 5, opacity, dots=True))
+            marked = axes.points(x[:, -1], heights[:, line, -1])
+            axes.sketch.strokes.append(Stroke(marked, INK, 3 if many else 8, 0.7 if many else 1.0, dots=True))
+        sketches.append(axes.sketch)
+    return [*sketches, _key(curves.lines)] if len(curves.lines) > 1 else sketches
+
+
+def _style(line: int) -> tuple[str, tuple[int, ...]]:
+    return PALETTE[line % len(PALETTE)], _DASHES[line % len(_DASHES)]
+
+
+def _key(lines: Sequence[str]) -> Sketch:
+    key = Sketch("Lines", (_WIDTH, 18 * len(lines) + 6))
+    for place, name in enumerate(lines):
+        colour, dashes = _style(place)
+        key.strokes.append(Stroke(np.array([[2, 0], [36, 0]]) + np.array([0, 18 * place + 10]), colour, 2, 1, dashes))
+        key.labels.append(Label(44, 18 * place + 14, name, "start"))
+    return key
+
+
+def scatter(values: pd.Series, heights: np.ndarray | None, scale: Range | None) -> Sketch:
+    """A dot for each member: its value of one feature against `heights`, or spread along a strip."""
+    column, title = Column.of(values), str(values.name)
+    # An even spread, the same for every set, keeps equal values from hiding each other.
+    spread = np.arange(len(values)) * 0.618 % 1 - 0.5
+    if column.type == "category":
+        names = pd.Series([as_text(own) for own in values])
+        common = sorted(names.value_counts().index[:_MOST_LEVELS])
+        levels = common + ["(others)"] * (names.nunique() > len(common))
+        x = pd.Index(common).get_indexer(names) % len(levels) + spread / 2
+        if heights is None:
+            heights = names.groupby(names).cumcount().to_numpy() + 1.0
+            scale, title = (0, heights.max()), f"{title} (count)"
+        axes = _Axes(title, (0, 1), scale, levels)
+    else:
+        x = column.codes(values)
+        title += f" ({missing} missing)" if (missing := np.isnan(x).sum()) else ""
+        axes = _Axes(title, span_of(x), None if heights is None else scale, [], column.type == "date")
+    axes.sketch.strokes.append(Stroke(axes.points(x, spread if heights is None else heights), BLUE, 4, 0.6, dots=True))
+    return axes.sketch

@@ -1,0 +1,122 @@
+"""A methods paragraph, as plain text and as LaTeX with its BibTeX."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from simevals.learning.folds import FOLDS
+from simevals.report import references
+from simevals.report.references import Reference
+from simevals.report.rows import baseline_arm, metric_of
+from simevals.report.tables import latex_text
+from simevals.scoring.advice import in_words
+
+if TYPE_CHECKING:
+    from simevals.result import Result
+
+Piece = str | list[Reference]
+_NOT_OPTIONS = ("name", "as", "package", "code")
+
+
+@dataclass(frozen=True)
+class Methods:
+    text: str
+    latex: str
+    bibtex: str
+
+
+def methods_of(result: "Result") -> Methods:
+    pieces = [own for part in (_setting, _explainers, _screen, _inference) for own in part(result) if own]
+    cited = dict.fromkeys(reference for own in pieces if isinstance(own, list) for reference in own)
+    text = "".join(own if isinstance(own, str) else f" ({'; '.join(map(str, own))})" for own in pieces)
+    latex = "".join(
+        latex_text(f".{own}.")[1:-1] if isinstance(own, str) else f"~\\cite{{{','.join(one.key for one in own)}}}"
+        for own in pieces
+    )
+    return Methods(text, latex + "\n", "\n".join(reference.bibtex for reference in cited))
+
+
+def describe_cases(facts: Mapping[str, Any]) -> str:
+    kind = " ".join(filter(None, ["synthetic" * facts["synthetic"], facts["part"], "cases"]))
+    groups = f" in {facts['groups']:,} groups" * (facts["groups"] < facts["cases"])
+    if facts["is_choice"]:
+        return f"{facts['cases']:,} {kind}{groups}, each a choice among {len(facts['classes'])}"
+    if len(facts["classes"]) > 2:
+        return f"{facts['cases']:,} {kind}{groups}, of {len(facts['classes'])} classes"
+    return f"{facts['cases']:,} {kind}{groups}, {100 * facts['class_shares'][-1]:.3g}% of them positive"
+
+
+def _options(plugin: Mapping[str, Any]) -> list[str]:
+    return [f"{name} = {value}" for name, value in plugin.items() if name not in _NOT_OPTIONS and value is not None]
+
+
+def _setting(result: "Result") -> Iterator[Piece]:
+    facts, study = result.facts, result.study
+    yield "We screened explanations with trained agents in place of people"
+    yield [references.SIMULATED_USERS]
+    yield f", using SimEvals {facts['versions']['simevals']} with seed {study['seed']}. "
+    weighted = " once weighted back to the full data" * (result.cases["weight"].nunique() > 1)
+    yield f"The {facts['task']} task had {describe_cases(facts)}{weighted}. "
+    if model := facts.get("model", study["task"].get("model")):
+        yield f"The model was {model}. "
+    if study["holdout"]:
+        use = "only they were scored" if study["confirm"] else "they were not used"
+        yield f"We reserved {study['holdout']:.0%} of the groups for confirmation, and {use}. "
+
+
+def _explainers(result: "Result") -> Iterator[Piece]:
+    about = {row["arm"]: row for row in result.explainers.to_dict("records")}
+    for plugin in result.study["explainers"]:
+        if (arm := plugin["as"]) not in about:
+            yield f"The {arm} explainer failed and was left out. "
+            continue
+        method, scale = about[arm]["method"], about[arm]["scale"]
+        is_built_in = str(plugin.get("package")).startswith("simevals ") and plugin["name"] in references.EXPLAINERS
+        words, sources = references.EXPLAINERS[plugin["name"]] if is_built_in else ("our own explanations", [])
+        yield f"The {arm} arm showed {words}"
+        yield sources + [references.TREE_SHAP] * (is_built_in and ("tree SHAP" in method or "TreeExplainer" in method))
+        wraps = plugin["name"].endswith("-package") or "Captum" in method
+        origin = "as implemented in SimEvals" if is_built_in else f"from {plugin.get('package')}"
+        details = [
+            origin * ("package" in plugin and not wraps),
+            method,
+            "no background set" * ("path-dependent" in method),
+            f"on the {scale} scale" * (scale not in ("", "raw")),
+            "on the model's raw output" * (scale == "raw" and is_built_in and bool(sources)),
+            ", ".join(_options(plugin)),
+        ]
+        yield (f", {listed}. " if (listed := "; ".join(filter(None, details))) else ". ")
+
+
+def _screen(result: "Result") -> Iterator[Piece]:
+    show = result.study["show"]
+    count = "all their items" if show["top_k"] == "all" else f"their {show['top_k']} largest items (top-k)"
+    digits = "as signs only" if show["sign_only"] else f"rounded to {show['digits']} significant digits"
+    yield f"Attributions, highlights and plots were limited to {count}, {digits}. "
+    if show["hidden"]:
+        yield f"Hidden from the screen: {'all features' if show['hidden'] == 'all' else in_words(show['hidden'])}. "
+    seen = "the case and the model's score" if baseline_arm(result) == "score" else "the case alone"
+    placebo = (
+        "its marks moved to random places" if result.facts["is_choice"] else "its explanations dealt to other groups"
+    )
+    yield f"Each arm was compared with a baseline that showed {seen}, and with its own placebo: {placebo}. "
+
+
+def _inference(result: "Result") -> Iterator[Piece]:
+    facts, study = result.facts, result.study
+    agents = [own["as"] + (f" ({', '.join(options)})" if (options := _options(own)) else "") for own in study["agents"]]
+    yield (
+        f"The agent was {agents[0]}" if len(agents) == 1 else f"The agents were {in_words(agents)}, the first deciding"
+    )
+    tuning = ", with an equal tuning budget for every arm" * bool(study["tune"])
+    yield f"; learning was cross-fitted on {FOLDS} folds split by group{tuning}. "
+    yield f"We report {metric_of(result)}"
+    yield [references.REGRET] * (result.table["metric"].iloc[0] == "pdr")
+    yield (
+        " and the drop in held-out log loss from the baseline, in bits, with 95% intervals that cover the sampling of "
+        "groups and the training of the agent, but not refitting the model. An arm was called equivalent if its "
+        f"interval lay within {facts['margin']:.2g} bits of zero, and otherwise said to help if it beat both "
+        "comparisons at a one-sided 0.025 after Holm's correction"
+    )
+    yield [references.HOLM]
+    yield "."

@@ -1,0 +1,37 @@
+"""The question and the answers, as a person reads them."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from simevals.errors import SimEvalsError, suggestion
+
+if TYPE_CHECKING:
+    from simevals.result import Result
+
+_YES_OR_NO = (["0", "1"], ["False", "True"])
+_OPEN_QUESTIONS = ("which", "what", "who", "how", "where", "when")
+
+
+def question_of(result: "Result") -> str:
+    facts, label = result.facts, result.study["task"].get("label")
+    question = facts.get("question") or f"Which {'candidate fits' if facts['is_choice'] else 'class applies'}?"
+    if question == "Which class applies?" and isinstance(label, str) and label[:1] != "<" and " " not in label:
+        return f"What is the true value of {label} for this case?"
+    return question
+
+
+def answers_of(result: "Result", question: str, renamed: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The name that people see for each class, in the classes' order."""
+    classes = result.facts["classes"]
+    if result.facts["is_choice"]:
+        answers = {name: f"candidate {name}" for name in classes}
+    elif classes in _YES_OR_NO and not question.casefold().startswith(_OPEN_QUESTIONS):
+        answers = dict(zip(classes, ("No", "Yes"), strict=True))
+    else:
+        answers = {name: name for name in classes}
+    for name in (renamed or {}).keys() - answers.keys():
+        raise SimEvalsError(f"The run has no class {name!r} (--answer). {suggestion(name, classes)}")
+    answers |= renamed or {}
+    if len({own.strip().casefold() for own in answers.values()} - {""}) < len(answers):
+        raise SimEvalsError("Each answer needs a name of its own (--answer).")
+    return answers
