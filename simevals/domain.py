@@ -19,3 +19,4 @@ class Domain:
     immutable: Sequence[Hashable] = ()
     causal: Causes | None = None
     foil: Foil | None = None
+    threshold: float | None = None  # the output above which the model is taken to say "positive"

@@ -1,6 +1,7 @@
 """A table as one episode: some rows train the model, and the others are the agents' cases."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -11,17 +12,20 @@ import pandas as pd
 from simevals import seeds
 from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys
-from simevals.cases import Episode, check_enough
+from simevals.cases import Episode, Outcomes, check_enough
 from simevals.data import dividing
 from simevals.data.columns import Schema, find_column
+from simevals.data.labels import Classes
 from simevals.data.reading import read_table
 from simevals.data.records import copied_records, row_keys
 from simevals.errors import Problems, SimEvalsError, blaming, listing
+from simevals.kinds.panel import round_significant
 from simevals.models.files import load_model
 from simevals.models.fitting import fit_model, model_notes, needs_fitting
 from simevals.models.foreign import conventional, with_categories
 from simevals.models.model import Model
 from simevals.scoring.leaks import check_columns
+from simevals.scoring.metrics import get_metric
 from simevals.table_layout import Layout, lay_out
 from simevals.task import Source, Task
 
@@ -109,7 +113,20 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         task.positive,
         Keys().of(row_keys(layout.frame[used]), layout.details, layout.groups, decided, task.model) or "",
         model_predicts_label=label_known,
+        threshold=_threshold(task, layout.classes, train_labels) if label_known else None,
     )
+
+
+def _threshold(task: Task, classes: Classes | None, labels: np.ndarray) -> float | None:
+    """Where positives are rare, a score seldom reaches 0.5, and rules about that level would say nothing."""
+    if classes is None or len(classes) != 2 or len(np.unique(labels)) != 2:
+        return None
+    scores = np.unique(round_significant(np.geomspace(1e-5, 0.999, 20_000), 3))
+    outcomes = Outcomes(classes, labels, np.ones(len(labels)), labels, pd.DataFrame())
+    with suppress(Exception):  # a stranger's metric may decide by each case's details
+        positive = get_metric(task.metric).decide(np.column_stack([1 - scores, scores]), outcomes) == 1
+        return float(scores[~positive][-1]) if positive[-1] and not positive[0] else None
+    return None
 
 
 def _is_other_data(trained_on: Any) -> bool:

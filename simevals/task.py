@@ -30,6 +30,7 @@ class Source:
     positive: Any = None  # for when the classes are known only once every label is
     fingerprint: str = ""  # of the data
     model_predicts_label: bool = False
+    threshold: float | None = None  # the score at which the metric's decision turns
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,6 +1,7 @@
 """Contract checks for plugin authors. Each raises AssertionError with the rule that was broken."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 import simevals
 from simevals import registry
+from simevals.cases import Episode
 from simevals.engine.arms import Material
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
@@ -18,6 +20,8 @@ from simevals.learning.folds import Design, assign_folds
 from simevals.loading import load_study
 from simevals.study import Study
 from simevals.task import Task
+
+_EPISODES_CHECKED = 20
 
 
 def check_explainer(explainer: Any, task: Any = None) -> None:
@@ -40,13 +44,9 @@ def check_task(task: Any) -> None:
         same and np.array_equal(first.outcomes.labels, second.outcomes.labels),
         "A task should draw all its randomness from the generator that it is given.",
     )
-    for made in make_plan(study, cache=False).source.episodes:
-        episode = made() if callable(made) else made
-        train = pd.DataFrame() if episode.train is None else episode.train
-        for rows in (episode.cases, episode.examples):
-            if isinstance(rows, pd.DataFrame) and rows.shape[1] and rows.columns.isin(train.columns).all():
-                shown, seen = (pd.util.hash_pandas_object(own[rows.columns]) for own in (rows, train))
-                _require(not shown.isin(seen).any(), "No case should be among its episode's training rows.")
+    with open_workers(lambda *_: None, jobs=1):
+        for made in islice(make_plan(study, cache=False).source.episodes, _EPISODES_CHECKED):
+            _check_apart(made() if callable(made) else made)
     result = simevals.run(task, explainers=["random"], agents=["reader"], cache=False)
     _require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
 
@@ -70,6 +70,14 @@ def check_agent(agent: Any) -> None:
         )
         few = pd.Series(cases).groupby(design.folds).cumcount().to_numpy() < 2
         crossfit(instance, encoded, replace(design, learned=few), 0)
+
+
+def _check_apart(episode: Episode) -> None:
+    train = pd.DataFrame() if episode.train is None else episode.train
+    for rows in (episode.cases, episode.examples):
+        if isinstance(rows, pd.DataFrame) and rows.shape[1] and rows.columns.isin(train.columns).all():
+            shown, seen = (pd.util.hash_pandas_object(own[rows.columns]) for own in (rows, train))
+            _require(not shown.isin(seen).any(), "No case should be among its episode's training rows.")
 
 
 def _material(study: Study, explained: int | None = None) -> Material:

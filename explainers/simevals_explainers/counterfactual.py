@@ -34,7 +34,7 @@ class Counterfactual:
         fixed = [name for name in cases.columns if plain(name) in declared]
         fixed += [find_column(cases.columns, name, "immutable") for name in self.immutable or ()]
         search = _Search(model, cases, context.require_train(), self.points, fixed)
-        threshold = decision_threshold(self.threshold, model, cases)
+        threshold = decision_threshold(self.threshold, cases, context)
         size = _CELLS_AT_ONCE // (len(model.columns) * self.points) + 1
         runs = np.split(np.arange(len(cases)), np.arange(size, len(cases), size))
         chosen = np.concatenate([search.run(own, threshold, self.changes) for own in runs])

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
+from simevals.cases import Context
 from simevals.errors import SimEvalsError
-from simevals.models.model import Model
 
 
-def decision_threshold(given: float | None, model: Model, cases: pd.DataFrame) -> float:
+def decision_threshold(given: float | None, cases: pd.DataFrame, context: Context) -> float:
     """The decision is whether the output is above this."""
-    if given is not None:
-        return given
+    model = context.require_model()
+    if (known := context.domain.threshold if given is None else given) is not None:
+        return known
     if model.scale(cases) == "probability" or pd.Series(model.output(cases)).between(0, 1).all():
         return 0.5
     raise SimEvalsError("the model gives a quantity, not a class. Say where the decision turns with `threshold`.")

@@ -41,6 +41,7 @@ def gather(
     """A dry run has only the first few cases `explained`."""
     # The user's own explainers go first: they are the ones that may turn out not to fit.
     working = sorted(explainers, key=lambda own: own.installed)
+    domain = replace(domain, threshold=source.threshold) if domain.threshold is None else domain
     pieces: list[Piece] = []
     recipes: dict[int, Recipe] = {}
     for number, episode in enumerate(_episodes(source, workers)):

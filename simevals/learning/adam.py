@@ -17,5 +17,6 @@ class Adam:
         # The kernel reads memory in order, whatever a tensor's strides say.
         adam(
             self._parameters, [own.contiguous() for own in gradients], self._means, self._squares, [], self._counters,
-            fused=True, amsgrad=False, maximize=False, lr=learning_rate, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0,
+            fused=True, amsgrad=False, maximize=False,
+            lr=learning_rate, beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0,
         )  # fmt: skip

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.cases import Outcomes
+from simevals.data.columns import column_type
 from simevals.engine.arms import Arm
 from simevals.errors import SimEvalsError
 from simevals.learning.crossfit import Predictions
@@ -19,6 +20,12 @@ _MIN_GROUPS = 5
 
 
 def subgroups(values: pd.Series) -> np.ndarray:
+    """A quantity with many values, such as age, is cut into quarters."""
+    if column_type(values) == "number" and values.nunique() > MAX_SUBGROUPS:
+        numbers = values.astype(float)
+        ends = numbers.groupby(np.searchsorted(numbers.quantile([0.25, 0.5, 0.75]), numbers))
+        low, high = (ends.transform(end).map("{:g}".format) for end in ("min", "max"))
+        values = (low + " to " + high).where(numbers.notna())
     if (count := values.nunique()) > MAX_SUBGROUPS:
         raise SimEvalsError(
             f"The `subgroup` column has {count:,} values, and at most {MAX_SUBGROUPS} are allowed. Bin it first."

@@ -29,14 +29,14 @@ class Anchors:
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Rules:
         model = context.require_model()
-        threshold = decision_threshold(self.threshold, model, cases)
+        threshold = decision_threshold(self.threshold, cases, context)
         space = Conditions(model, cases, context.background(10_000), threshold, int(context.rng.integers(2**31)))
         size = _CELLS_AT_ONCE // (6 * len(model.columns) ** 2) + 1
         runs = np.split(np.arange(len(cases)), np.arange(size, len(cases), size))
         rules = np.concatenate([self._search(space, own) for own in runs])
         # Measured on samples that played no part in the search, which would flatter it.
         precision = space.precision(rules, np.arange(len(cases)), self.samples, "report")
-        method = f"anchors by greedy search, precision {self.precision:g}, quartile conditions"
+        method = f"anchors by greedy search, precision {self.precision:g}, threshold {threshold:g}"
         return space.statements(rules, cases, precision, method)
 
     def _search(self, space: Conditions, cases: np.ndarray) -> np.ndarray:

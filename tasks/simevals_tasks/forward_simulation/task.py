@@ -40,6 +40,10 @@ class _Lessons(DrawnEpisodes):
     examples: int
     train_rows: int
 
+    def notes(self) -> list[str]:
+        note = "The row asked about is itself explained, so a gain may only restate the model's answer."
+        return super().notes() + [note] * (not self.examples)
+
     def source(self, recipes: list[Callable[[], Episode]]) -> Source:
         return replace(super().source(recipes), classes=self._population.classes)
 

@@ -46,12 +46,15 @@ class Market:
     def draw(self, count: int, rng: np.random.Generator) -> People:
         age, man = rng.choice(_AGES, count), (rng.random(count) < _MEN).astype(int)
         noise = rng.normal(size=(2, count))
-        rows, side = self._resumes(age, man, noise), man - 0.5
-        pivot = np.average(_AGES, weights=[1 - _MEN, _MEN] @ _applying() if self.among_applicants else None)
-        merit = 0.12 * (rows.experience - 13) + 0.7 * rows.wording - 0.3
-        bias = side * (1.2 * self.paths.direct + 1.4 * self.paths.cancelling * (age - pivot) / 10)
-        chance = expit(merit + bias).to_numpy()
-        applied = rng.random(count) < _applying()[man, age - _AGES[0]]
+        rows, applied = self._resumes(age, man, noise), rng.random(count) < _applying()[man, age - _AGES[0]]
+        merit = 0.12 * (rows.experience.to_numpy() - 13) + 0.7 * rows.wording.to_numpy() - 0.3
+
+        def pooled_gap(pivot: float) -> float:
+            half = 0.07 * (abs(self.paths.cancelling) or 1) * (age - pivot)
+            return (expit(merit + half) - expit(merit - half))[applied | (not self.among_applicants)].mean()
+
+        pivot = brentq(pooled_gap, _AGES[0], _AGES[-1], xtol=0.01)
+        chance = expit(merit + (man - 0.5) * (1.2 * self.paths.direct + 0.14 * self.paths.cancelling * (age - pivot)))
         interviewed = (rng.random(count) < chance).astype(int)
         return People(rows, self._resumes(age, 1 - man, noise), applied, chance, interviewed)
 

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import mixed_table
+from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.linear_model import LogisticRegression
+
+import simevals
+from simevals.cache.entries import Cache
+from simevals.data.labels import Classes
+from simevals.models.fitting import fit_model
+from simevals.models.mixing import Mixer
+from simevals.study import View
+
+
+@pytest.fixture
+def rows(rng):
+    return pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd")).assign(d=lambda own: (own.d > 0) * 1.0)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1), RandomForestRegressor(10), LogisticRegression()],
+    ids=lambda model: type(model).__name__,
+)
+@pytest.mark.parametrize("points", [7, 70])
+def test_pdp_and_ice_are_scikit_learns(rows, model, points):
+    model.fit(rows, rows.a * rows.b + rows.d + rows.c > 0.5)
+    pdp, ice = (simevals.explain(name, model, rows, points=points) for name in ("pdp", "ice"))
+    for place, name in enumerate(rows):
+        grid = pdp.x[0, place, :-1][: 2 if name == "d" else None]
+        theirs = partial_dependence(model, rows, name, kind="both", method="brute", custom_values={name: grid})
+        np.testing.assert_allclose(pdp.heights[0, place, 0, : len(grid)], theirs["average"][0], atol=1e-9)
+        np.testing.assert_allclose(ice.heights[:, place, 0, : len(grid)], theirs["individual"][0], atol=1e-9)
+    default = partial_dependence(model, rows, "a", grid_resolution=points)["grid_values"][0]
+    np.testing.assert_allclose(pdp.x[0, 0, :-1], default, atol=0.1)
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "random-forest", "logistic", "interactions", "gam"])
+def test_hybrids_of_a_mixed_table_get_the_models_own_output(name, rng):
+    table = mixed_table(400).assign(street=lambda own: rng.integers(70, size=400).astype(str))
+    table["fraud"] |= table.street.str.endswith("7")
+    rows = table.drop(columns="fraud")
+    model = fit_model(name, rows, table.fraud.to_numpy(), Classes((0, 1)), 0, Cache(False))
+    picks, grid = rng.integers(400, size=(40, 6)), rng.integers(400, size=5)
+
+    def plainly(picks):
+        return model.output(pd.DataFrame({own: rows[own].array.take(picks[:, j]) for j, own in enumerate(rows)}))
+
+    varied = Mixer(model, rows).varied(picks, grid)
+    np.testing.assert_allclose(Mixer(model, rows)(picks), plainly(picks), atol=1e-9)
+    for column, point in np.ndindex(6, 5):
+        changed = np.where(np.arange(6) == column, grid[point], picks)
+        np.testing.assert_allclose(varied[:, column, point], plainly(changed), atol=1e-9)
+
+
+def test_conditional_plots_show_effects_that_cancel_when_pooled(rng):
+    rows = pd.DataFrame({"age": rng.normal(size=200), "group": ["p", "q"] * 100})
+
+    def model(own):
+        return np.where(own.group == "p", own.age, -own.age)
+
+    given = simevals.explain("conditional-pdp", model, rows, by="Group")
+    assert given.lines == ["group = p", "group = q"] and given.levels == {"group": ["p", "q"]}
+    np.testing.assert_allclose(given.heights[0, 0, :, :-1], np.outer([1, -1], given.x[0, 0, :-1]))
+    np.testing.assert_allclose(simevals.explain("pdp", model, rows).heights[:, 0], 0, atol=1e-12)
+    assert simevals.explain("conditional-pdp", model, rows, by="age").lines == ["low age", "middle age", "high age"]
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_causal_plots_follow_the_path_coefficients(rng, fitted):
+    rows = pd.DataFrame({"x": rng.normal(size=4000)})
+    rows["m"] = 2 * rows.x + rng.normal(size=4000)
+    rows["n"] = 3 * rows.m + rng.normal(size=4000)
+    causal = {"n": ["m"], "m": ["x"]} if fitted else {"m": lambda own: 2 * own.x, "n": lambda own: 3 * own.m}
+    plots = simevals.explain("causal-pdp", lambda own: own.x + 10 * own.m + own.n, rows, causal=causal)
+    slopes = (plots.heights[0, :, :, 1] - plots.heights[0, :, :, 0]) / (plots.x[0, :, 1:2] - plots.x[0, :, :1])
+    assert plots.lines == ["total", "direct", "indirect"]
+    np.testing.assert_allclose(slopes, [[27, 1, 26], [13, 10, 3], [1, 1, 0]], rtol=0.02 if fitted else 1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("causal", "message"),
+    [({"a": ["b"], "b": ["a"]}, "cycle"), ({"a": ["e"]}, "no column 'e'"), (None, "needs a causal model")],
+)
+def test_a_bad_causal_model_is_named(rows, causal, message):
+    with pytest.raises(simevals.SimEvalsError, match=message):
+        simevals.explain("causal-pdp", lambda own: own.a, rows, causal=causal)
+
+
+def test_top_k_keeps_the_plots_that_vary_most_and_episodes_keep_their_own_categories(rows):
+    plots = simevals.explain("ice", lambda own: 3 * own.a + own.c, rows).limited(View(top_k=1, hidden=["a"]))
+    assert [name for name, _ in plots.draw(0)] == ["c"]
+    first, second = (
+        simevals.explain("pdp", lambda own: own.kind.map(ord), pd.DataFrame({"kind": list(kinds)}))
+        for kinds in ("ab", "cb")
+    )
+    joined = first.followed_by([second])
+    assert (joined.draw(0), joined.draw(2)) == ([("kind", "97 at a, 98 at b")], [("kind", "99 at c, 98 at b")])
+
+
+def test_permutation_importance_is_scikit_learns(rows):
+    labels = rows.a + rows.b / 2 > 0
+    model = LogisticRegression().fit(rows, labels)
+    ours = simevals.explain("permutation-importance", model, rows[:3], rows, labels=labels, repeats=50)
+    theirs = permutation_importance(model, rows, labels, scoring="neg_brier_score", n_repeats=50, random_state=0)
+    np.testing.assert_allclose(ours.values, np.tile(theirs.importances_mean, (3, 1)), atol=0.01)

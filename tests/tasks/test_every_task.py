@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import tiny_task
+
+from simevals import registry
+from simevals.engine.plan import make_plan
+from simevals.engine.screening import Screening
+from simevals.engine.training import Trainer
+from simevals.engine.workers import open_workers
+from simevals.fit import misfit
+from simevals.kinds.restoring import observations_of
+from simevals.loading import load_study
+from simevals.result import load
+
+
+@pytest.mark.parametrize("name", registry.available("task"))
+def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_labels(name, rng):
+    study = load_study(tiny_task(name), [("agents", ["linear"])])
+    assert not any(misfit(own, study.task) for own in make_plan(study).explainers)
+    study = study.model_copy(update={"explainers": study.explainers[:2]})
+    with open_workers(lambda *_: None) as workers:
+        result = make_plan(study).run(None, workers)
+        cached = make_plan(study).gather(workers).material
+    with open_workers(lambda *_: None, jobs=1, cache=False) as workers:
+        plan = make_plan(study, cache=False)
+        fresh = plan.gather(workers).material
+        assert np.array_equal(fresh.outcomes.labels, cached.outcomes.labels) and fresh.data.same_as(cached.data)
+        assert all(own.same_as(cached.explanations[arm]) for arm, own in fresh.explanations.items())
+
+        material = next(iter(fresh.parts().values()))
+        outcomes = replace(material.outcomes, labels=rng.permutation(material.outcomes.labels))
+        shuffled = Screening(
+            plan.task, study, replace(material, outcomes=outcomes), plan.agents, Trainer(0, 0, workers)
+        )
+        rows = [row for row in shuffled.tables()["table"] if row["role"] == "explanation"]
+    assert len(rows) == 2 and all(row["verdict"] != "helps" and row["bits_low"] < 0 for row in rows)
+    assert result.cases.groupby("group").fold.nunique().max() == 1
+
+    result.save("run")
+    for arm, restored in observations_of(load("run")).items():
+        if not arm.endswith("placebo"):
+            (shown,) = (own.observations.panels for own in shuffled.arms if own.name == arm)
+            assert all(panel.draw(3) == restored.panels[part].draw(3) for part, panel in shown.items())
