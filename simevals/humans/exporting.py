@@ -214,4 +214,6 @@ def _cautions(result: Result, wording: Wording, typeface: Typeface | None, enric
             f"The images lack the characters {listing(sorted(typeface.missing), 5)}; the site is not affected. "
             "Export again with a --font that has them."
         )
+    if typeface is not None and typeface.met_right_to_left:
+        notes.append("The images set right-to-left text in the wrong order of words. Use the site for this study.")
     return notes

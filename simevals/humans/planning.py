@@ -123,6 +123,11 @@ def plan(
             f"Out of reach: over {_PER_ARM[-1]} participants for each arm. An explanation helps more on some cases "
             "than on others, so more cases (--cases) can do what more people cannot."
         )
+    if (groups := result.facts["groups"]) < min(table["cases"].max(), result.facts["cases"]):
+        notes.append(
+            f"The run has only {groups:,} groups, so test cases will share them. The plan takes cases as independent, "
+            "and so overstates power if an explanation helps more in some groups than in others."
+        )
     summary = (
         f"Arms: {in_words(chosen)}, {design} subjects. Each is tested against {chosen[0]}, on which people are right "
         f"{accuracy:.0%} of the time, two-sided at {ALPHA} with Holm's correction. The target is {power:.0%} power; "

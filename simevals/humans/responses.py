@@ -68,10 +68,14 @@ def _folder(folder: Path, named: Mapping[str, str]) -> tuple[pd.DataFrame, list[
             raise SimEvalsError(f"{path.name}: {error}") from error
         try:
             if not _is_exported(table):
-                check_roles(find_roles(table.columns, named), table.columns)
-            tables[path.name] = table
+                check_roles(roles := find_roles(table.columns, named), table.columns)
         except SimEvalsError as error:
             passed[path.name] = f"{path.name}: {error}"
+            continue
+        # Alone in its column, an arm called "none" reads as missing, and its participants would be lost.
+        if not _is_exported(table) and table[roles["arm"]].isna().all():
+            raise SimEvalsError(f'In {path.name}, the arm is empty or "none" throughout. Join the files into one.')
+        tables[path.name] = table
     if not tables:
         raise SimEvalsError(
             next(iter(passed.values()), f"There are no responses in {folder} yet. Put CSV files there.")

@@ -78,6 +78,10 @@ def _marked(
 ) -> dict[str, pd.Series]:
     marker = Marker(given["truth"], meanings, notes)
     truth, answers = marker.truth, marker.read(given["decision"])
+    if answers.isna().all():
+        raise SimEvalsError(
+            f"Column {given['decision'].name!r} holds no answers. Name another: --column decision=NAME."
+        )
     escalated = (answers == ESCALATED) & (ESCALATED not in marker.classes)
     decided = answers.mask(escalated, truth)
     columns = {"correct": (decided == truth).astype(float)}

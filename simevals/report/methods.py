@@ -71,21 +71,22 @@ def _explainers(result: "Result") -> Iterator[Piece]:
             yield f"The {arm} explainer failed and was left out. "
             continue
         method, scale = about[arm]["method"], about[arm]["scale"]
+        scale = scale or result.facts.get("shown", {}).get(arm, {}).get("members", {}).get("scale", "")
         is_built_in = str(plugin.get("package")).startswith("simevals ") and plugin["name"] in references.EXPLAINERS
         words, sources = references.EXPLAINERS[plugin["name"]] if is_built_in else ("our own explanations", [])
         yield f"The {arm} arm showed {words}"
         yield sources + [references.TREE_SHAP] * (is_built_in and ("tree SHAP" in method or "TreeExplainer" in method))
         wraps = plugin["name"].endswith("-package") or "Captum" in method
-        origin = "as implemented in SimEvals" if is_built_in else f"from {plugin.get('package')}"
+        if "package" in plugin and not wraps:
+            yield ", computed by SimEvals" if is_built_in else f", computed by {plugin['package']}"
         details = [
-            origin * ("package" in plugin and not wraps),
-            method,
-            "no background set" * ("path-dependent" in method),
+            method * (method != words),
+            "with no background set" * ("path-dependent" in method),
             f"on the {scale} scale" * (scale not in ("", "raw")),
-            "on the model's raw output" * (scale == "raw" and is_built_in and bool(sources)),
-            ", ".join(_options(plugin)),
+            "on the scale of the model's raw output" * (scale == "raw" and plugin["name"].startswith(("shap", "lime"))),
         ]
-        yield (f", {listed}. " if (listed := "; ".join(filter(None, details))) else ". ")
+        yield f": {listed}" if (listed := ", ".join(filter(None, details))) else ""
+        yield f" ({', '.join(options)}). " if (options := _options(plugin)) else ". "
 
 
 def _screen(result: "Result") -> Iterator[Piece]:

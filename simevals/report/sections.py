@@ -74,7 +74,7 @@ def interval_drawings(result: "Result") -> list[Drawing]:
 
 
 def sections(result: "Result") -> list[Section]:
-    makers = (_verdicts, _flags, _curves, _sweeps, _pairs, _slices, _explainers)
+    makers = (_verdicts, _flags, _slices, _curves, _sweeps, _pairs, _explainers)
     return [section for make in makers for section in make(result)]
 
 
@@ -96,8 +96,8 @@ def _verdicts(result: "Result") -> Iterator[Section]:
         own["verdict"] = own["verdict"].where(own["role"] == "explanation", "(" + own["role"] + ")")
         for column in _BITS:
             own[f"placebo_{column}"] = rows[column].reindex(own.index.map(placebo_name)).to_numpy()
-        figures_shown = own.columns[own.columns.str.match("score|gain|bits|placebo")]
-        own = own[["verdict", *figures_shown, "p", "cases_needed"]].dropna(axis=1, how="all")
+        bits, metric = (own.columns[own.columns.str.match(names)] for names in ("bits|placebo", "score|gain"))
+        own = own[["verdict", *bits, "p", *metric, "cases_needed"]].dropna(axis=1, how="all")
         title = f"Agent {agent}" + (" (headline)" if not place and len(agents_of(result)) > 1 else "")
         sheets.append(Sheet(_numbered("verdicts", place), title, _named_metric(own.reset_index(), result)))
     text = (
@@ -167,11 +167,16 @@ def _slices(result: "Result") -> Iterator[Section]:
     rows = agent_rows(result).dropna(subset="bits")
     arms, agent = list(rows.index[rows["role"] != "placebo"]), agents_of(result)[0]
     slices = headline_part(result, result.slices, arms)
-    for by in [] if slices.empty else sorted(slices["by"].unique(), key=lambda by: by != "scenario"):
+    for by in [] if slices.empty else sorted(slices["by"].unique(), key=lambda by: (by == "model", by)):
         own = slices[slices["by"] == by].drop(columns="by").dropna(axis=1, how="all")
         own = own.sort_values("slice", kind="stable").set_index("slice").rename_axis(by).reset_index()
         title = _SLICES.get(by, f"By {by}")
-        sheet = Sheet(f"by-{by}", "Every arm", _named_metric(own, result), len(own) > 16 or by in ("model", "scenario"))
+        sheet = Sheet(
+            f"by-{by}",
+            "Every arm in every slice",
+            _named_metric(own, result),
+            len(own) > 16 or by in ("model", "scenario"),
+        )
         text = f"For the {agent} agent. These breakdowns describe; they carry no verdicts."
         if by == "scenario" and "score" in own:
             yield _scenarios(result, own, arms, sheet, text)

@@ -46,8 +46,7 @@ def _intervals(frame: pd.DataFrame, name: str) -> list[str]:
     widths = (high - low)[high > low]
     places = int(np.clip(1 - np.floor(np.log10(widths.median() / 2)), 0, 8)) if len(widths) else 3
     signed = name.endswith(_SIGNED)
-    if not signed and (typical := value.abs().median()) > 0:
-        places = max(places, min(2 - int(np.floor(np.log10(typical))), 3))
+    places = places if signed else max(places, min(_places(value), 3))
     form = f"{'+' if signed else ''}z,.{places}f"
     return [
         "" if np.isnan(own) else f"{own:{form}}" + ("" if np.isnan(start) else f" [{start:{form}}, {end:{form}}]")
@@ -55,7 +54,16 @@ def _intervals(frame: pd.DataFrame, name: str) -> list[str]:
     ]
 
 
+def _places(values: pd.Series) -> int:
+    """Decimals that give a typical value three digits."""
+    typical = values[np.isfinite(values) & (values != 0)].abs().median()
+    return 0 if pd.isna(typical) else int(np.clip(2 - np.floor(np.log10(typical)), 0, 8))
+
+
 def _cells(name: Any, values: pd.Series) -> list[str]:
+    numbers = pd.Series([own for own in values if isinstance(own, float | np.floating)], dtype=float).dropna()
+    places = _places(numbers) if (numbers % 1).any() else 0
+
     def cell(value: Any) -> str:
         if isinstance(value, list | tuple):
             return ", ".join(map(str, value))
@@ -67,8 +75,7 @@ def _cells(name: Any, values: pd.Series) -> list[str]:
             return str(value)
         if name == "p":
             return f"{value:.3f}" if value >= 0.001 else "<0.001"
-        number = float(value)
-        return f"{number:z,.0f}" if number.is_integer() or abs(number) >= 100 else f"{number:.3g}"
+        return f"{value:z,.{places}f}"
 
     return [cell(value) for value in values]
 

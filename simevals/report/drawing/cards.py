@@ -1,5 +1,6 @@
 """One case under one arm, as cards. No card names a method, so participants cannot tell which arm they are in."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -32,7 +33,7 @@ def screen(shown: Observations, case: int, answers: Mapping[str, str]) -> list[C
     score = _score(shown, case, answers)
     cards = _data_cards(shown.data.take(np.array([case])), score)
     if score is not None and not isinstance(score, Sets):
-        cards.append(Card("score", "The model", [Pairs(score.draw(0))]))
+        cards.append(Card("score", "The model", [Pairs(score.draw(0))], _score_note(score)))
     if shown.explanation is not None:
         cards.append(explanation_card(shown, case, answers))
     by_slot = {card.slot: card for card in cards}
@@ -44,6 +45,12 @@ def _score(shown: Observations, case: int, answers: Mapping[str, str]) -> Panel 
     if isinstance(score, Score) and score.about_label and not isinstance(score, Affinities):
         return replace(score, values=score.values.set_axis(list(answers.values()), axis=1))
     return score
+
+
+def _score_note(score: Panel) -> str:
+    if isinstance(score, Affinities):
+        return "Higher is a closer match."
+    return "From 0 (unlikely) to 1 (likely)." * (isinstance(score, Score) and score.is_probability)
 
 
 def _members(panel: Panel | None) -> Panel | None:
@@ -67,9 +74,11 @@ def explanation_card(shown: Observations, case: int, answers: Mapping[str, str])
     score = _score(shown, case, answers)
     own = dict(Table(data.values).draw(0)) if isinstance(data, Table) else {}
     if isinstance(panel, Sets):
-        examples = _members(data)
-        lined_up = examples is not None and len(examples.values) == len(panel.of_case(0).values)
-        return explained_members_card(panel.of_case(0), examples if lined_up else None, _members(score), panel.title)
+        examples, members = _members(data), panel.of_case(0)
+        if isinstance(score, Score) and score.about_label and "outcome" in members.values:
+            members = replace(members, values=members.values.astype({"outcome": str}).replace({"outcome": answers}))
+        lined_up = examples is not None and len(examples.values) == len(members.values)
+        return explained_members_card(members, examples if lined_up else None, _members(score), panel.title)
     if isinstance(panel, Attribution):
         return _bars_card(panel, own, score)
     if isinstance(panel, Highlight) and isinstance(data, Documents):
@@ -86,9 +95,9 @@ def explanation_card(shown: Observations, case: int, answers: Mapping[str, str])
         rule = [*(conditions if panel.statements(0) else lines[:-2]), *lines[-2:]]
         return Card("explanation", _TITLE, [Pairs(rule)], "A rule that this case meets.")
     if isinstance(panel, Counterfactuals) and panel.statements(0):
-        rows = [[Run(name), Run(own.get(name, "")), Run(text)] for name, text in lines]
+        rows = [[Run(name), Run(own.get(name, "")), Run(text)] for name, text in panel.statements(0)]
         note = "With all these changes, the model would decide otherwise."
-        return Card("explanation", _TITLE, [Grid(["feature", "now", "change"], rows)], note)
+        return Card("explanation", _TITLE, [Grid(["feature", "now", "changed to"], rows)], note)
     return Card("explanation", _TITLE, [Pairs(lines)])
 
 
@@ -132,6 +141,9 @@ def _pieces(text: str, marks: Sequence[Mark]) -> list[tuple[str, float]]:
     """The text cut wherever a mark starts or ends, each piece with the sum of the weights on it."""
     cuts = sorted({0, len(text), *(place for mark in marks for place in mark[:2])})
     return [
-        (text[start:end], sum(weight for first, last, weight in marks if first <= start and end <= last))
+        (
+            re.sub(r"\n\s+", "\n", text[start:end]),
+            sum(weight for first, last, weight in marks if first <= start and end <= last),
+        )
         for start, end in pairwise(cuts)
     ]

@@ -42,7 +42,7 @@ def examples_card(members: Panel, score: Panel | None, name: str, slot: Slot = "
 def explained_members_card(members: Panel, examples: Panel | None, score: Panel | None, name: str) -> Card:
     """`examples` are the rows that `members` explain, one for one, if they are on the screen."""
     count = len(members.values)
-    title = f"Explanation of {count:,} {name}{'s' * (count != 1)}"
+    title = f"{count:,} {name}{'s' * (count != 1)}, explained"
     if isinstance(members, Attribution):
         return _weights_card(members, examples, _scores(score), name, title)
     if isinstance(members, Curves):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import groupby, pairwise
 from pathlib import Path
+from unicodedata import bidirectional
 
 import numpy as np
 from matplotlib import get_data_path
@@ -46,15 +47,17 @@ class Typeface:
         with blaming(f"Reading the font {path}", "Give a .ttf or .otf file."):
             self._known = set(map(chr, FT2Font(str(path)).get_charmap()))
         self.missing: set[str] = set()
+        self.met_right_to_left = False  # words are always set from the left
         self.font = cache(lambda size: ImageFont.truetype(path, size * _SCALE))
         self.width = cache(self._width)
         self.mask = cache(self._mask)
 
     def _width(self, text: str, size: int) -> float:
-        return self.font(size).getlength(text) / _SCALE
+        return self.font(size).getlength(re.sub(r"\s", " ", text)) / _SCALE
 
     def _mask(self, word: str, size: int) -> Image.Image:
         """Words recur from screen to screen, and shaping them is most of the work."""
+        self.met_right_to_left |= any(bidirectional(own) in ("R", "AL") for own in word)
         self.missing |= {own for own in set(word) - self._known if own.isprintable() and not own.isspace()}
         mask = Image.new("L", (round((self.width(word, size) + 3) * _SCALE), round(size * _LEADING * _SCALE)))
         ImageDraw.Draw(mask).text((0, 0.1 * size * _SCALE), word, fill=255, font=self.font(size))
@@ -66,9 +69,8 @@ def paint(cards: Sequence[Card], typeface: Typeface) -> Image.Image:
     for place, card in enumerate(cards):
         page.card(card, ruled=place > 0)
     image = Image.new("RGB", (round(_WIDTH * _SCALE), round((page.y + _MARGIN) * _SCALE)), "white")
-    pen = ImageDraw.Draw(image, "RGBA")
     for step in page.steps:
-        step(image, pen)
+        step(image)
     return image
 
 
@@ -81,7 +83,7 @@ class _Page:
 
     def __init__(self, typeface: Typeface) -> None:
         self.typeface, self.y = typeface, float(_MARGIN)
-        self.steps: list[Callable[[Image.Image, ImageDraw.ImageDraw], object]] = []
+        self.steps: list[Callable[[Image.Image], object]] = []
 
     def card(self, card: Card, *, ruled: bool) -> None:
         if ruled:
@@ -102,15 +104,16 @@ class _Page:
                     case Bars():
                         self._bars(block)
                     case Passage():
-                        self.y += self._text(block.title, _MARGIN, self.y, _INNER, _SMALL, SOFT)
-                        self.y += self._runs(block.runs, _MARGIN, self.y, _INNER) + _GAP / 2
+                        self.y += self._text(block.title, _MARGIN, self.y, _INNER, _HEADING, BLUE)
+                        self.y += self._runs(block.runs, _MARGIN, self.y, _INNER) + _GAP
 
     def _box(self, x: float, y: float, width: float, height: float, colour: str) -> None:
-        self.steps.append(lambda image, pen: pen.rectangle(_scaled(x, y, x + width, y + height), colour))
+        left, top, right, depth = _scaled(x, y, x + width, height)
+        self.steps.append(lambda image: image.paste(colour, (left, top, max(right, left + 1), top + max(depth, 1))))
 
     def _word(self, word: str, x: float, y: float, size: int, colour: str) -> None:
         mask, (left, top) = self.typeface.mask(word, size), _scaled(x, y)
-        self.steps.append(lambda image, pen: image.paste(colour, (left, top), mask))
+        self.steps.append(lambda image: image.paste(colour, (left, top), mask))
 
     def _text(self, text: str, x: float, y: float, width: float, size: int = _TEXT, colour: str = INK) -> float:
         return self._runs([Run(text)], x, y, width, size, colour) if text else 0.0
@@ -121,9 +124,9 @@ class _Page:
         """Wrapped text; returns its height. A word wider than the line breaks between its letters."""
         left, top, line = 0.0, 0.0, size * _LEADING
         for run in runs:
-            for word in re.findall(r"\n|\s|\S+", run.text):
+            for word in re.findall(r"\n| |\S+", re.sub(r"[^\S\n]|[\x00-\x08\x0e-\x1f]", " ", run.text)):
                 for piece in [word] if self.typeface.width(word, size) <= width else word:
-                    room = self.typeface.width(" " if piece.isspace() else piece, size)
+                    room = self.typeface.width(piece, size)
                     if piece == "\n" or (left + room > width + 0.5 and not piece.isspace()):
                         left, top = 0.0, top + line
                     if piece.isspace() and not left:
@@ -203,7 +206,7 @@ class _Page:
             drawn = Image.fromarray(tile.pixels).resize((width, height), Image.Resampling.NEAREST)
         else:
             drawn = _strokes(tile.strokes, width, height)
-        self.steps.append(lambda image, pen: image.paste(drawn, (left, top)))
+        self.steps.append(lambda image: image.paste(drawn, (left, top)))
         for label in tile.labels if isinstance(tile, Sketch) else ():
             shift = {"start": 0, "middle": 0.5, "end": 1}[label.anchor] * self.typeface.width(label.text, _TICK)
             self._word(" ".join(label.text.split()), x + label.x - shift, y + label.y - _TICK, _TICK, SOFT)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from simevals.data.columns import Column
 from simevals.kinds.curves import Curves
@@ -15,6 +16,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 222, 8, 118
 _ROW = 14  # for each category
 _LEVELS_LEFT = 104
 _MOST_LEVELS = 16
+_LETTERS_ACROSS = 27
 _DASHES = ((), (7, 4), (2, 3), (9, 3, 2, 3), (4, 4), (12, 4))
 
 Range = tuple[float, float]
@@ -36,9 +38,12 @@ def _ticks(span: Range, is_date: bool = False) -> list[str]:
 
 
 class _Axes:
-    """A quantity runs along the bottom. Categories run down the side instead, where their names fit."""
+    """A quantity runs along the bottom. So do a few categories; more run down the side, where their names fit."""
 
     def __init__(self, title: str, x: Range, y: Range | None, levels: Sequence[str], is_date: bool = False) -> None:
+        across: Sequence[str] = []
+        if levels and max(map(len, levels)) * len(levels) <= _LETTERS_ACROSS:
+            x, across, levels = (-0.5, len(levels) - 0.5), levels, []
         self._x, self._y, self._levels = x, y or (-0.5, 0.5), levels
         self._bottom = _TOP + _ROW * len(levels) if levels else _BOTTOM if y else 44
         self._left = _LEVELS_LEFT if levels else _LEFT if y else 8
@@ -51,13 +56,25 @@ class _Axes:
         if y and not levels:
             low, high = _ticks(y)
             self.sketch.labels.extend([Label(_LEFT - 6, _BOTTOM + 2, low, "end"), Label(_LEFT - 6, 13, high, "end")])
-        if along := (y and _ticks(y)) if levels else _ticks(x, is_date):
-            height = self._bottom + 17
+        height = self._bottom + 17
+        for place, level in enumerate(across):
+            self.sketch.labels.append(Label(round(np.interp(place, x, (self._left, _RIGHT)), 1), height, level))
+        if not across and (along := (y and _ticks(y)) if levels else _ticks(x, is_date)):
             self.sketch.labels.append(Label(self._left - 3, height, along[0], "start"))
             self.sketch.labels.append(Label(_RIGHT + 3, height, along[1], "end"))
+            if not (levels or is_date):
+                self._middle_ticks(height)
         if y and y[0] < 0 < y[1]:
             ends = np.array([-0.5, len(levels) - 0.5] if levels else x)
             self.sketch.strokes.append(Stroke(self.points(ends, np.zeros(2)), RULE))
+
+    def _middle_ticks(self, height: int) -> None:
+        """Round values, away from the labels at the ends."""
+        for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*self._x):
+            place = round(float(np.interp(tick, self._x, (self._left, _RIGHT))), 1)
+            if self._left + 45 < place < _RIGHT - 45 and len(text := f"{tick:z,.6g}") <= 6:
+                self.sketch.labels.append(Label(place, height, text))
+                self.sketch.strokes.append(Stroke(np.array([[place, height - 14], [place, height - 11]]), SOFT))
 
     def points(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         known = np.isfinite(x) & np.isfinite(y)
@@ -82,8 +99,7 @@ def curve_sketches(curves: Curves) -> list[Sketch]:
         for line in range(len(curves.lines)):
             colour, dashes = _style(line)
             for own_x, own in zip(x[:, :-1], heights[:, line, :-1], strict=True):
-                if len(points := axes.points(own_x, own)):
-                    points = points[np.argsort(points[:, 1 if levels else 0])]
+                if len(points := axes.points(np.sort(own_x), own[np.argsort(own_x)])):
                     axes.sketch.strokes.append(Stroke(points, colour, width, opacity, dashes))
                     if (levels and not many) or len(points) == 1:
                         axes.sketch.strokes.append(Stroke(points, colour, 5, opacity, dots=True))
