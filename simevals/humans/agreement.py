@@ -57,6 +57,17 @@ def side_by_side(result: Result, gains: pd.DataFrame, matched: Mapping[str, str]
     return both[["agent", "arm", *both.columns.drop(["agent", "arm"])]].reset_index(drop=True)
 
 
+def in_a_sentence(agreement: pd.DataFrame) -> str:
+    """For the headline agent."""
+    row = agreement.iloc[0]
+    sure = (
+        f"and on {row.same_sign_when_decided} of the {row.both_decided} that both sides decided"
+        if row.both_decided
+        else "but none was decided by both sides, so this says little"
+    )
+    return f"People and the {row.agent} agent agree in sign on {row.same_sign} of {row.arms} arms, {sure}."
+
+
 def agreement_by_agent(both: pd.DataFrame) -> pd.DataFrame:
     """A sign means little unless both sides are sure of it, so those arms are also counted apart."""
     rows = []

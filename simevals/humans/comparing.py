@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simevals.errors import SimEvalsError, listing, suggestion
-from simevals.humans.agreement import agreement_by_agent, guess_baseline, match_arms, side_by_side
+from simevals.humans.agreement import agreement_by_agent, guess_baseline, in_a_sentence, match_arms, side_by_side
 from simevals.humans.measures import Measurer
 from simevals.humans.responses import read_trials
 from simevals.humans.trials import Trials
@@ -101,10 +101,12 @@ def compare_trials(
             notes.append(f"The run has no arm like {listing(unmatched)}. Pair arms with --match THEIRS=OURS.")
         if trials.run not in (None, result.identity):
             notes.append("The study was exported from another run than this one.")
+    agreement = both if both.empty else agreement_by_agent(both)
+    said = [_conclusion(measure, baseline, headline, pairs), *_cautions(trials, table)]
     return Comparison(
         measure=measure,
         baseline=baseline,
-        conclusion=" ".join([_conclusion(measure, baseline, headline, pairs), *_cautions(trials, table)]),
+        conclusion=" ".join(said if agreement.empty else [*said, in_a_sentence(agreement)]),
         notes=notes,
         columns=trials.columns,
         table=table,
@@ -112,7 +114,7 @@ def compare_trials(
         pairs=pairs,
         confidence=measurer.by_confidence(),
         beside_agents=both,
-        agreement=both if both.empty else agreement_by_agent(both),
+        agreement=agreement,
     )
 
 

@@ -205,6 +205,8 @@ def _cautions(result: Result, wording: Wording, typeface: Typeface | None, enric
         notes.append(
             "The consent page has placeholder text. Give the text that your ethics board approved with --consent."
         )
+    if all(option.isdigit() for option in wording.options):
+        notes.append(f"The buttons read {listing(wording.options)}. Give them words with --answer CLASS=TEXT.")
     if enriched:
         notes.append(
             "Each answer is equally common among the cases, unlike in the run. --mix natural keeps the run's mix."

@@ -72,6 +72,8 @@ def marked_with(key: Key, table: pd.DataFrame, threshold: float | None, keep_ina
     if threshold is not None and "model_score" in frame:
         frame["model_choice"] = 1 + (frame["model_score"] > threshold)
     if "model_choice" in frame:
+        if "model_score" in frame and threshold is None:
+            notes.append(f"The model is taken to say {key.options[1]!r} when its score is above 0.5 (--threshold).")
         frame["model_correct"] = (frame["model_choice"] == frame["truth"]).astype(float)
         frame["followed"] = (frame["model_choice"] == choice).astype(float)
     if "amount" in frame:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.special import ndtri
 
 from simevals.errors import SimEvalsError, suggestion
 from simevals.humans.comparing import FEW, compare_trials
@@ -33,6 +31,7 @@ _TRIALS = (DEFAULT_TRIALS // 2, DEFAULT_TRIALS, DEFAULT_TRIALS * 2)
 _PER_ARM = (4, 8, 16, 32, 64, 128, 256, 512)
 _ABOVE_CHANCE = 0.4  # the assumed accuracy without an explanation, from chance (0) to perfect (1)
 _SURE = 0.995
+_RESOLUTION, _CLOSE = 0.07, 0.01  # a search ends this near in participants, or in power
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,17 +162,18 @@ def _ladder(simulation: Simulation, effects: list[float]) -> pd.DataFrame:
 
 
 def _needed(simulation: Simulation, effect: float, ladder: pd.Series, target: float) -> dict[str, float]:
-    """Interpolate on the ladder, then add people until a simulation of that very size reaches the target."""
+    """Bisect between two rungs of the ladder. The power given is that of a simulation of the very size given."""
     if ladder.max() < target:
         return {"participants": np.nan, "power": np.nan}
-    arms, above = simulation.design.arms, int(np.argmax(ladder >= target))
-    rungs = ladder.iloc[max(above - 1, 0) : above + 1]
-    count = np.interp(ndtri(target), ndtri(rungs.clip(0.001, 0.999)), np.sqrt(rungs.index)) ** 2
-    while (count := arms * ceil(count / arms - 1e-9)) < rungs.index[-1]:
-        if (power := simulation.power(count, [effect])[0]) >= target:
-            return {"participants": count, "power": power}
-        count *= 1.05
-    return {"participants": rungs.index[-1], "power": rungs.iloc[-1]}
+    arms, rung = simulation.design.arms, int(np.argmax(ladder >= target))
+    too_few, enough, power = int(ladder.index[max(rung - 1, 0)]), int(ladder.index[rung]), ladder.iloc[rung]
+    while enough - too_few > max(arms, _RESOLUTION * enough) and power > target + _CLOSE:
+        middle = (too_few + enough) // (2 * arms) * arms
+        if (found := simulation.power(middle, [effect])[0]) >= target:
+            enough, power = middle, found
+        else:
+            too_few = middle
+    return {"participants": enough, "power": power}
 
 
 def _from_pilot(

@@ -14,6 +14,7 @@ from simevals.humans.answers import spelled, spelling
 from simevals.humans.columns import check_roles, find_roles, words_of
 from simevals.humans.key import SCREEN, find_key, marked_with
 from simevals.humans.trials import Trials, trials_of
+from simevals.result import RESULTS
 
 
 def read_trials(
@@ -58,6 +59,8 @@ def _is_exported(table: pd.DataFrame) -> bool:
 
 def _folder(folder: Path, named: Mapping[str, str]) -> tuple[pd.DataFrame, list[str]]:
     """Tables that are not responses, such as a summary, are passed over."""
+    if (folder / RESULTS).is_file():
+        raise SimEvalsError(f"{folder} is a run's folder. Give the responses after it: simevals compare DIR RESPONSES.")
     if (folder / "responses").is_dir():
         folder = folder / "responses"
     tables, passed = {}, {}

@@ -60,6 +60,9 @@ def trials_of(
         frame = _expanded(frame, given["correct"], given["trials"])
     else:
         frame["correct"] = as_marks(given["correct"])
+    for role in ("seconds", "confidence", "amount", "model_decision", "model_score", "model_correct"):
+        if role in given and (missing := given[role].isna().sum()):
+            notes.append(f"{missing:,} rows have no {roles[role]!r}, and are left out of what needs it.")
     is_crossed = {"participant", "case"} <= set(frame) and "trials" not in given
     if is_crossed and (repeats := frame.duplicated(["participant", "case"]).sum()):
         notes.append(f"In {repeats:,} trials, a participant saw a case again. They are kept.")

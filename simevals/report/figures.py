@@ -34,6 +34,7 @@ def interval_figure(result: "Result", agent: str | None = None, measure: str = "
     rows, baseline = agent_rows(result, agent).dropna(subset="bits"), baseline_arm(result)
     shown = rows[rows["role"] != "placebo"]
     axes = ax or new_figure(1.05 + 0.36 * len(shown)).subplots()
+    where = axes.get_yaxis_transform()
     for place, (arm, row) in enumerate(shown.iterrows()):
         paired = row["role"] == "explanation"
         colour = _COLOURS.get(row["verdict"], INK if paired else SOFT)
@@ -42,8 +43,8 @@ def interval_figure(result: "Result", agent: str | None = None, measure: str = "
             _interval(axes, rows.loc[placebo_name(str(arm))], measure, place + 0.2, linewidth=1, **_PLACEBO)
         verdict = "leaks label" if "encodes-label" in row["flags"] else row["verdict"] if paired else row["role"]
         weight = "bold" if arm in result.shortlist and row["verdict"] == "helps" else "normal"
-        where = axes.get_yaxis_transform()
         axes.text(1.02, place, verdict, transform=where, va="center", color=colour, weight=weight, size=9)
+    axes.hlines(np.arange(len(shown) - 1) + 0.5, 0, 1, _BAND, transform=where, linewidth=0.7, zorder=0)
     axes.axvline(rows.loc[baseline, measure], color=SOFT, linewidth=0.8, zorder=1)
     handles: list[Any] = [
         Line2D([], [], color=INK, label="arm", **_ARM),
@@ -146,7 +147,8 @@ def scenario_figure(scores: pd.DataFrame, missed: pd.DataFrame, higher_is_better
         colour = "white" if shade[row, column] > 0.7 else INK
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8.5)
     names = [wrapped(name, 18) for name in scores.columns]
-    axes.set_xticks(np.arange(len(names)) + 0.5, names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.xaxis.tick_top()
+    axes.set_xticks(np.arange(len(names)) + 0.5, names, rotation=35, ha="left", rotation_mode="anchor")
     axes.set_yticks(np.arange(len(scores)) + 0.5, [wrapped(arm) for arm in scores.index])
     axes.invert_yaxis()
     axes.tick_params(length=0)

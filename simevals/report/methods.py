@@ -46,8 +46,13 @@ def describe_cases(facts: Mapping[str, Any]) -> str:
     return f"{facts['cases']:,} {kind}{groups}, {100 * facts['class_shares'][-1]:.3g}% of them positive"
 
 
-def _options(plugin: Mapping[str, Any]) -> list[str]:
-    return [f"{name} = {value}" for name, value in plugin.items() if name not in _NOT_OPTIONS and value is not None]
+def _options(plugin: Mapping[str, Any], said: str = "") -> list[str]:
+    """Those that `said` does not already give, as in "5,000 samples"."""
+    return [
+        f"{name} = {in_words(list(map(str, value))) if isinstance(value, list) else value}"
+        for name, value in plugin.items()
+        if name not in _NOT_OPTIONS and value not in (None, []) and f" {value} {name}" not in said.replace(",", "")
+    ]
 
 
 def _setting(result: "Result") -> Iterator[Piece]:
@@ -58,7 +63,7 @@ def _setting(result: "Result") -> Iterator[Piece]:
     weighted = " once weighted back to the full data" * (result.cases["weight"].nunique() > 1)
     yield f"The {facts['task']} task had {describe_cases(facts)}{weighted}. "
     if model := facts.get("model", study["task"].get("model")):
-        yield f"The model was {model}. "
+        yield f"The model was {model if ' ' in model else f'“{model}”'}. "
     if study["holdout"]:
         use = "only they were scored" if study["confirm"] else "they were not used"
         yield f"We reserved {study['holdout']:.0%} of the groups for confirmation, and {use}. "
@@ -86,14 +91,14 @@ def _explainers(result: "Result") -> Iterator[Piece]:
             "on the scale of the model's raw output" * (scale == "raw" and plugin["name"].startswith(("shap", "lime"))),
         ]
         yield f": {listed}" if (listed := ", ".join(filter(None, details))) else ""
-        yield f" ({', '.join(options)}). " if (options := _options(plugin)) else ". "
+        yield f" ({', '.join(options)}). " if (options := _options(plugin, method)) else ". "
 
 
 def _screen(result: "Result") -> Iterator[Piece]:
     show = result.study["show"]
-    count = "all their items" if show["top_k"] == "all" else f"their {show['top_k']} largest items (top-k)"
-    digits = "as signs only" if show["sign_only"] else f"rounded to {show['digits']} significant digits"
-    yield f"Attributions, highlights and plots were limited to {count}, {digits}. "
+    count = "all" if show["top_k"] == "all" else f"only the {show['top_k']} largest"
+    digits = "reduced to their signs" if show["sign_only"] else f"rounded to {show['digits']} significant digits"
+    yield f"Where an explanation ranked features, marks or plots, {count} were shown (top-k). Weights were {digits}. "
     if show["hidden"]:
         yield f"Hidden from the screen: {'all features' if show['hidden'] == 'all' else in_words(show['hidden'])}. "
     seen = "the case and the model's score" if baseline_arm(result) == "score" else "the case alone"

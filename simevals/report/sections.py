@@ -175,7 +175,7 @@ def _slices(result: "Result") -> Iterator[Section]:
             f"by-{by}",
             "Every arm in every slice",
             _named_metric(own, result),
-            len(own) > 16 or by in ("model", "scenario"),
+            len(own) > 48 or by in ("model", "scenario"),
         )
         text = f"For the {agent} agent. These breakdowns describe; they carry no verdicts."
         if by == "scenario" and "score" in own:

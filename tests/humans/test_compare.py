@@ -115,6 +115,8 @@ def test_a_folder_of_files_is_read_whole_or_not_at_all(responses):
 
 def test_weak_evidence_is_said_in_the_conclusion(responses):
     assert "may be too narrow" in simevals.compare(responses.drop(columns="participant")).conclusion
+    gaps = responses.assign(seconds=responses.seconds[5:], confidence=np.nan)
+    assert "5 rows have no 'seconds'" in repr(simevals.compare(gaps))
     one_each = simevals.compare(responses[responses.participant < 4])
     assert "too few participants" in one_each.conclusion and set(one_each.gains.verdict) == {"undecided"}
     tied = simevals.compare(responses[responses.arm.isin(["control", "same"])]).conclusion
@@ -131,6 +133,7 @@ def test_agreement_with_agents_in_sign_and_rank(responses):
     gains = made.beside_agents.set_index("run_arm").human_gain[list(bits)]
     row = made.agreement.iloc[0]
     assert (row.arms, row.both_decided, row.same_sign_when_decided) == (3, 2, 1)
+    assert "1 of the 2 that both sides decided" in made.conclusion
     assert row.same_sign == 1 + (gains["mine"] < 0)
     assert row.kendall_tau == pytest.approx(kendalltau(list(bits.values()), gains)[0])
 

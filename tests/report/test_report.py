@@ -50,7 +50,7 @@ def test_every_preset_has_a_clean_offline_report_and_exports(browser, preset):
     result = tiny_run(preset, out="run")
     visit = opened(browser, "run/report.html")
     page, arms = visit.page, set(result.table.arm[result.table.role == "explanation"])
-    assert page.locator(".advice").inner_text() == result.advice
+    assert page.locator(".advice").inner_text() == result.advice.replace("`", "")
     assert page.locator("header svg").bounding_box()["y"] < 100
     assert set(page.locator(".exhibit").first.locator(".arms h4").all_inner_texts()) == arms
     page.set_viewport_size({"width": 360, "height": 700})
@@ -118,6 +118,18 @@ def test_runs_with_no_explanation_or_a_failed_one_have_reports(table):
     quick_run(table, ["shap", broken], out="failed")
     assert "No explanation was tested" in Path("none/report.html").read_text()
     assert "no luck" in Path("failed/report.html").read_text()
+
+
+@pytest.mark.filterwarnings("error:The result is saved")
+def test_ready_made_explanations_with_dates_several_classes_and_a_confirmation(rng):
+    cases = pd.DataFrame(rng.normal(size=(400, 2))).assign(day=pd.date_range("2030-01-01", periods=400, tz="UTC"))
+    arms = {"mine": cases[[0, 1]] * 0, "words": pd.DataFrame({"hint": rng.choice(["this", "that"], 400)})}
+    settings = {"agents": ["linear"], "holdout": 0.4, "confirm": True, "out": "run"}
+    result = simevals.evaluate(cases, rng.choice(["a", "b", "c"], 400), arms, **settings)
+    page = Path("run/report.html").read_text()
+    assert "No feature has any weight" in page and "<dt>hint</dt>" in page and "only they were scored" in page
+    key = pd.read_csv(simevals.export("run", trials=3, cases=3).folder / "private/key.csv")
+    assert result.cases.scored[key.case].all() and set(key.answer) == {"a", "b", "c"}
 
 
 def test_the_gallery_shows_the_extreme_cases_as_the_agent_saw_them(result):

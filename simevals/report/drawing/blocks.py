@@ -127,4 +127,5 @@ class Card:
     @property
     def is_wide(self) -> bool:
         tiles = sum(isinstance(block, Sketch | Picture) for block in self.blocks)
-        return tiles > 2 or any(isinstance(block, Passage | Grid) for block in self.blocks)
+        has_wide_grid = any(isinstance(block, Grid) and len(block.header) > 3 for block in self.blocks)
+        return tiles > 2 or has_wide_grid or self.slot in ("documents", "examples")

@@ -33,7 +33,8 @@ def screen(shown: Observations, case: int, answers: Mapping[str, str]) -> list[C
     score = _score(shown, case, answers)
     cards = _data_cards(shown.data.take(np.array([case])), score)
     if score is not None and not isinstance(score, Sets):
-        cards.append(Card("score", "The model", [Pairs(score.draw(0))], _score_note(score)))
+        lines = score.draw(0) if score.values.shape[1] > 1 else Table(score.values).draw(0)
+        cards.append(Card("score", "The model", [Pairs(lines)], _score_note(score)))
     if shown.explanation is not None:
         cards.append(explanation_card(shown, case, answers))
     by_slot = {card.slot: card for card in cards}
@@ -59,7 +60,8 @@ def _members(panel: Panel | None) -> Panel | None:
 
 def _data_cards(data: Panel, score: Panel | None) -> list[Card]:
     if isinstance(data, Documents):
-        query = [Card("case", "The query", [Passage("", [Run(data.queries[0])])])] if QUERY in data.values else []
+        asked = Passage("", [Run(text) for text, _ in _pieces(data.queries[0], [])])
+        query = [Card("case", "The query", [asked])] if QUERY in data.values else []
         return [*query, _documents_card(data, {})]
     if isinstance(data, Images):
         return [Card("case", "The image", pictures(data))]

@@ -14,6 +14,11 @@ function show(id) {
   scrollTo(0, 0);
 }
 
+function reveal(id) {
+  element(id).hidden = false;
+  element(id).scrollIntoView({ block: "nearest" });
+}
+
 // FNV-1a with a final mix, so that ids which differ in one character land far apart.
 function hash(text) {
   let value = 2166136261;
@@ -115,7 +120,7 @@ async function trial(code, counter, progress, total) {
   }
   const row = progress.open.row;
   if (row.choice !== "" && screen.kind !== "check") {
-    element("rating").hidden = false;
+    reveal("rating");
     row.confidence = await choose("levels", LEVELS);
     element("rating").hidden = true;
   }
@@ -124,7 +129,7 @@ async function trial(code, counter, progress, total) {
   if (screen.kind === "practice") {
     const right = STUDY.options[screen.answer - 1];
     element("verdict").textContent = `${row.choice === screen.answer ? "Right" : "Not right"}: the answer is “${right}”.`;
-    element("feedback").hidden = false;
+    reveal("feedback");
     element("next").focus({ preventScroll: true });
     await clicked("next");
   } else if (row.choice === "") {
