@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shap
-from benchmark import timed
 from lime.lime_text import LimeTextExplainer
 from scale import peak_gigabytes
 from sentence_transformers import SentenceTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import simevals
+from benchmarks.timing import timed
 from simevals.cases import Context
 from simevals.data.reading import read_table
 from simevals.kinds.documents import Candidates

@@ -23,6 +23,7 @@ from simevals.kinds.table import Table
 from simevals.models.fitting import needs_fitting
 from simevals.models.foreign import library_of, own_classes
 from simevals.models.model import Model
+from simevals.models.pipelines import with_columns
 from simevals.text.models import Classifier
 
 
@@ -65,14 +66,16 @@ def explain(
     needed = adapted.columns if adapted else list(cases.columns)
     train = cases if background is None else _background(background, needed)
     problems = Problems()
-    problems.messages += dict.fromkeys(unusable_columns(cases[needed]) + unusable_columns(train[needed]))
+    tables = [cases] if train is cases else [cases, train]
+    problems.messages += dict.fromkeys(own for table in tables for own in unusable_columns(with_columns(table, needed)))
     if labels is not None and len(labels) != len(train):
         problems.add(f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each.")
     problems.raise_any()
     codes = None if labels is None else Classes.of(pd.Series(labels), positive).codes(labels)
     context = Context(adapted, train, codes, seeds.generator(seed, "explain"), given_background=background is not None)
     panel = call_explainer(plugin, Table(cases), context)
-    if isinstance(panel, Attribution) and panel.values.columns.isin(cases.columns).all():
+    names = panel.values.columns
+    if isinstance(panel, Attribution) and not names.equals(cases.columns) and names.isin(cases.columns).all():
         return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))
     return panel
 

@@ -6,7 +6,7 @@ import runpy
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from os import PathLike
@@ -41,12 +41,19 @@ def available(kind: Kind) -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in sorted(entry_points(group=f"simevals.{kind}s"))}
 
 
+@cache  # scanning the installed packages takes longer than explaining a few rows
 def _entry(kind: Kind, name: str) -> EntryPoint:
     entries = available(kind)
     if name not in entries:
         hint = f"For your own, write {name}:NAME." if name.endswith(".py") else suggestion(name, entries)
         raise SimEvalsError(f"There is no {kind} named {name!r}. {hint}")
     return entries[name]
+
+
+@cache
+def _package(kind: Kind, name: str) -> str:
+    package = _entry(kind, name).dist
+    return f"{package.name} {package.version}" if package else ""
 
 
 def _source_file(entry: EntryPoint) -> Path | None:
@@ -138,11 +145,9 @@ def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
             instance = target(**_checked(target, options, culprit))
         else:
             instance = partial(target, **_checked(target, options, culprit, skip=2)) if options else target
-    installed = not is_reference(name)
-    source, package = (name, _entry(kind, name).dist) if installed else (Path(name).name, None)
-    return Plugin(
-        str(alias), source, instance, options, installed, f"{package.name} {package.version}" if package else ""
-    )
+    if is_reference(name):
+        return Plugin(str(alias), Path(name).name, instance, options)
+    return Plugin(str(alias), name, instance, options, True, _package(kind, name))
 
 
 def get_explainer(name: str, **options: Any) -> Plugin:

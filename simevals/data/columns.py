@@ -13,12 +13,22 @@ from simevals.errors import SimEvalsError, listing, suggestion
 
 UNSEEN = -1.0
 MAX_INDICATORS = 100
+_LARGEST = float(np.finfo(np.float32).max)
+_NO_LEVELS = pd.Index([], dtype=object)
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
 ColumnType = Literal["number", "category", "date"]
 
 
+def _holds_plain_numbers(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+
+
 def column_type(values: pd.Series) -> ColumnType:
+    if _holds_plain_numbers(values.dtype):
+        return "number"
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return "category"
     held = types.infer_dtype(values) if values.dtype == object else ""
     if types.is_datetime64_any_dtype(values) or held in ("date", "datetime"):
         return "date"
@@ -37,8 +47,8 @@ class Column:
     def of(cls, values: pd.Series) -> "Column":
         kind = column_type(values)
         if kind != "category":
-            levels = []
-        elif isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
+            return cls(values.name, kind, _NO_LEVELS)
+        if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
             levels = list(values.cat.categories)
         else:
             # In order of appearance, so that respelling a category changes no result.
@@ -47,14 +57,18 @@ class Column:
 
     def codes(self, values: pd.Series) -> np.ndarray:
         """Numbers as they are, dates in days, categories by level; NaN where missing."""
+        if self.type == "number" and _holds_plain_numbers(values.dtype):
+            return np.asarray(values.array, dtype=float)
         if self.type == "number":
             return pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
         if self.type == "date":
             elapsed = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
             return (elapsed / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
-        positions, present = pd.factorize(values)
-        known = self.levels.get_indexer(pd.Index(list(present), dtype=object))
-        return np.append(known, np.nan)[positions]
+        is_coded = isinstance(values.dtype, pd.CategoricalDtype)
+        positions, present = (values.array.codes, values.dtype.categories) if is_coded else pd.factorize(values)
+        if (present := list(present)) == self.levels.tolist():
+            return np.append(np.arange(len(present)), np.nan)[positions]
+        return np.append(self.levels.get_indexer(pd.Index(present, dtype=object)), np.nan)[positions]
 
     def common_levels(self, codes: np.ndarray) -> np.ndarray:
         """The codes that earn an indicator column. Of two levels, one says it all."""
@@ -76,10 +90,17 @@ class Schema:
         return [index for index, column in enumerate(self.columns) if column.type == "category"]
 
     def codes(self, frame: pd.DataFrame) -> np.ndarray:
+        names = [column.name for column in self.columns if column.type == "number"]
+        if names == frame.columns.tolist() and len(names) == len(self.columns) and is_plainly_numeric(frame):
+            return np.array(frame.to_numpy(), dtype=float, order="F")
         matrix = np.empty((len(frame), len(self.columns)), order="F")
         for index, column in enumerate(self.columns):
             matrix[:, index] = column.codes(frame[column.name])
         return matrix
+
+
+def is_plainly_numeric(frame: pd.DataFrame) -> bool:
+    return all(map(_holds_plain_numbers, set(frame.dtypes.array)))
 
 
 def plain(text: object) -> str:
@@ -112,15 +133,21 @@ def find_column(columns: Iterable[Hashable], name: Hashable, purpose: str) -> Ha
 
 def unusable_columns(frame: pd.DataFrame) -> list[str]:
     """A message for each column that no model or agent could read."""
+    if is_plainly_numeric(frame) and not any(own > _LARGEST for own in _extremes(frame.to_numpy())):
+        return []
     messages = []
     for name, values in frame.items():
         if values.dtype == object and not values.map(types.is_scalar).all():
             messages.append(f"Column {name!r} holds lists or objects. Flatten it, or add it to `drop`.")
         elif column_type(values) == "number":
-            huge = np.abs(Column.of(values).codes(values)) > np.finfo(np.float32).max
+            huge = np.abs(Column.of(values).codes(values)) > _LARGEST
             if huge.any():
                 messages.append(
                     f"Column {name!r} is infinite or beyond 3e38 in {huge.sum():,} rows. "
                     "Leave those cells empty, or add the column to `drop`."
                 )
     return messages
+
+
+def _extremes(numbers: np.ndarray) -> tuple[float, float]:
+    return float(np.fmax.reduce(numbers, None, initial=0)), -float(np.fmin.reduce(numbers, None, initial=0))

@@ -12,6 +12,7 @@ from simevals.errors import SimEvalsError, Unsuited, blaming, listing
 from simevals.fit import Cases, wrong_cases
 from simevals.imported import as_weights
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.curves import Curves
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.panel import Panel
@@ -52,8 +53,8 @@ def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     if weighs and values.to_numpy().dtype != (float if isinstance(panel, Attribution) else np.float32):
         with blaming(f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."):
             values = values.astype(float)
-    numbers = values if weighs else values.select_dtypes("number")
-    cells = numbers.to_numpy(dtype=float, na_value=np.nan)
+    numbers = values if weighs or isinstance(panel, Curves) else values.select_dtypes("number")
+    cells = numbers.to_numpy(dtype=float)
     # A missing named value is a fact about the case; a missing weight is a fault.
     faults = ~np.isfinite(cells) if weighs else np.isinf(cells)
     if faults.any():

@@ -30,8 +30,7 @@ class Curves(Panel):
     def of(
         cls,
         index: pd.Index,
-        x: np.ndarray,
-        heights: np.ndarray,
+        cells: np.ndarray,
         *,
         plots: Sequence[Hashable],
         lines: Sequence[str],
@@ -39,9 +38,8 @@ class Curves(Panel):
         pooled: bool = False,
         method: str = "",
     ) -> "Curves":
-        """`x` is (cases, plots, points) and `heights` is (cases, plots, lines, points)."""
-        values = _frame(np.concatenate([x[:, :, None], heights], axis=2), index, plots, lines)
-        return cls(values, list(plots), list(lines), dict(levels or {}), pooled, method)
+        """`cells` is (cases, plots, 1 + lines, points): each plot's x, and then each line's heights."""
+        return cls(_frame(cells, index, plots, lines), list(plots), list(lines), dict(levels or {}), pooled, method)
 
     @property
     def x(self) -> np.ndarray:
@@ -138,7 +136,9 @@ def _span(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
 
 
 def _frame(cells: np.ndarray, index: pd.Index, plots: Sequence[Hashable], lines: Sequence[str]) -> pd.DataFrame:
-    return pd.DataFrame(cells.reshape(len(index), -1), index, _columns(tuple(plots), tuple(lines), cells.shape[-1]))
+    return pd.DataFrame(
+        cells.reshape(len(index), -1), index, _columns(tuple(plots), tuple(lines), cells.shape[-1]), copy=False
+    )
 
 
 @cache

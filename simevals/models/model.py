@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.attribution import Scale
+from simevals.models.encoder import TableEncoder
 from simevals.models.foreign import conventional, library_of, own_classes, with_categories
 from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap, with_columns
 
@@ -67,7 +69,13 @@ class Model:
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         """A column for each class, the positive one last; or one column, for a regression or raw function."""
         rows = with_columns(rows, self.columns).copy(deep=False)
-        outputs = self.ask(self.estimator, rows.to_numpy() if self.takes_arrays else rows)
+        estimator, inputs = self.estimator, rows.to_numpy() if self.takes_arrays else rows
+        # Our own pipeline is taken by hand, since its checks cost more than a prediction on a few rows.
+        if type(estimator) is Pipeline and len(estimator.steps) == 2 and type(estimator.steps[0][1]) is TableEncoder:
+            (_, encoder), (_, estimator) = estimator.steps
+            with blaming("The model", "Check that it accepts these columns."):
+                inputs = encoder.transform(rows)
+        outputs = self.ask(estimator, inputs)
         self._width = outputs.shape[1]
         return outputs
 
@@ -92,6 +100,10 @@ class Model:
         both = pd.concat([rows[self.columns], more[self.columns]], ignore_index=True)
         # pandas drops the categorical type where two tables list different levels.
         return both.astype(dict.fromkeys(rows[self.columns].select_dtypes("category").columns, "category"))
+
+    @cached_property
+    def column_index(self) -> pd.Index:
+        return pd.Index(self.columns)
 
     @cached_property
     def unwrapped(self) -> Unwrapped | None:

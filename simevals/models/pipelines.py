@@ -12,6 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
+from simevals.data.columns import is_plainly_numeric
 from simevals.models.encoder import TableEncoder
 from simevals.models.foreign import library_of, with_categories
 
@@ -51,6 +52,8 @@ class Unwrapped:
     def as_matrix(self, inputs: Any) -> np.ndarray:
         if not isinstance(inputs, pd.DataFrame):
             return np.asarray(inputs.toarray() if sparse.issparse(inputs) else inputs, dtype=float)
+        if is_plainly_numeric(inputs):
+            return inputs.to_numpy(dtype=float)
         # LightGBM numbers a frame's categories as it did in training.
         booster = getattr(self.estimator, "booster_", self.estimator)
         trained_levels = getattr(booster, "pandas_categorical", None) or []
@@ -62,6 +65,8 @@ class Unwrapped:
 
     def by_column(self, values: np.ndarray) -> np.ndarray:
         """Add up per-input values, such as a one-hot group's, under our own columns."""
+        if np.array_equal(self.sources, np.arange(len(self.columns))):
+            return values
         return values @ sparse.eye_array(len(self.columns), format="csr")[self.sources]
 
 

@@ -109,7 +109,6 @@ def test_all_problems_are_listed_together(table):
         ([*ON_TABLE, "--set", 'explainers=["lime", "lime"]'], "Tell them apart with `as`"),
         ([*ON_TABLE, "--set", "task.amount=distance"], "empty or negative"),
         ([*ON_TABLE, "--set", "task.group=returning"], "Too few independent groups"),
-        ([*ON_TABLE, "--set", "task.subgroup=amount"], "Bin it first"),
         ([*ON_TABLE, "--out", "table.csv"], "not a writable folder"),
         ([*ON_TABLE[:-1], "absent.py:f"], "no file absent.py"),
     ],

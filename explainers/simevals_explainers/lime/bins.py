@@ -1,5 +1,7 @@
 """LIME's view of a column: quartile bins or categories, with missing values as one more bin."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
@@ -34,28 +36,32 @@ class Bins:
         self._codes = self._column.codes(train)
         present = self._codes[~np.isnan(self._codes)]
         numeric = self._column.type != "category" and len(present)
-        self._edges = np.unique(np.percentile(present, [25, 50, 75])) if numeric else None
-        self._train_bins = self.of(train)
+        self._edges = np.unique(np.percentile(np.sort(present), [25, 50, 75])) if numeric else None
+        self._train_bins = self._of_codes(self._codes)
 
     def of(self, values: pd.Series) -> np.ndarray:
-        codes = self._column.codes(values)
-        bins = codes if self._edges is None else np.searchsorted(self._edges, codes)
+        return self._of_codes(self._column.codes(values))
+
+    def _of_codes(self, codes: np.ndarray) -> np.ndarray:
+        bins = codes if self._edges is None else (codes > self._edges[:, None]).sum(axis=0, dtype=np.int32)
         return np.where(np.isnan(codes), _MISSING, bins).astype(np.int32)
 
-    def sample(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, pd.api.extensions.ExtensionArray]:
+    def sample(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
         """Bins drawn at their training frequencies, and a value within each."""
         donors = rng.integers(len(self._train), size=count)
         bins = self._train_bins[donors]
         if self._edges is None or self._column.type == "date":
             return bins, self._train.array.take(donors)
-        return bins, pd.array(self._within(bins, self._edges, rng), dtype=np.dtype(float))
+        return bins, self._within(bins, self._edges, rng)
 
     def _within(self, bins: np.ndarray, edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A normal with the bin's training mean and spread, truncated to the bin."""
         bounds = np.r_[np.nanmin(self._codes), edges, np.nanmax(self._codes)]
         values, uniform = np.full(len(bins), np.nan), rng.random(len(bins))
-        for index in np.unique(self._train_bins[self._train_bins >= 0]):
-            members, drawn = self._codes[self._train_bins == index], np.flatnonzero(bins == index)
+        for index in range(len(edges) + 1):
+            members, drawn = self._codes[np.flatnonzero(self._train_bins == index)], np.flatnonzero(bins == index)
+            if not len(drawn):
+                continue
             mean, spread = members.mean(), members.std()
             if spread == 0:
                 values[drawn] = mean

@@ -36,7 +36,8 @@ class Dependence:
         places = np.array([model.columns.index(name) if name in model.columns else -1 for name in self.plots])
         for first in range(0, len(self.cases), size):
             run = np.arange(first, min(first + size, len(self.cases)))
-            heights = mixer.varied(mixer.unmixed(run), len(self.cases) + np.arange(points))[:, places]
+            heights = mixer.varied(mixer.unmixed(run), len(self.cases) + np.arange(points))
+            heights = heights if self.plots == model.columns else heights[:, places]
             if (places < 0).any():
                 heights[:, places < 0] = mixer.whole(run)[:, None, None]
             yield slice(first, first + size), heights
@@ -49,16 +50,18 @@ class Dependence:
     def curves(self, heights: np.ndarray, lines: Sequence[str], method: str) -> Curves:
         """`heights` is (plots, lines, points), or has an axis of cases in front."""
         axes, pooled = [self.axes[name] for name in self.plots], heights.ndim == 3
-        x = np.empty((len(self.cases), len(axes), self._points + 1))
-        x[..., :-1] = [axis.x for axis in axes]
-        x[..., -1] = np.transpose([axis.place(self.cases[name]) for name, axis in zip(self.plots, axes, strict=True)])
-        shown = np.empty((*x.shape[:2], len(lines), x.shape[2]))
-        shown[..., :-1] = np.where(np.isnan(x[0, :, None, :-1]), np.nan, heights)
-        for place, axis in enumerate(axes):
-            shown[:, place, :, -1] = _read_off(axis.x, shown[:, place, :, :-1], x[:, place, -1])
+        grid, cells = (
+            np.array([axis.x for axis in axes]),
+            np.empty((len(self.cases), len(axes), 1 + len(lines), self._points + 1)),
+        )
+        cells[:, :, 0, :-1], cells[:, :, 1:, :-1] = grid, heights
+        for place, (name, axis) in enumerate(zip(self.plots, axes, strict=True)):
+            cells[:, place, 1:, np.count_nonzero(~np.isnan(axis.x)) : -1] = np.nan
+            cells[:, place, 0, -1] = own = axis.place(self.cases[name])
+            cells[:, place, 1:, -1] = _read_off(axis.x, cells[:, place, 1:, :-1], own)
         levels = {str(name): axis.levels for name, axis in zip(self.plots, axes, strict=True) if axis.levels}
         return Curves.of(
-            self.cases.index, x, shown, plots=self.plots, lines=lines, levels=levels, pooled=pooled, method=method
+            self.cases.index, cells, plots=self.plots, lines=lines, levels=levels, pooled=pooled, method=method
         )
 
 

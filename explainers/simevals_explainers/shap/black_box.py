@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from scipy.special import comb
 
 from simevals.data.columns import Schema
@@ -11,6 +12,7 @@ from simevals.models.model import Model
 from simevals.seeds import row_seeds
 
 _CELLS_PER_CALL = 2**20
+_MOST_FOILS = 20  # times the pairs; measuring the foils then costs at most as much as this many cases
 
 
 def black_box_shap(
@@ -30,7 +32,8 @@ def black_box_shap(
         method = f"exact SHAP by enumeration, {foils:,} background rows"
     else:
         seeds = row_seeds(Schema.of(rows[:foils]).codes(rows), int(rng.integers(2**63)))
-        parts = [_sampled(mix, batch, seeds[batch], foils, features, pairs, base) for batch in batches]
+        usual = _usual_draws(mix, foils, features, rng) if pairs % foils and foils <= _MOST_FOILS * pairs else None
+        parts = [_sampled(mix, batch, seeds[batch], foils, features, pairs, base, usual) for batch in batches]
         method = f"sampled SHAP, {2 * pairs} orderings a case, {foils:,} background rows"
     return Attribution(
         pd.DataFrame(np.concatenate(parts), cases.index, model.columns), base, model.scale(cases), method
@@ -46,24 +49,65 @@ def coalitions(players: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _enumerated(mix: Mixer, cases: np.ndarray, foils: int, features: int) -> np.ndarray:
     present, weights = coalitions(features)
-    picks = np.where(present[None, :, None], cases[:, None, None, None], np.arange(foils)[:, None])
+    own, theirs = cases.astype(np.int32)[:, None, None, None], np.arange(foils, dtype=np.int32)[:, None]
+    picks = np.where(present[None, :, None], own, theirs)
     return mix(picks.reshape(-1, features)).reshape(len(cases), -1, foils).mean(axis=2) @ weights
 
 
 def _sampled(
-    mix: Mixer, cases: np.ndarray, seeds: np.ndarray, foils: int, features: int, pairs: int, base: float
+    mix: Mixer,
+    cases: np.ndarray,
+    seeds: np.ndarray,
+    foils: int,
+    features: int,
+    pairs: int,
+    base: float,
+    usual: np.ndarray | None,
 ) -> np.ndarray:
     generators = [np.random.default_rng(seed) for seed in seeds]
     ranks = np.stack([rng.permuted(np.tile(np.arange(features), (pairs, 1)), axis=1) for rng in generators])
     drawn = np.stack([np.resize(rng.choice(foils, min(pairs, foils), replace=False), pairs) for rng in generators])
-    # A round trip: the case's values replace the foil's one by one, and are then taken out in the same order.
-    steps = np.arange(2 * features)[:, None]
-    present = (ranks[:, :, None] < steps) & (ranks[:, :, None] >= steps - features)
-    picks = np.where(present, cases[:, None, None, None], drawn[:, :, None, None])
-    outputs = mix(picks.reshape(-1, features)).reshape(len(cases), pairs, -1)
-    changes = np.roll(outputs, -1, axis=2) - outputs
-    draws = np.take_along_axis(changes[..., :features] - changes[..., features:], ranks, axis=2) / 2
+    draws, starts = _round_trips(mix, np.repeat(cases, pairs), drawn.ravel(), ranks.reshape(-1, features))
+    draws, total = draws.reshape(ranks.shape), starts.reshape(drawn.shape).mean(axis=1) - base
+    total += draws.mean(axis=1).sum(axis=1)
+    if usual is not None and pairs > 2:
+        # Much of a draw is down to its foil, in a way that all cases share, and whose mean is known to be zero.
+        known = usual[drawn]
+        centred = known - known.mean(axis=1, keepdims=True)
+        slope = (centred * draws).sum(axis=(1, 2)) / np.maximum((centred**2).sum(axis=(1, 2)), 1e-300)
+        draws = draws - np.clip(slope, 0, 1)[:, None, None] * known
     # The foils drawn do not average to the base. The gap goes to the noisiest estimates, restoring the sum.
-    values, gap = draws.mean(axis=1), outputs[..., 0].mean(axis=1) - base
+    values = draws.mean(axis=1)
     spread = draws.var(axis=1) + 1e-12 * np.abs(values) + 1e-300
-    return values + gap[:, None] * spread / spread.sum(axis=1, keepdims=True)
+    return values + (total - values.sum(axis=1))[:, None] * spread / spread.sum(axis=1, keepdims=True)
+
+
+def _usual_draws(mix: Mixer, foils: int, features: int, rng: np.random.Generator) -> np.ndarray:
+    """(foils, features): what each foil adds to a draw, measured against one row of middling output."""
+    every = np.arange(foils)
+    reference = np.full(foils, np.argsort(mix.whole(every), kind="stable")[foils // 2])
+    ranks = rng.permuted(np.tile(np.arange(features), (foils, 1)), axis=1)
+    runs = np.array_split(every, min(foils, 2 * foils * features**2 // _CELLS_PER_CALL + 1))
+    draws = np.concatenate([_round_trips(mix, reference[run], run, ranks[run])[0] for run in runs])
+    return draws - draws.mean(axis=0)
+
+
+def _round_trips(mix: Mixer, cases: np.ndarray, foils: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each trip's estimate for each feature, and its foil's output."""
+    features = ranks.shape[1]
+    outputs = mix(_trip_picks(cases, foils, ranks)).reshape(len(cases), -1)
+    changes = np.roll(outputs, -1, axis=1) - outputs
+    return np.take_along_axis(changes[:, :features] - changes[:, features:], ranks, axis=1) / 2, outputs[:, 0]
+
+
+@njit(cache=True)
+def _trip_picks(cases: np.ndarray, foils: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The case's values replace the foil's one by one, and are then taken out in the same order."""
+    trips, features = ranks.shape
+    picks = np.empty((trips, 2 * features, features), dtype=np.int32)
+    for trip in range(trips):
+        case, foil = cases[trip], foils[trip]
+        for step in range(2 * features):
+            for feature in range(features):
+                picks[trip, step, feature] = case if step - features <= ranks[trip, feature] < step else foil
+    return picks.reshape(-1, features)

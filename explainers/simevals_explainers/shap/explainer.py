@@ -16,11 +16,14 @@ from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
 from simevals.text.segments import Unit
 from simevals_explainers.shap.black_box import black_box_shap
+from simevals_explainers.shap.few_rows import boosters_own_shap
 from simevals_explainers.shap.foils import foil_rows
 from simevals_explainers.shap.interventional import interventional_shap
 from simevals_explainers.shap.linear import linear_shap
 from simevals_explainers.shap.path_dependent import path_dependent_shap
 from simevals_explainers.shap.text import text_shap
+
+_PATH_DEPENDENT = "exact path-dependent tree SHAP"
 
 
 @explains("tables", "text", needs=("model",))
@@ -48,13 +51,15 @@ class Shap:
 
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
         interventional = context.wants_background(self.background)
+        if not interventional and (quickest := boosters_own_shap(model, cases, _PATH_DEPENDENT)):
+            return quickest
         rows = model.stack(cases, context.background(self.background)) if interventional else cases
         if (reading := read_trees(model, rows)) is None:
             return None
         ensemble, matrix = reading
         if not interventional:
             values, base = path_dependent_shap(ensemble, matrix), ensemble.expected
-            method = "exact path-dependent tree SHAP"
+            method = _PATH_DEPENDENT
         else:
             own, foil = np.split(matrix, [len(cases)])
             values, base = interventional_shap(ensemble, own, foil), float(predict(ensemble, foil).mean())

@@ -5,20 +5,15 @@ import pandas as pd
 from scipy.special import expit
 
 from simevals.kinds.attribution import Attribution, Scale
+from simevals.models.linear import read_linear
 from simevals.models.model import Model, unnamed_inputs
 from simevals.models.readers.reading import margin
 
 
 def linear_shap(model: Model, cases: pd.DataFrame, background: pd.DataFrame) -> Attribution | None:
-    inner = model.unwrapped
-    if inner is None or not hasattr(inner.estimator, "coef_") or not hasattr(inner.estimator, "intercept_"):
+    if (inner := model.unwrapped) is None or (reading := read_linear(model)) is None:
         return None
-    estimator = inner.estimator
-    by_class = np.atleast_2d(estimator.coef_)
-    terms = np.column_stack([by_class, np.broadcast_to(estimator.intercept_, len(by_class))])
-    *coefficients, intercept = margin(terms.T if len(terms) > 1 else terms[0], model.positive)
-    if len(coefficients) != len(inner.sources):
-        return None
+    estimator, (coefficients, intercept) = inner.estimator, reading
     outputs = model.output(cases)
     matrix, centre = inner.matrix(cases), inner.matrix(background).mean(axis=0)
     with unnamed_inputs():
