@@ -1,14 +1,15 @@
 """Running studies from Python."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from simevals.engine.plan import make_plan
-from simevals.engine.workers import open_workers
+from simevals.cache.results import Finished
 from simevals.errors import SimEvalsError
 from simevals.loading import load_study
-from simevals.result import Result
+from simevals.result import Result, claim_folder
+from simevals.study import Study
 from simevals.terminal import progress_display
 
 
@@ -23,9 +24,38 @@ def run(
     **settings: Any,
 ) -> Result:
     """Run a study file, a preset or a task. Any key of a study file may be given as a keyword."""
+    with progress_display(progress) as report:
+        loaded, folder = load_study(study, settings.items()), None if out is None else Path(out)
+        return run_study(loaded, lambda *_: folder, report=report, jobs=jobs, scheduler=scheduler, cache=cache)[0]
+
+
+def run_study(
+    study: Study,
+    place: Callable[[str, str], Path | None],
+    *,
+    report: Callable[[str, int, int], None],
+    jobs: int | None,
+    scheduler: Any,
+    cache: bool,
+) -> tuple[Result, Path | None]:
+    """`place` gives the folder, if any, for a task's name and the study's identity."""
     if jobs is not None and jobs < 1:
         raise SimEvalsError(f"`jobs` should be at least 1. Got {jobs}.")
-    with progress_display(progress) as report:
-        plan = make_plan(load_study(study, settings.items()), cache)
-        with open_workers(report, jobs=jobs, scheduler=scheduler, cache=cache) as workers:
-            return plan.run(None if out is None else Path(out), workers)
+    finished = Finished(study, cache)
+    if result := finished.result():
+        if folder := place(result.facts["task"], result.identity):
+            finished.copy_to(folder, result)
+        return result, folder
+    # Imported only now, since a finished study needs neither scikit-learn nor PyTorch.
+    from simevals.engine.plan import make_plan
+    from simevals.engine.workers import open_workers
+
+    plan = make_plan(study, cache)
+    if folder := place(plan.task.name, plan.identity):
+        claim_folder(folder, plan.identity)
+    with open_workers(report, jobs=jobs, scheduler=scheduler, cache=cache) as workers:
+        result = plan.run(workers)
+    if folder:
+        result.save(folder)
+    finished.keep(result, folder)
+    return result, folder

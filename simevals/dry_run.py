@@ -7,17 +7,19 @@ from rich.console import Console
 
 from simevals.data.columns import Column
 from simevals.engine.arms import Arm, Material, build_arms
-from simevals.engine.plan import Plan
+from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.learning.folds import FOLDS
+from simevals.study import Study
 from simevals.terminal import grid
 
 _EXPLAINED = 8
 
 
-def show_dry_run(plan: Plan, screen: Console) -> None:
+def show_dry_run(study: Study, screen: Console) -> None:
+    plan = make_plan(study, cache=False)
     with open_workers(lambda *_: None, cache=False) as workers:
         material = plan.gather(workers, explained=_EXPLAINED).material
     outcomes = material.outcomes

@@ -1,7 +1,7 @@
 """Mistakes that a user can mend."""
 
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
@@ -14,7 +14,11 @@ class SimEvalsError(ValueError):
 
 
 class Unsuited(SimEvalsError):
-    """An explainer does not fit the study, which stops at once. After any other failure, the other arms finish."""
+    """An explainer does not fit the study, or every one has `failed`, and so it stops at once."""
+
+    def __init__(self, message: str, reasons: Mapping[str, str] | None = None, failed: bool = False) -> None:
+        super().__init__(message)
+        self.reasons, self.failed = dict(reasons or {}), failed
 
 
 def import_extra(module: str, extra: str, purpose: str, otherwise: str = "") -> Any:

@@ -69,13 +69,17 @@ def fitting(task: "Task") -> list[str]:
     names = []
     for name in registry.available("explainer"):
         with suppress(SimEvalsError):  # it cannot be made without options
-            if _demands(explainer := registry.get_explainer(name)) and not misfit(explainer, task):
+            if declares(explainer := registry.get_explainer(name)) and not misfit(explainer, task):
                 names.append(name)
     return names
 
 
 def alternatives(task: "Task") -> str:
     return f"These explainers fit the task: {listing(fitting(task), 100)}."
+
+
+def declares(explainer: Plugin) -> bool:
+    return _demands(explainer) is not None
 
 
 def _demands(explainer: Plugin) -> _Demands | None:

@@ -23,17 +23,17 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     if isinstance(explainers := settings.get("explainers"), list | tuple) and any(map(_is_oracle, explainers)):
         settings |= {"explainers": [own for own in explainers if not _is_oracle(own)], "oracle": True}
     study = validate_study(settings)
-    return study.model_copy(update={"explainers": _as_in_preset(study.explainers, study.task)})
+    return study.model_copy(update={"explainers": as_in_preset(study.explainers, study.task)})
 
 
-def _as_in_preset(explainers: list[Any], task: Any) -> list[Any]:
+def as_in_preset(explainers: list[Any], task: Any) -> list[Any]:
     """A bare name means the preset's arm of that name, since a task's protocol may call for its options."""
     name = task.get("name") if isinstance(task, Mapping) else getattr(task, "name", task)
-    arms = {own.get("as", own["name"]): own for own in _preset(name).get("explainers", []) if isinstance(own, dict)}
+    arms = {own.get("as", own["name"]): own for own in preset_of(name).get("explainers", []) if isinstance(own, dict)}
     return [arms.get(own, own) if isinstance(own, str) else own for own in explainers]
 
 
-def _preset(name: Any) -> dict[str, Any]:
+def preset_of(name: Any) -> dict[str, Any]:
     known = isinstance(name, str) and name in registry.available("task")
     return tomllib.loads(registry.preset_text(name)) if known else {}
 
@@ -46,7 +46,7 @@ def _task_settings(task: Any) -> dict[str, Any]:
     """A built-in task brings its preset's explainers and agents."""
     if not hasattr(task, "source"):
         raise SimEvalsError(f"A study should be a file, a preset's name or a simevals.Task; got {type(task).__name__}.")
-    return _preset(task.name) | {"task": task}
+    return preset_of(task.name) | {"task": task}
 
 
 def _settings(name: str) -> dict[str, Any]:
@@ -59,14 +59,14 @@ def _settings(name: str) -> dict[str, Any]:
             raise SimEvalsError(
                 "A study file cannot allow pickles. Remove `allow_pickle`, and give --allow-pickle instead."
             )
-        return _relative_to(settings, path.parent)
+        return relative_to(settings, path.parent)
     if name in presets:
-        return _preset(name)
+        return preset_of(name)
     choices = [*presets, *map(str, path.parent.glob("*.toml"))]
     raise SimEvalsError(f"There is no study file or preset named {name!r}. {suggestion(name, choices)}")
 
 
-def _relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a study file start from the file's own folder."""
 
     def moved(key: str, entry: Any) -> Any:

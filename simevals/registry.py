@@ -56,6 +56,13 @@ def _package(kind: Kind, name: str) -> str:
     return f"{package.name} {package.version}" if package else ""
 
 
+def is_built_in(kind: Kind, name: str) -> bool:
+    try:
+        return _entry(kind, name).module.startswith(f"simevals_{kind}s.")
+    except SimEvalsError:
+        return False
+
+
 def _source_file(entry: EntryPoint) -> Path | None:
     spec = find_spec(entry.module)
     return Path(spec.origin) if spec and spec.origin else None

@@ -22,8 +22,10 @@ REPORT = "report.html"
 COLUMNS = [
     "arm", "role", "agent", "metric", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
     "bits", "bits_low", "bits_high", "p", "verdict", "flags", "cases_needed", "detectable",
+    "over_placebo", "over_placebo_low", "over_placebo_high",
 ]  # fmt: skip
 _PER_CASE = ("predictions", "cases", "shown")
+FILES = (*(f"{name}.parquet" for name in _PER_CASE), RESULTS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +68,7 @@ class Result:
 
         return interval_figure(self, agent, measure, ax)
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
         """Write the result, and then its report. A report that cannot be made is only a warning."""
         folder = Path(folder)
         claim_folder(folder, self.identity)
@@ -84,6 +86,8 @@ class Result:
             text = json.dumps(document, indent=1, allow_nan=False, ensure_ascii=False)
             write_atomically(folder / RESULTS, lambda path: path.write_text(text, encoding="utf-8"))
             claim.unlink(missing_ok=True)
+        if not report:
+            return
         try:
             with blaming("Loading the report's libraries"):
                 from simevals.report.writing import write_report
@@ -109,7 +113,7 @@ def opened(run: Result | str | os.PathLike[str]) -> Result:
 
 
 def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"p": float, "cases_needed": float, "detectable": float})
+    return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(["p", *COLUMNS[-5:]], float))
 
 
 def claim_folder(folder: Path, identity: str) -> None:

@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from simevals.engine.arms import SCORE, placebo_name
+from simevals.roles import SCORE, placebo_name
 
 if TYPE_CHECKING:
     from simevals.result import Result

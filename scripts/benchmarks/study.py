@@ -52,7 +52,7 @@ def _stages(task: simevals.Task) -> dict[str, float]:
         marks.setdefault(stage, time.perf_counter())
 
     with open_workers(mark, cache=False) as workers:
-        make_plan(load_study(task, [("explainers", _EXPLAINERS)]), cache=False).run(None, workers)
+        make_plan(load_study(task, [("explainers", _EXPLAINERS)]), cache=False).run(workers)
     return dict(zip(marks, np.diff([*marks.values(), time.perf_counter()]), strict=True))
 
 

@@ -52,6 +52,7 @@ class Keys:
 
     def __init__(self) -> None:
         self.named_files: set[str] = set()
+        self.met_users_code = False
         self._known: dict[int, tuple[Any, bytes]] = {}
 
     def of(self, *values: Any) -> str | None:
@@ -77,6 +78,8 @@ class Keys:
 
     def _parts(self, value: Any) -> Iterator[Any]:
         if isinstance(value, ModuleType | type | CodeType) or inspect.isfunction(value):
+            module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
+            self.met_users_code |= _is_users(module)
             yield from _code_parts(value)
         elif str(getattr(getattr(type(value), "content", None), "__module__", "")).partition(".")[0] in _OWN_PACKAGES:
             yield from (type(value), value.content())  # our own classes say what matters in them

@@ -2,7 +2,7 @@
 
 import typer
 
-from simevals.cli import results, setup, studies
+from simevals.cli import results, setup, studies, suites
 
 app = typer.Typer(
     help="Screen machine-learning explanations with trained agents before a human study.",
@@ -11,5 +11,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (studies, results, setup):
+for module in (studies, results, suites, setup):
     app.add_typer(module.commands)

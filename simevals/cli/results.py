@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from simevals.cli.shared import user_errors
+from simevals.cli.shared import listed, user_errors
 from simevals.errors import SimEvalsError, blaming
 
 commands = typer.Typer()
@@ -39,10 +39,6 @@ def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in parts}
 
 
-def _listed(text: str | None) -> list[str]:
-    return [name.strip() for name in (text or "").split(",") if name.strip()]
-
-
 @commands.command()
 def report(
     folder: Folder,
@@ -57,7 +53,7 @@ def report(
     from simevals.result import REPORT, load
 
     with user_errors():
-        check_formats(endings := _listed(formats))
+        check_formats(endings := listed(formats))
         result, out = load(folder), out or folder
         with blaming(f"Making the folder {out}", "Choose another --out."):
             out.mkdir(parents=True, exist_ok=True)
@@ -98,7 +94,7 @@ def plan(
             shares = {name: float(share) for name, share in _pairs(variation, "--variation").items()}
         made = planning.plan(
             folder,
-            arms=_listed(arms),
+            arms=listed(arms),
             design=design,
             effect=effect,
             accuracy=accuracy,
@@ -150,7 +146,7 @@ def export(
         made = exporting.export(
             folder,
             out,
-            arms=_listed(arms),
+            arms=listed(arms),
             design=design,
             participants=participants,
             trials=trials,

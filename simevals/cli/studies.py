@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from simevals.cli.shared import user_errors
+from simevals.cli.shared import Cached, Jobs, Scheduler, listed, user_errors
 from simevals.errors import SimEvalsError
 
 commands = typer.Typer()
 
 
 def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+    return None if text is None else listed(text)
 
 
 StudyName = Annotated[str, typer.Argument(help="A study file, a preset such as fraud, or file.py:task.")]
@@ -51,36 +51,39 @@ def run(
     agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the headline.")] = None,
     assignments: Assignments = None,
     seed: Seed = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to work on.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     out: Annotated[Path | None, typer.Option(help="The result's folder. Default: runs/TASK-ID.")] = None,
     confirm: Confirm = False,
     allow_pickle: AllowPickle = False,
-    cache: Annotated[bool, typer.Option(help="Reuse and keep finished work.")] = True,
+    cache: Cached = True,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the data and show one case under each arm.")
     ] = False,
 ) -> None:
     """Run a study and say which explanations are worth a human study."""
-    from simevals.dry_run import show_dry_run
-    from simevals.engine.plan import make_plan
-    from simevals.engine.workers import open_workers
+    from simevals.api import run_study
     from simevals.loading import load_study
+    from simevals.result import REPORT
     from simevals.terminal import console, progress_display, show_result
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
     with user_errors():
         changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
         if dry_run:
-            show_dry_run(make_plan(load_study(study, changes), cache=False), console())
+            from simevals.dry_run import show_dry_run
+
+            show_dry_run(load_study(study, changes), console())
             return
         with progress_display(True) as report:
-            plan = make_plan(load_study(study, changes), cache)
-            out = out or Path("runs", f"{plan.task.name}-{plan.identity[:8]}")
-            with open_workers(report, jobs=jobs, scheduler=scheduler, cache=cache) as workers:
-                result = plan.run(out, workers)
+            result, folder = run_study(
+                load_study(study, changes), lambda task, identity: out or Path("runs", f"{task}-{identity[:8]}"),
+                report=report, jobs=jobs, scheduler=scheduler, cache=cache,
+            )  # fmt: skip
         show_result(result, console())
-        typer.echo(f"Results are in {out}")
+        typer.echo(f"Results are in {folder}")
+        if folder and (folder / REPORT).is_file():
+            typer.echo(f"The report is {folder / REPORT}")
         if result.failures:
             raise SimEvalsError("\n".join([*result.failures.values(), "The other arms finished."]))
 

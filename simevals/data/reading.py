@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pyarrow import parquet
-from scipy import sparse
 
 from simevals.data.cells import dates_from_text
 from simevals.data.limits import MAX_BYTES, check_bytes, check_shape
@@ -67,7 +66,7 @@ def tables_in(folder: Path) -> list[Path]:
 def _read(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
-    if sparse.issparse(source):
+    if hasattr(source, "toarray"):
         check_shape(*source.shape)
         return pd.DataFrame(source.toarray())
     if isinstance(source, np.ndarray) and source.ndim in (1, 2):

@@ -1,7 +1,6 @@
 """The conditions of a study, and what each shows."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,9 @@ from simevals.kinds.observations import Observations
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
 from simevals.kinds.sets import Sets
+from simevals.roles import DATA, ORACLE, SCORE, Role, placebo_name
 from simevals.study import View
 
-Role = Literal["reference", "baseline", "explanation", "placebo", "oracle"]
-DATA, SCORE, ORACLE = "data", "score", "oracle"
 _PLANTED_SEPARATION = 1.0  # standard deviations between classes
 
 
@@ -49,10 +47,6 @@ class Material:
             return {"": self}
         part = self.outcomes.details["part"].to_numpy()
         return {str(name): self.take(np.flatnonzero(part == name)) for name in pd.unique(part)}
-
-
-def placebo_name(arm: str) -> str:
-    return f"{arm}-placebo"
 
 
 def build_arms(

@@ -10,7 +10,7 @@ from simevals.cache.keys import Keys, installation
 from simevals.cases import Episode
 from simevals.domain import Domain
 from simevals.engine.explaining import attempt, own_state
-from simevals.engine.pieces import Opened, Piece
+from simevals.engine.pieces import Opened, Piece, stop_if_hopeless
 from simevals.engine.workers import Workers
 from simevals.errors import blaming
 from simevals.registry import Plugin
@@ -78,6 +78,7 @@ def make_pieces(
         for arm, entry in entries.items():
             cache.put(_PART, names[place].get(arm), entry)
         if piece is not None:
+            stop_if_hopeless(piece.failures, len(explainers))
             pieces[place] = piece
     for place, piece in pieces.items():
         for arm in filter(None, found[place]):

@@ -26,7 +26,7 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
     is_table = isinstance(data, Table)
     shows: Cases = "tables" if is_table else "images" if isinstance(data, Images) else "text"
     if reason := wrong_cases(explainer, shows):
-        raise Unsuited(f"{culprit} cannot run: {reason}")
+        raise Unsuited(f"{culprit} cannot run: {reason}", {explainer.name: reason})
     cases = data.values.copy(deep=False) if is_table else replace(data, values=data.values.copy(deep=False))
     # Copies, since the same cases and training rows go on to the other arms. pandas makes them when written to.
     train = None if context.train is None else context.train.copy(deep=False)
@@ -35,7 +35,7 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
         try:
             output = explainer.instance(cases, replace(context, train=train, labels=labels))
         except SimEvalsError as error:
-            raise Unsuited(f"{culprit} cannot run: {error}") from error
+            raise Unsuited(f"{culprit} cannot run: {error}", {explainer.name: str(error)}) from error
     if isinstance(data, Images) and not isinstance(output, Panel):
         output = _weights_on_pixels(output, data, culprit)
     if not is_table and not isinstance(output, Panel):

@@ -13,7 +13,7 @@ from simevals.domain import Domain
 from simevals.engine.arms import Material
 from simevals.engine.batches import Recipe, make_pieces
 from simevals.engine.explaining import Explaining
-from simevals.engine.pieces import Opened, Piece, reserved_groups
+from simevals.engine.pieces import Opened, Piece, reserved_groups, stop_if_hopeless
 from simevals.engine.workers import Workers
 from simevals.errors import SimEvalsError, blaming
 from simevals.kinds.score import Score
@@ -53,13 +53,13 @@ def gather(
         if opened.piece is not None:
             _explain(opened, working, workers, explained)
             pieces.append(opened.piece)
-            _stop_if_hopeless(opened.piece.failures, len(working) if explained is None else 1)
+            stop_if_hopeless(opened.piece.failures, len(working) if explained is None else 1)
             working = [own for own in working if own.name not in opened.piece.failures and explained is None]
     pieces += make_pieces(recipes, working, study, domain, workers)
     if not pieces:
         raise SimEvalsError("The task gave no cases. Its generator should yield simevals.Episode objects.")
     whole = pieces[0].followed_by(pieces[1:])
-    _stop_if_hopeless(whole.failures, len(explainers))
+    stop_if_hopeless(whole.failures, len(explainers))
     arms = [own.name for own in explainers if own.name not in whole.failures]
     measures = pd.DataFrame({arm: pd.DataFrame(whole.measures[arm]).mean() for arm in arms}).T
     return Gathered(_material(whole, source, arms, study), measures, whole.failures)
@@ -81,11 +81,6 @@ def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, exp
     stages = [f"Explaining with {own.name}" for own in explainers]
     for own, done in zip(explainers, workers.run(items, stages, side_by_side=False), strict=True):
         opened.add(own, done, diagnose=explained is None)
-
-
-def _stop_if_hopeless(failures: dict[str, str], enough: int) -> None:
-    if failures and len(failures) >= enough:
-        raise SimEvalsError("\n".join(failures.values()))
 
 
 def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -> Material:

@@ -12,7 +12,7 @@ from simevals.cases import Context, Episode
 from simevals.domain import Domain
 from simevals.engine.diagnostics import MEASURES
 from simevals.engine.explaining import Explained
-from simevals.errors import SimEvalsError, blaming
+from simevals.errors import SimEvalsError, Unsuited, blaming
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
 from simevals.kinds.sets import Sets
@@ -124,6 +124,11 @@ class Opened:
     @staticmethod
     def _as_sets(members: Panel, index: pd.Index) -> Sets:
         return Sets.shared(pd.DataFrame(np.empty((len(index), 0)), index), members)
+
+
+def stop_if_hopeless(failures: dict[str, str], enough: int) -> None:
+    if failures and len(failures) >= enough:
+        raise Unsuited("\n".join(failures.values()), failures, failed=True)
 
 
 def reserved_groups(groups: np.ndarray, share: float) -> np.ndarray:

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from simevals import registry
 from simevals.engine import record
-from simevals.engine.arms import DATA, ORACLE, SCORE, Material, placebo_name
+from simevals.engine.arms import Material
 from simevals.engine.curves import training_size
 from simevals.engine.diagnostics import disagreement
 from simevals.engine.gathering import Gathered, gather
@@ -24,7 +23,8 @@ from simevals.kinds.documents import Candidates
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
 from simevals.registry import Plugin
-from simevals.result import Result, claim_folder, main_table
+from simevals.result import Result, main_table
+from simevals.roles import DATA, ORACLE, SCORE, placebo_name
 from simevals.scoring.advice import cautions, conclude, in_words
 from simevals.scoring.leaks import check_columns
 from simevals.scoring.metrics import get_metric
@@ -54,7 +54,9 @@ class Plan:
         try:
             gathered = gather(self.source, self.task.domain, self.explainers, self.study, workers, explained=explained)
         except Unsuited as error:
-            raise Unsuited(f"{error} {alternatives(self.task)}") from error
+            if error.failed:
+                raise
+            raise Unsuited(f"{error} {alternatives(self.task)}", error.reasons) from error
         material = gathered.material
         outcomes, columns = material.outcomes, material.data.names
         # A label known in advance was checked before the model was fitted.
@@ -68,10 +70,8 @@ class Plan:
             raise SimEvalsError(f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}")
         return gathered
 
-    def run(self, out: Path | None, workers: Workers) -> Result:
-        identity, study = self.identity, self.study
-        if out is not None:
-            claim_folder(out, identity)
+    def run(self, workers: Workers) -> Result:
+        study = self.study
         gathered = self.gather(workers)
         (part, material), *other_parts = gathered.material.parts().items()
         trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
@@ -99,8 +99,8 @@ class Plan:
         ]
         if failed:
             advice += f" This leaves out {in_words(list(gathered.failures))}, which failed."
-        result = Result(
-            identity=identity,
+        return Result(
+            identity=self.identity,
             study=self.description,
             facts=facts,
             shortlist=shortlist,
@@ -116,9 +116,6 @@ class Plan:
             cases=record.case_table(material, screening.design),
             shown=record.shown_table(screening.arms),
         )
-        if out is not None:
-            result.save(out)
-        return result
 
     def notes(self) -> list[str]:
         notes = ["The data is synthetic; these figures say nothing about real cases."] if self.task.synthetic else []
@@ -163,7 +160,7 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
     if taken := set(names) & {DATA, SCORE, ORACLE, *map(placebo_name, names)}:
         problems.add(f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`.")
     with problems.collecting():
-        task = _task(study.task)
+        task = task_of(study.task)
         _refuse_misfits(explainers, task, problems)
         source = task.source(study.seed, cache)
     problems.raise_any()
@@ -176,7 +173,7 @@ def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems
         problems.add(" ".join([*reasons, alternatives(task)]))
 
 
-def _task(given: Any) -> Task:
+def task_of(given: Any) -> Task:
     if isinstance(given, Task):
         return given
     options = {"name": given} if isinstance(given, str) else dict(given) if isinstance(given, Mapping) else {}

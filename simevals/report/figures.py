@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from simevals.engine.arms import placebo_name
+from simevals.roles import placebo_name
 from simevals.errors import SimEvalsError, suggestion
 from simevals.report.canvas import new_figure, styled, wrapped
 from simevals.report.drawing.blocks import BLUE, INK, ORANGE, SOFT

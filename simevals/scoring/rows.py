@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from simevals.engine.arms import Arm, placebo_name
+from simevals.engine.arms import Arm
 from simevals.learning.crossfit import Predictions
+from simevals.roles import placebo_name
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.leaks import BASELINE_LIMIT
 from simevals.scoring.metrics import Metric
@@ -49,6 +50,8 @@ def score_arms(
             **judged.get(arm.name, {"p": None, "verdict": None, "cases_needed": None, "flags": []}),
             "detectable": scorer.detectable(bits[arm.name], len(explained)) if arm.name in judged else None,
         }
+        if arm.name in evidence:
+            row |= evidence[arm.name].over_placebo.columns("over_placebo")
         if arm.name in suspects and (label_is_hidden_score or losses[baseline].value > (1 - BASELINE_LIMIT) * entropy):
             row["flags"].append("encodes-label")
         if arm.name in judged and _metric_disagrees(row["verdict"], gain.value, gain.low, gain.high):

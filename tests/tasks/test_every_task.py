@@ -21,7 +21,7 @@ def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_lab
     assert not any(misfit(own, study.task) for own in make_plan(study).explainers)
     study = study.model_copy(update={"explainers": study.explainers[:2]})
     with open_workers(lambda *_: None) as workers:
-        result = make_plan(study).run(None, workers)
+        result = make_plan(study).run(workers)
         cached = make_plan(study).gather(workers).material
     with open_workers(lambda *_: None, jobs=1, cache=False) as workers:
         plan = make_plan(study, cache=False)

@@ -7,91 +7,95 @@ make the integral exact. Products are carried down the tree and summed back up, 
 over the points, with a block of rows as the vectorised inner loop.
 """
 
+from functools import cache
+
 import numpy as np
-from numba import njit, prange
+from numba import get_num_threads, njit, prange
 
 from simevals.models.trees import LEAF, Ensemble, Nodes, route
 from simevals_explainers.shap.paths import Paths, trace_paths
 
-_BLOCK = 128
+_BLOCK = 512
 
 
 def path_dependent_shap(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     paths = trace_paths(ensemble.nodes)
-    points, weights = np.polynomial.legendre.leggauss(max((int(paths.distinct.max()) + 1) // 2, 1))
-    return _shap(
-        ensemble.nodes,
-        paths,
-        np.ascontiguousarray(matrix.T),
-        ensemble.features,
-        (points + 1) / 2,
-        weights / 2,
-    )
+    # Each tree gets as few points as its own longest path needs.
+    counts = np.maximum((np.maximum.reduceat(paths.distinct, ensemble.nodes.starts[:-1]) + 1) // 2, 1)
+    needed = np.repeat(counts, np.diff(ensemble.nodes.starts))
+    size = min(_BLOCK, -(-len(matrix) // get_num_threads()))
+    return _shap(ensemble.nodes, paths, matrix, ensemble.features, needed, _quadratures(int(counts.max())), size)
+
+
+@cache
+def _quadratures(most: int) -> np.ndarray:
+    """For each count of points up to `most`: the points on [0, 1], and their weights."""
+    rules = np.zeros((most + 1, 2, most))
+    for count in range(1, most + 1):
+        points, weights = np.polynomial.legendre.leggauss(count)
+        rules[count, :, :count] = (points + 1) / 2, weights / 2
+    return rules
 
 
 @njit(cache=True, parallel=True)
 def _shap(
-    nodes: Nodes, paths: Paths, columns: np.ndarray, features: int, points: np.ndarray, weights: np.ndarray
+    nodes: Nodes, paths: Paths, matrix: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray, size: int
 ) -> np.ndarray:
-    rows = columns.shape[1]
-    values = np.empty((rows, features))
-    for block in prange((rows + _BLOCK - 1) // _BLOCK):
-        chosen = slice(block * _BLOCK, (block + 1) * _BLOCK)
-        values[chosen] = _block(nodes, paths, np.ascontiguousarray(columns[:, chosen]), features, points, weights).T
+    values = np.empty((len(matrix), features))
+    for block in prange((len(matrix) + size - 1) // size):
+        chosen = slice(block * size, (block + 1) * size)
+        values[chosen] = _block(nodes, paths, np.ascontiguousarray(matrix[chosen].T), features, needed, rules).T
     return values
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract"})
 def _block(
-    nodes: Nodes, paths: Paths, columns: np.ndarray, features: int, points: np.ndarray, weights: np.ndarray
+    nodes: Nodes, paths: Paths, columns: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray
 ) -> np.ndarray:
     rows, levels = columns.shape[1], paths.depth.max() + 1
-    values = np.zeros((features, rows))
-    goes_left = np.empty((levels, rows), dtype=np.bool_)
-    passes = np.ones(
-        (levels, rows)
-    )  # a, for the feature of the edge into each level; level 0 stands for "no split yet"
-    products = np.ones((levels, len(points), rows))
-    sums = np.empty((levels, len(points), rows))
+    values, goes_left = np.zeros((features, columns.shape[1])), np.empty((levels, columns.shape[1]), dtype=np.bool_)
+    # a, for the feature of the edge into each level. Level 0 stands for "no split yet".
+    passes = np.ones((levels, columns.shape[1]))
+    products, sums = np.ones((levels, rules.shape[2], rows)), np.zeros((levels, rules.shape[2], rows))
     left, right, share, value = nodes.left, nodes.right, nodes.share, nodes.value
     for step in paths.tour:
         node = step if step >= 0 else ~step
-        level, parent = paths.depth[node], paths.parent[node]
-        is_leaf = left[node] == LEAF
+        level, parent, is_leaf = paths.depth[node], paths.parent[node], left[node] == LEAF
         if step >= 0 and not is_leaf:
             route(nodes, node, columns[nodes.input[node]], goes_left[level])
         if level == 0:
             continue
-        earlier, is_left = paths.earlier[node], left[parent] == node
+        is_left, is_second = left[parent] == node, right[parent] == node
         before, after = paths.share_before[node], paths.share_before[node] * share[node]
-        feature, is_second, leaf_value = nodes.feature[parent], right[parent] == node, value[node]
+        # Unsigned, so that no index is checked for counting from the end, which would stop vectorisation.
+        here, above, earlier = np.uint64(level), np.uint64(level - 1), np.uint64(paths.earlier[node])
+        feature, leaf_value = np.uint64(nodes.feature[parent]), value[node]
         if step >= 0:
             for row in range(rows):
-                passes[level, row] = passes[earlier, row] * (goes_left[level - 1, row] == is_left)
-        for q in range(len(points)):
-            t = points[q]
+                passes[here, row] = passes[earlier, row] * (goes_left[above, row] == is_left)
+        for q in range(np.uint64(needed[node])):
+            t, weight = rules[needed[node], 0, q], rules[needed[node], 1, q]
             old, new = t + before * (1 - t), t + after * (1 - t)
             # A row either failed this feature earlier, fails it here, or passes: a + b * passed + c * passes.
             ratio_failed, ratio_fails = share[node], after * (1 - t) / old
             ratio_b, ratio_c = ratio_fails - ratio_failed, new / old - ratio_fails
             # (a - b) / factor for this edge, less what the feature's earlier edge wrongly counts for these leaves.
-            gain_b = -weights[q] * (1 / (1 - t) + (1 - before) / old)
-            gain_c = weights[q] * (1 / (1 - t) + (1 - after) / new)
+            gain_b = -weight * (1 / (1 - t) + (1 - before) / old)
+            gain_c = weight * (1 / (1 - t) + (1 - after) / new)
+            kept = 1.0 if is_second else 0.0
             if is_leaf:
                 for row in range(rows):
-                    passed, still = passes[earlier, row], passes[level, row]
-                    below = (
-                        leaf_value * products[level - 1, q, row] * (ratio_failed + ratio_b * passed + ratio_c * still)
-                    )
+                    passed, still = passes[earlier, row], passes[here, row]
+                    below = leaf_value * products[above, q, row] * (ratio_failed + ratio_b * passed + ratio_c * still)
                     values[feature, row] += below * (gain_b * passed + gain_c * still)
-                    sums[level - 1, q, row] = below + sums[level - 1, q, row] if is_second else below
+                    sums[above, q, row] = below + kept * sums[above, q, row]
             elif step >= 0:
                 for row in range(rows):
-                    ratio = ratio_failed + ratio_b * passes[earlier, row] + ratio_c * passes[level, row]
-                    products[level, q, row] = products[level - 1, q, row] * ratio
+                    ratio = ratio_failed + ratio_b * passes[earlier, row] + ratio_c * passes[here, row]
+                    products[here, q, row] = products[above, q, row] * ratio
             else:
                 for row in range(rows):
-                    below = sums[level, q, row]
-                    values[feature, row] += below * (gain_b * passes[earlier, row] + gain_c * passes[level, row])
-                    sums[level - 1, q, row] = below + sums[level - 1, q, row] if is_second else below
+                    below = sums[here, q, row]
+                    values[feature, row] += below * (gain_b * passes[earlier, row] + gain_c * passes[here, row])
+                    sums[above, q, row] = below + kept * sums[above, q, row]
     return values

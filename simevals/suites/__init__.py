@@ -1,0 +1,1 @@
+"""Benchmark suites: many studies, pooled into one leaderboard."""

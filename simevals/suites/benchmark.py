@@ -1,0 +1,116 @@
+"""A suite's result, and its folder."""
+
+import io
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from simevals.report.html import render
+from simevals.report.tables import as_latex, write_table
+from simevals.terminal import console, grid
+
+PAGE = "leaderboard.html"
+_MARKS = {"helps": "+", "hurts": "-", "equivalent": "=", "undecided": "?"}
+_KEY = "+ helps, - hurts, = equivalent, ? undecided, ! gives the label away, n/a inapplicable"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Benchmark:
+    """docs/benchmarks.md describes each part."""
+
+    about: dict[str, Any]
+    table: pd.DataFrame
+    leaderboard: pd.DataFrame
+    stability: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def headline(self) -> pd.DataFrame:
+        """The leaderboard for each study's first agent."""
+        board = self.leaderboard
+        return board[board["agent"] == board.groupby("study")["agent"].transform("first")]
+
+    def grid(self, intervals: bool = True) -> pd.DataFrame:
+        """Methods by studies, as text."""
+        cells = self.headline.assign(text=[_cell(row, intervals) for row in self.headline.to_dict("records")])
+        wide = cells.pivot(index="arm", columns="study", values="text")
+        return wide.loc[self._methods(), cells["study"].unique()].fillna("").rename_axis(index="method", columns=None)
+
+    def __repr__(self) -> str:
+        self.show(console(file=(text := io.StringIO()), force_jupyter=False))
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    def show(self, screen: Console) -> None:
+        wide, across = self.grid(intervals=False), max((screen.width - 24) // 16, 1)
+        for first in range(0, wide.shape[1], across):
+            part = wide.iloc[:, first : first + across]
+            part = part[(part != "n/a").any(axis=1) | part.index.isin(self._new_methods())]
+            title = f"Bits over the baseline, mean of {len(self.about['seeds'])} seeds" if not first else ""
+            screen.print(grid(title, ["method", *part.columns], part.reset_index().to_numpy().tolist()))
+        for line in (f"{_KEY}.", *(f"Note: {note}" for note in self.notes)):
+            screen.print(line, soft_wrap=not screen.is_terminal)
+
+    def write(self, folder: Path) -> None:
+        self.table.to_parquet(folder / "table.parquet")
+        for name in ("table", "leaderboard", "stability"):
+            write_table(getattr(self, name), folder / f"{name}.csv")
+        (folder / "leaderboard.tex").write_text(self._latex(), encoding="utf-8")
+        (folder / "suite.json").write_text(json.dumps(self.about | {"notes": self.notes}, indent=1), encoding="utf-8")
+        (folder / PAGE).write_text(self._page(), encoding="utf-8")
+
+    def _latex(self) -> str:
+        """Three studies to a table, which fits the width of a page."""
+        wide = self.grid()
+        parts = (wide.iloc[:, first : first + 3] for first in range(0, wide.shape[1], 3))
+        tables = (as_latex(own[(own != "n/a").any(axis=1)].reset_index()) for own in parts)
+        return f"% Bits over the baseline, with 95% intervals that include refitting. {_KEY}.\n" + "\n".join(tables)
+
+    def _methods(self) -> list[str]:
+        return list(dict.fromkeys([*self._new_methods(), *self.about["methods"], *self.leaderboard["arm"]]))
+
+    def _new_methods(self) -> list[str]:
+        board = self.leaderboard
+        return list(board.loc[board["source"] != "reference", "arm"].unique()) if self.about["placed"] else []
+
+    def _page(self) -> str:
+        cells = {(row["arm"], row["study"]): row for row in self.headline.to_dict("records")}
+        ran = self.table[self.table["status"] == "ok"]
+        studies = [
+            {
+                "name": name,
+                "facts": next(iter(ran[ran["study"] == name].to_dict("records")), None),
+                "reports": own.loc[own["report"] != "", ["seed", "report"]].drop_duplicates().to_numpy().tolist(),
+                "details": self._details(name),
+            }
+            for name, own in self.table.groupby("study", sort=False)
+        ]
+        values = {"methods": self._methods(), "new": self._new_methods(), "studies": studies, "cells": cells}
+        return render("leaderboard.html", bench=self, places=_places, **values)
+
+    def _details(self, study: object) -> pd.DataFrame:
+        own = self.leaderboard[(self.leaderboard["study"] == study) & self.leaderboard["bits"].notna()]
+        own = own.sort_values(["agent", "rank"], key=lambda by: pd.factorize(by)[0] if by.name == "agent" else by)
+        spans = [
+            f"{low:.0f} to {high:.0f}" if pd.notna(low) else ""
+            for low, high in own[["best_rank", "worst_rank"]].to_numpy()
+        ]
+        kept = ["arm", "agent", "verdict", "bits", "bits_low", "bits_high", "p", "rank"]
+        return (
+            own[kept].assign(rank_by_seed=spans, **own[["ms_per_case", "deletion", "flags"]]).dropna(axis=1, how="all")
+        )
+
+
+def _places(row: dict[str, Any]) -> int:
+    return 4 if row["bits_high"] - row["bits_low"] < 0.005 else 3
+
+
+def _cell(row: dict[str, Any], intervals: bool) -> str:
+    if row["verdict"] not in _MARKS:
+        return "n/a" if row["verdict"] == "inapplicable" else row["verdict"]
+    bits, low, high = (f"{row[name]:z.{_places(row)}f}" for name in ("bits", "bits_low", "bits_high"))
+    mark = "!" if "encodes-label" in row["flags"] else _MARKS[row["verdict"]]
+    return f"{bits} [{low}, {high}] {mark}" if intervals else f"{bits} {mark}"

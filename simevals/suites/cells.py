@@ -1,0 +1,114 @@
+"""One study of a suite, as rows of the long table. Whatever goes wrong becomes a row too."""
+
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals import registry
+from simevals.engine.plan import task_of
+from simevals.errors import SimEvalsError, Unsuited
+from simevals.fit import declares, misfit
+from simevals.loading import as_in_preset, load_study, preset_of
+from simevals.registry import Plugin
+from simevals.result import REPORT, Result
+from simevals.study import Study
+from simevals.suites.suite import Column
+
+Row = dict[str, Any]
+Runner = Callable[[Study, Callable[[str, str], Path]], tuple[Result, Path | None]]
+_INTERVALS = [f"{name}{end}" for name in ("score", "gain", "bits", "over_placebo") for end in ("", "_low", "_high")]
+_NUMBERS = [*_INTERVALS, "p", "ms_per_case", "deletion", "random_deletion", "log_loss", "entropy", "margin", "cases"]
+_TEXTS = ["status", "reason", "metric", "verdict", "flags", "cases_digest", "source", "report"]
+COLUMNS = ["study", "task", "data", "model", "seed", "agent", "arm", "role", "synthetic", *_TEXTS, *_NUMBERS]
+
+
+def long_table(rows: Sequence[Row]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
+    words = ["agent", *_TEXTS]
+    return table.assign(
+        **{name: table[name].fillna("").astype(str) for name in words}, synthetic=table.synthetic.eq(True)
+    )
+
+
+def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
+    arms = {own.name: own for own in _arms(column, explainers)}
+    left_out: dict[str, tuple[str, str]] = {}
+    rows: list[Row] = []
+    try:
+        task = task_of(column.task)
+        left_out = {name: ("inapplicable", why) for name, own in arms.items() if (why := misfit(own, task))}
+        settings = {key: own for key, own in preset_of(column.task["name"]).items() if key != "task"} | column.settings
+        while remaining := [own for name, own in arms.items() if name not in left_out]:
+            study = load_study(task, [*settings.items(), ("explainers", remaining), ("seed", seed)])
+            try:
+                result, folder = run(study, lambda _, identity: _folder(out, column, seed, identity))
+            except Unsuited as error:
+                if not error.reasons.keys() & (arms.keys() - left_out.keys()):
+                    raise
+                left_out |= {
+                    name: _status(arms[name], task.shows, why, error.failed) for name, why in error.reasons.items()
+                }
+                continue
+            left_out |= {name: _status(arms[name], task.shows, why, True) for name, why in result.failures.items()}
+            report = "" if folder is None or out is None else (folder.relative_to(out) / REPORT).as_posix()
+            rows = [row | {"report": report} for row in _rows_of(result)]
+            break
+    except SimEvalsError as error:
+        left_out = dict.fromkeys(arms, ("failed", str(error))) | left_out
+    rows += [
+        {"arm": name, "role": "explanation", "status": status, "reason": why}
+        for name, (status, why) in left_out.items()
+    ]
+    return [{**column.about, "seed": seed, "source": "this run"} | row for row in rows]
+
+
+def _arms(column: Column, explainers: Sequence[Any]) -> list[Plugin]:
+    """A bare name takes the options that the column gives it, or else those of the task's preset."""
+    own = {(plugin := registry.resolve("explainer", given)).name: plugin for given in column.explainers}
+    given = [own.get(name, name) if isinstance(name, str) else name for name in explainers]
+    return [registry.resolve("explainer", each) for each in as_in_preset(given, column.task["name"])]
+
+
+def _status(explainer: Plugin, shows: str, why: str, failed: bool) -> tuple[str, str]:
+    """A plain function is written for tables, unless it says otherwise."""
+    return "failed" if failed and (shows == "tables" or declares(explainer)) else "inapplicable", why
+
+
+def _folder(out: Path | None, column: Column, seed: int, identity: str) -> Any:
+    slug = re.sub(r"[^a-z0-9]+", "-", column.name.lower()).strip("-")[:60]
+    return out and out / "studies" / f"{slug}-seed{seed}-{identity[:8]}"
+
+
+def _rows_of(result: Result) -> list[Row]:
+    facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
+    shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
+    shared |= {"status": "ok", "cases_digest": _cases_digest(result), "model": facts["model"]}
+    kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]
+    losses = _log_losses(result)
+    return [
+        {**costs.get(row["arm"], {}), **row, **shared}
+        | {"flags": ", ".join(row["flags"]), "log_loss": losses[row["agent"], row["arm"]]}
+        for row in kept.to_dict("records")
+    ]
+
+
+def _cases_digest(result: Result) -> str:
+    """Whole numbers and names only, since a float's last digit may differ between machines."""
+    return hashlib.sha256(
+        result.cases[["row", "label", "group", "fold"]].to_csv(lineterminator="\n").encode()
+    ).hexdigest()[:12]
+
+
+def _log_losses(result: Result) -> pd.Series:
+    predictions = result.predictions
+    chances = predictions[[f"p_{name}" for name in result.facts["classes"]]].to_numpy()
+    given = chances[np.arange(len(chances)), predictions["label"].cat.codes]
+    weights = result.cases["weight"].to_numpy()[predictions["case"]]
+    sums = predictions[["agent", "arm"]].assign(loss=-np.log2(given.clip(1e-15)) * weights, weight=weights)
+    sums = sums.groupby(["agent", "arm"]).sum()
+    return sums["loss"] / sums["weight"]

@@ -1,0 +1,97 @@
+"""From a suite's long table to one verdict for each method, study and agent. Nothing is averaged over studies."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+from scipy.stats import kendalltau
+
+from simevals.scoring.intervals import ALPHA, Estimate
+from simevals.scoring.verdicts import Evidence, judge
+
+Row = dict[str, Any]
+LEADERBOARD = [
+    "study", "agent", "arm", "verdict", "bits", "bits_low", "bits_high", "p", "rank", "best_rank", "worst_rank",
+    "seeds", "flags", "ms_per_case", "deletion", "source", "reason",
+]  # fmt: skip
+STABILITY = ["study", "methods", "across_seeds", "across_agents", "attributions", "with_deletion"]
+
+
+def pooled(rows: pd.DataFrame, name: str) -> Estimate:
+    """The mean over refits. Its variance is a single study's, plus that of a mean over the seeds.
+
+    The first does not shrink with more seeds, since they may all draw on the same table.
+    """
+    values, count = rows[name].to_numpy(), len(rows)
+    reaches = np.array([values - rows[f"{name}_low"], rows[f"{name}_high"] - values])
+    between = values.var(ddof=1) / count if count > 1 else 0.0
+    # A study's interval reaches further up than down, and the pooled one keeps that.
+    below, above = np.mean(reaches**2, axis=1) / ndtri(1 - ALPHA) ** 2 + between
+    freedom = min((count - 1) * (below / between) ** 2, 1e6) if between else 1e6
+    growth = max(above - below, 0) / max(stdtrit(freedom, 1 - ALPHA) * np.sqrt(above), 1e-300)
+    return Estimate(float(values.mean()), float(below), float(freedom), float(growth))
+
+
+def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for study, own in table[table["role"] == "explanation"].groupby("study", sort=False):
+        agents = own.loc[own["status"] == "ok", "agent"].unique()
+        # A method counts only if it ran on every seed, or its failures would be left out of its mean.
+        broken = own[own["status"] != "ok"].sort_values("status", kind="stable").drop_duplicates("arm")
+        for agent in agents if len(agents) else [""]:
+            ran = own[(own["agent"] == agent) & ~own["arm"].isin(broken["arm"])]
+            cells = [
+                *_judged(ran),
+                *broken[["arm", "source", "reason"]].assign(verdict=broken["status"]).to_dict("records"),
+            ]
+            rows += [{"study": study, "agent": agent, **cell} for cell in cells]
+    return pd.DataFrame(rows, columns=LEADERBOARD).fillna({"flags": "", "reason": ""})
+
+
+def _judged(ran: pd.DataFrame) -> Iterator[Row]:
+    if ran.empty:
+        return
+    arms = dict(list(ran.groupby("arm", sort=False)))
+    evidence = {arm: Evidence(pooled(own, "bits"), pooled(own, "over_placebo")) for arm, own in arms.items()}
+    judged, bits = judge(evidence, ran["margin"].mean(), int(ran["cases"].mean())), _honest(ran, "seed")
+    overall, ranks = bits.mean(axis=1).rank(ascending=False, method="min"), bits.rank(ascending=False, method="min")
+    for arm, own in arms.items():
+        yield {
+            "arm": arm, "verdict": judged[arm]["verdict"], "p": judged[arm]["p"], "seeds": len(own),
+            **evidence[arm].over_baseline.columns("bits"),
+            "rank": overall.get(arm), "best_rank": ranks.min(axis=1).get(arm), "worst_rank": ranks.max(axis=1).get(arm),
+            "flags": ", ".join(_flags(own, judged[arm])), "source": own["source"].iloc[0],
+            "ms_per_case": own["ms_per_case"].median(), "deletion": own["deletion"].mean(),
+        }  # fmt: skip
+
+
+def _flags(seeds: pd.DataFrame, judged: Row) -> list[str]:
+    leaks = seeds["flags"].str.contains("encodes-label").any()
+    level = judged["verdict"] == "helps" and seeds["flags"].str.contains("not-above-data").mean() >= 0.5
+    return judged["flags"] + ["encodes-label"] * bool(leaks) + ["not-above-data"] * bool(level)
+
+
+def _honest(ran: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Mean bits, with a row for each arm that never leaked the label."""
+    leaked = ran.loc[ran["flags"].str.contains("encodes-label"), "arm"]
+    return ran[~ran["arm"].isin(leaked)].groupby(["arm", by])["bits"].mean().unstack()
+
+
+def stability(table: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
+    """Kendall's tau between rankings of a study's methods. Seeds and deletion go by its first agent."""
+    rows = []
+    for study, ranked in board[board["rank"].notna()].groupby("study", sort=False):
+        first = ranked[ranked["agent"] == ranked["agent"].iloc[0]]
+        ran = table[(table["study"] == study) & table["arm"].isin(first["arm"])]
+        proxies = first[["bits", "deletion"]].dropna()
+        by_seed, by_agent = _honest(ran[ran["agent"] == first["agent"].iloc[0]], "seed"), _honest(ran, "agent")
+        rows.append([study, len(first), _tau(by_seed), _tau(by_agent), len(proxies), _tau(proxies)])
+    return pd.DataFrame(rows, columns=STABILITY)
+
+
+def _tau(rankings: pd.DataFrame) -> float:
+    pairs = combinations(rankings.dropna().T.to_numpy(), 2) if len(rankings.dropna()) > 1 else ()
+    return float(pd.Series([kendalltau(first, second).statistic for first, second in pairs], dtype=float).mean())

@@ -1,0 +1,72 @@
+"""A suite's stored results, against which a new method is placed."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from simevals.cache.store import write_atomically
+from simevals.engine.record import versions
+from simevals.errors import SimEvalsError, blaming, listing
+from simevals.suites.suite import Suite
+
+
+def reference_path(suite: Suite) -> Path:
+    return suite.path.with_suffix(".reference.parquet")
+
+
+def provenance(suite: Suite) -> dict[str, object]:
+    return {"suite": suite.name, "version": suite.version, "digest": suite.digest, "versions": versions()}
+
+
+def save_reference(suite: Suite, table: pd.DataFrame) -> None:
+    stored = table.assign(source="reference", report="")
+    stored.attrs = provenance(suite)
+    with blaming(f"Writing {reference_path(suite)}"):
+        write_atomically(reference_path(suite), stored.to_parquet)
+
+
+def read_reference(suite: Suite) -> pd.DataFrame | None:
+    if not (path := reference_path(suite)).is_file():
+        return None
+    fix = f"Make it again with `simevals bench {suite.name} --save-reference`, or give --no-reference."
+    with blaming(f"Reading {path}", fix):
+        stored = pd.read_parquet(path)
+        made = stored.attrs["version"], stored.attrs["digest"], stored.attrs["versions"]["simevals"]
+    if made[:2] != (suite.version, suite.digest):
+        raise SimEvalsError(
+            f"The reference is for other tasks or settings than this suite's (version {made[0]}). {fix}"
+        )
+    if made[2] != version("simevals"):
+        raise SimEvalsError(f"The reference was made by SimEvals {made[2]}, and this is {version('simevals')}. {fix}")
+    return stored
+
+
+def placed(table: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The new rows after the reference's, and notes. A study whose cases or baseline differ is not compared."""
+    keys, notes = ["study", "seed", "agent"], []
+    ours, theirs = (own[own["role"] == "baseline"].set_index(keys) for own in (table, stored))
+    theirs = theirs.reindex(ours.index)
+    # Training differs a little from one processor to another, but by much less than the margin.
+    same = (ours["cases_digest"] == theirs["cases_digest"]) & (
+        (ours["log_loss"] - theirs["log_loss"]).abs() <= ours["margin"] / 2
+    )
+    differing = ours[~same].index.get_level_values("study").unique()
+    others = stored[(stored["role"] == "explanation") & ~stored["arm"].isin(table["arm"])]
+    apart = others["study"].isin(differing) & (others["status"] == "ok")
+    blanked = others.loc[apart, ["study", "task", "data", "model", "seed", "arm", "role", "source"]].drop_duplicates()
+    blanked = blanked.assign(
+        status="not comparable", reason="The reference's cases or baseline differ from this run's."
+    )
+    if len(differing):
+        notes.append(
+            f"On {listing(differing)}, the cases or the baseline differ from the reference's, so its methods are left "
+            "out there. Run them too, with --no-reference."
+        )
+    if changed := [f"{name} {own}" for name, own in stored.attrs["versions"].items() if versions().get(name) != own]:
+        notes.append(f"The reference was made with other libraries ({', '.join(changed)}).")
+    notes.append("The reference's costs were measured on another machine.")
+    whole = pd.concat([others[~apart], blanked, table], ignore_index=True)
+    return whole.sort_values(
+        "study", key=lambda own: own.map(list(table["study"].unique()).index), kind="stable"
+    ), notes

@@ -1,0 +1,113 @@
+"""Running a suite: every study goes through the same engine, cache and workers as `run`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from os import PathLike
+from pathlib import Path
+from statistics import mean
+from time import perf_counter
+from typing import Any
+
+from simevals import registry
+from simevals.api import run_study
+from simevals.errors import Problems, SimEvalsError, listing
+from simevals.report.folders import own_folder
+from simevals.study import validate_study
+from simevals.suites import pooling, reference
+from simevals.suites.benchmark import Benchmark
+from simevals.suites.cells import Row, long_table, study_rows
+from simevals.suites.suite import Suite, read_suite
+from simevals.terminal import progress_display
+
+
+def bench(
+    suite: str | PathLike[str],
+    *,
+    explainers: Sequence[Any] | None = None,
+    data: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    use_reference: bool = True,
+    save_reference: bool = False,
+    jobs: int | None = None,
+    scheduler: Any = None,
+    cache: bool = True,
+    progress: bool = False,
+) -> Benchmark:
+    """Run a suite file, or a shipped suite. Given `explainers`, run only those and place them against its reference."""
+    plan = read_suite(suite, data)
+    if save_reference and explainers is not None:
+        raise SimEvalsError(
+            "A reference holds the suite's own methods. List new ones in the file, not in --explainers."
+        )
+    stored = reference.read_reference(plan) if explainers is not None and use_reference else None
+    chosen = list(plan.explainers if explainers is None else explainers)
+    names, folder = _checked(plan, chosen), None if out is None else Path(out)
+    writing = partial(own_folder, folder or Path(), f"suite {plan.name}: {sorted(names) if explainers else 'all'}")
+    if folder is not None:
+        with writing():
+            pass  # a folder that is taken is refused before the long work
+    with progress_display(progress) as report:
+        run = partial(run_study, report=lambda *_: None, jobs=jobs, scheduler=scheduler, cache=cache)
+        table = long_table(_all_rows(plan, partial(study_rows, explainers=chosen, run=run, out=folder), report))
+        failed, notes = table[table["status"] == "failed"], list[str]()
+        if stored is not None:
+            table, notes = reference.placed(table, stored)
+            table = long_table(table.to_dict("records"))
+        for reason, own in failed.groupby("reason", sort=False):
+            notes.append(f"Failed on {listing(own['study'].unique())}: {reason}")
+        if len(synthetic := table.loc[table["synthetic"], "study"].unique()):
+            every = len(synthetic) == len(plan.columns)
+            notes.append(
+                "All the data is synthetic." if every else f"The data is synthetic in {listing(synthetic, 40)}."
+            )
+        if len(plan.seeds) == 1:
+            notes.append("With one seed, the intervals leave out the noise of refitting the model.")
+        about = reference.provenance(plan) | {"description": plan.description, "seeds": plan.seeds, "methods": names}
+        board = pooling.leaderboard(table)
+        result = Benchmark(about | {"placed": stored is not None}, table, board, pooling.stability(table, board), notes)
+    if folder is not None:
+        with writing():
+            result.write(folder)
+    if save_reference:
+        if not failed.empty:
+            raise SimEvalsError(f"No reference is saved, since cells failed. {failed['reason'].iloc[0]}")
+        reference.save_reference(plan, table)
+    return result
+
+
+def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
+    """The methods' names. A misspelt one stops the suite before any work."""
+    problems, names = Problems(), []
+    for own in explainers:
+        with problems.collecting():
+            names.append(registry.resolve("explainer", own).name)
+    for column in suite.columns:
+        with problems.collecting():
+            for agent in validate_study(column.settings).agents:
+                registry.resolve("agent", agent)
+            for own in column.explainers:
+                registry.resolve("explainer", own)
+    if not explainers:
+        problems.add("The suite names no explainers. List some, or give --explainers.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        problems.add(f"More than one explainer is named {listing(repeated)}. Tell them apart with `as`.")
+    problems.messages = list(dict.fromkeys(problems.messages))
+    problems.raise_any()
+    return names
+
+
+def _all_rows(suite: Suite, rows_of: Callable[..., list[Row]], report: Callable[[str, int, int], None]) -> list[Row]:
+    """Seed by seed, so that one pass over the tasks tells how long the rest will take."""
+    studies = list(product(suite.seeds, suite.columns))
+    rows: dict[str, list[Row]] = {column.name: [] for column in suite.columns}
+    seconds: dict[str, float] = {}
+    for done, (seed, column) in enumerate(studies):
+        left = sum(seconds.get(own.name, mean(seconds.values())) for _, own in studies[done:]) if seconds else 0
+        estimate = f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left" if seconds else ""
+        report(f"Study {done + 1} of {len(studies)}: {column.name}, seed {seed}{estimate}", done, len(studies))
+        started = perf_counter()
+        rows[column.name] += rows_of(column, seed)
+        seconds[column.name] = perf_counter() - started
+    return [row for own in rows.values() for row in own]
