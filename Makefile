@@ -22,6 +22,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 benchmark: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[benchmark]'

@@ -1,57 +1,104 @@
-"""Our hard-question results on SciTLDR beside Kim et al.'s people: python scripts/replicate.py SCITLDR_FOLDER
+"""Expected against found, for each published use case: python scripts/replicate.py [DATA_FOLDER]
 
-The people read news articles, not abstracts, so only the signs of the effects are compared. The whole grid of
-reader settings is printed. The human figures were known before the reader was written; no setting was fitted to them.
+DATA_FOLDER holds adult/adult.data and scitldr/. Without it, the Adult tasks run on the synthetic census, and paper
+matching is left out. An expectation is met only if the 95% intervals say so. No setting was chosen to meet one.
 """
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
+from replicate_matching import against_kim_et_al
 
 import simevals
-from simevals.data.reading import read_table
 
-# Kim et al. 2023 (arXiv 2302.08450): accuracy on hard questions, 271 people.
-PEOPLE = {"score": 0.466, "shap": 0.352, "summary": 0.367, "cooccurrence": 0.580, "semantic": 0.586}
-HIGHLIGHTERS = list(PEOPLE)[1:]
+Finding = tuple[str, str, str, bool | None]  # task, expected, found, met
 
 
-def readers() -> list[dict[str, object]]:
-    grid = [("lexical", attention, reliance) for attention in (1, 2, 3) for reliance in (0, 0.5, 1)]
-    return [
-        {"name": "reader", "judge": judge, "attention": attention, "reliance": reliance}
-        | {"as": f"{judge}, attention {attention}, reliance {reliance}"}
-        for judge, attention, reliance in [*grid, ("semantic", 1, 0), ("semantic", 3, 0)]
-    ]
+def run(name: str, seed: int, explainers: list[str] | None = None, **options: Any) -> simevals.Result:
+    chosen = {"explainers": explainers} if explainers else {}
+    return simevals.run(simevals.get_task(name, **options), seed=seed, progress=True, **chosen)
 
 
-def against_people(result: simevals.Result) -> None:
-    print("| Who | none | " + " | ".join(HIGHLIGHTERS) + " | Same sign |\n" + "|---" * 7 + "|")
-    effects = np.array([PEOPLE[arm] - PEOPLE["score"] for arm in HIGHLIGHTERS])
-    print(f"| People | {PEOPLE['score']:.3f} | " + " | ".join(f"{effect:+.3f}" for effect in effects) + " | |")
-    for agent, rows in result.table.set_index("arm").groupby("agent", sort=False):
-        own = rows.loc[HIGHLIGHTERS]
-        cells = [f"{row.gain:+.3f}{'*' if row.gain_low > 0 or row.gain_high < 0 else ''}" for row in own.itertuples()]
-        same = " ".join("yes" if match else "no" for match in np.sign(own.gain) == np.sign(effects))
-        print(f"| {agent} | {rows.score['score']:.3f} | {' | '.join(cells)} | {same} |")
-    print("\nAccuracy with no highlight, and each highlight's gain. * The 95% interval excludes zero.\n")
+def arms(result: simevals.Result) -> pd.DataFrame:
+    return result.table[result.table.role.isin(["baseline", "explanation"])].set_index("arm")
+
+
+def accuracies(rows: pd.DataFrame) -> str:
+    return ", ".join(f"{arm} {row.score:.2f}" for arm, row in rows.iterrows())
+
+
+def beats(result: simevals.Result, better: str, worse: str) -> bool:
+    (pair,) = result.pairs[result.pairs[["first", "second"]].isin([better, worse]).all(axis=1)].itertuples()
+    return pair.different and (pair.bits > 0) == (pair.first == better)
+
+
+def counterfactual(seed: int) -> Iterator[Finding]:
+    result = run("counterfactual", seed)
+    yield "counterfactual", "LIME far above SHAP", accuracies(arms(result)), beats(result, "lime", "shap")
+
+
+def data_bugs(seed: int, adult: dict[str, Any]) -> Iterator[Finding]:
+    by_size = {size: arms(run("data-bugs", seed, ["shap"], size=size, **adult)) for size in (1, 10, 100)}
+    for size, rows in by_size.items():
+        found = f"{accuracies(rows)}; {rows.bits['shap']:+.2f} bits, {rows.verdict['shap']}"
+        yield f"data-bugs, sets of {size}", "SHAP above the baseline", found, rows.verdict["shap"] == "helps"
+    shap = pd.DataFrame([rows.loc["shap"] for rows in by_size.values()])
+    rises = (shap.score_low.to_numpy()[1:] > shap.score_high.to_numpy()[:-1]).all()
+    yield "data-bugs", "SHAP rises with set size", ", ".join(f"{own:.2f}" for own in shap.score), rises
+
+
+def forward_simulation(seed: int, adult: dict[str, Any]) -> Iterator[Finding]:
+    rows = arms(run("forward-simulation", seed, **adult))
+    yield "forward-simulation", "(none)", f"{accuracies(rows)}; {sum(rows.verdict == 'helps')} help", None
+    rows = arms(run("forward-simulation", seed, ["shap"], explain="case", **adult))
+    flagged = "encodes-label" in rows["flags"]["shap"]
+    yield "forward-simulation, the case explained", "SHAP is flagged as a leak", accuracies(rows), flagged
+
+
+def hiring_audit(seed: int) -> Iterator[Finding]:
+    slices = run("hiring-audit", seed).slices
+    for scenario, revealing in (("mediator", "causal-pdp"), ("proxy", "causal-pdp"), ("cancelling", "conditional-pdp")):
+        rows = slices[slices["slice"] == scenario].set_index("arm")
+        for arm, expected in (("pdp", "is blind"), (revealing, "reveals it")):
+            row = rows.loc[arm]
+            found = f"{row.score:.2f} [{row.score_low:.2f}, {row.score_high:.2f}]"
+            yield f"hiring-audit, {scenario}", f"`{arm}` {expected}", found, (row.score_low > 0.5) != (arm == "pdp")
+
+
+def recourse(seed: int) -> Iterator[Finding]:
+    result = run("recourse", seed)
+    for arm in ("shap", "shap-against-approved", "lime"):
+        rows = arms(result).loc[[arm, "counterfactual"]]
+        found = f"{accuracies(rows)}; {' and '.join(f'{own:+.2f}' for own in rows.bits)} bits"
+        yield "recourse", f"`{arm}` worse than counterfactuals", found, beats(result, "counterfactual", arm)
+
+
+def unpublished(seed: int) -> Iterator[Finding]:
+    for name in ("hiring", "image-shortcut"):
+        rows = arms(run(name, seed))
+        yield name, "(none)", f"{accuracies(rows)}; {sum(rows.verdict == 'helps')} help", None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", choices=["use-cases", "matching"])
     options = parser.parse_args()
-    task = simevals.get_task("paper-matching", data=options.folder)
-    agents = [*readers(), {"name": "mlp", "as": "reads everything"}]
-    result = simevals.run(task, explainers=HIGHLIGHTERS, agents=agents, seed=options.seed, progress=True)
-    print(*result.notes[:3], sep="\n", end="\n\n")
-    against_people(result)
-    print("All highlighters on dev and test, which played no part in the design of `contrastive`:\n")
-    unseen = pd.concat([read_table(options.folder / f"{name}.jsonl") for name in ("dev", "test")])
-    print(simevals.run(simevals.get_task("paper-matching", data=unseen), seed=options.seed, progress=True))
+    seed, folder = options.seed, options.folder
+    corpus = folder and (folder if (folder / "dev.jsonl").exists() else folder / "scitldr")
+    if options.only != "matching" and not (folder and corpus == folder):
+        adult = {"data": folder / "adult/adult.data", "label": "income"} if folder else {}
+        parts = [counterfactual(seed), data_bugs(seed, adult), forward_simulation(seed, adult), hiring_audit(seed)]
+        print("| Task | Expected | Found | Met |\n|---|---|---|---|")
+        for part in (*parts, recourse(seed), unpublished(seed)):
+            for *cells, met in part:
+                print(f"| {' | '.join(cells)} | {'' if met is None else 'yes' if met else '**no**'} |", flush=True)
+    if corpus and options.only != "use-cases":
+        against_kim_et_al(corpus, seed)
 
 
 if __name__ == "__main__":

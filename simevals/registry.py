@@ -37,8 +37,13 @@ class Plugin:
         return self.instance, self.version
 
 
+def installed() -> dict[Kind, dict[str, EntryPoint]]:
+    every = entry_points()
+    return {kind: {own.name: own for own in sorted(every.select(group=f"simevals.{kind}s"))} for kind in get_args(Kind)}
+
+
 def available(kind: Kind) -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in sorted(entry_points(group=f"simevals.{kind}s"))}
+    return installed()[kind]
 
 
 @cache  # scanning the installed packages takes longer than explaining a few rows

@@ -37,12 +37,14 @@ class StackedDeepSet:
     """Each member is read beside the case's own inputs. The mean reading is a further input to `mlp`'s network."""
 
     def __init__(self, splits: Sequence[Split], hidden: int, member_hidden: int, seed: int) -> None:
-        encoded, present = splits[0].encoded.observations.encode_members()
+        whole = splits[0].encoded  # a case without a set is a set of one
+        encoded, present = whole.observations.encode_members() or (whole, np.ones((len(whole.values), 1), dtype=bool))
         self.size, places = present.shape[1], np.arange(present.size).reshape(present.shape)
         # Members are scaled on those of the training cases alone.
         scaled = [replace(split, encoded=encoded, train=places[split.train][present[split.train]]) for split in splits]
         self._members = StackedCases(scaled, [places.ravel()] * len(splits))
-        self._shares = torch.tensor(present / present.sum(axis=1, keepdims=True), dtype=torch.float32, device=DEVICE)
+        shares = present / present.mean(axis=1, keepdims=True)
+        self._shares = None if present.all() else torch.tensor(shares, dtype=torch.float32, device=DEVICE)
         self._head = StackedMlp(len(splits), splits[0].width, hidden, splits[0].classes - 1, seed)
         rng, (first, *rest) = np.random.default_rng([seed, 1]), self._head.parameters
         pooling = rng.normal(0, 0.1, (len(splits), member_hidden, first.shape[2]))
@@ -61,6 +63,8 @@ class StackedDeepSet:
         members = self._members.inputs((cases[..., None] * self.size + np.arange(self.size)).reshape(len(cases), -1))
         each = torch.bmm(members, reading).view(*cases.shape, self.size, -1)
         each = torch.nn.functional.elu(each + torch.baddbmm(bias, inputs, context)[:, :, None])
-        mean = (each * self._shares[torch.from_numpy(cases).to(DEVICE)][..., None]).sum(dim=2)
+        if self._shares is not None:
+            each = each * self._shares[torch.from_numpy(cases).to(DEVICE)][..., None]
+        mean = each.sum(dim=2) / self.size
         pooled = mean - torch.nn.functional.elu(bias)
         return self._head([torch.cat([first, pooling], dim=1), *rest], torch.cat([inputs, pooled], dim=2), cases)

@@ -1,7 +1,12 @@
-"""Thirty networks: three arms of ten learners. The loop is given the epochs at which its held-out loss was best."""
+"""Thirty networks, as three arms of ten learners, at equal held-out loss.
+
+The loss to reach is the worse of the two sides' best. Each is timed for the least training that reaches it, found with
+hindsight: the loop's epochs, and our `steps`. Ours includes encoding, choosing the stage and calibration.
+"""
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -21,6 +26,7 @@ from simevals.kinds.table import Table
 from simevals.learning.folds import FOLDS, Design, assign_folds
 
 _ARMS, _MOST_EPOCHS = 3, 60
+_STEPS = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 200)
 
 
 class PlainNetwork(nn.Module):
@@ -64,8 +70,8 @@ def _bits(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return -np.log2(np.where(labels, chances, 1 - chances).clip(1e-12)).mean(axis=-1)
 
 
-def _loop(inputs: np.ndarray, design: Design, enough: float) -> tuple[float, float]:
-    """Seconds for one arm until its ensemble's loss is `enough` or at its best, and that loss."""
+def _loop(inputs: np.ndarray, design: Design) -> np.ndarray:
+    """Seconds and the ensemble's loss after each epoch. One arm is trained, and the seconds are for three."""
     scaled, seconds = standardised(inputs), np.zeros(_MOST_EPOCHS)
     logits = np.zeros((_MOST_EPOCHS, len(inputs)))
     next(plain_epochs(scaled, design.labels, np.arange(10)))
@@ -76,9 +82,7 @@ def _loop(inputs: np.ndarray, design: Design, enough: float) -> tuple[float, flo
             started, network = time.perf_counter(), next(training)
             seconds[epoch] += time.perf_counter() - started
             logits[epoch, held_out] += network(scaled[held_out]).detach().numpy() / (FOLDS - 1)
-    losses = _bits(expit(logits), design.labels)
-    epoch = int(np.argmax(losses <= max(enough, losses.min())))
-    return seconds[: epoch + 1].sum(), losses[epoch]
+    return np.column_stack([_ARMS * seconds.cumsum(), _bits(expit(logits), design.labels)])
 
 
 def _contest(work: str, agent: str, inputs: np.ndarray, labels: np.ndarray) -> Line:
@@ -89,12 +93,17 @@ def _contest(work: str, agent: str, inputs: np.ndarray, labels: np.ndarray) -> L
     )
     folds = assign_folds(labels, cases, np.random.default_rng(0))
     design = Design(labels, np.ones(len(cases)), cases, 2, folds, cases >= 0, cases >= 0)
+    runs = []
     with open_workers(lambda *_: None, cache=False) as workers:
-        items = [Item(simevals.get_agent(agent), arm, design, draw) for draw in range(_ARMS)]
-        seconds, predictions = timed(lambda: Trainer(0, 0, workers).run(items, ""))
-    loss = float(np.mean([_bits(own.probabilities[:, 1], labels) for own in predictions]))
-    theirs, their_loss = _loop(inputs, design, loss)
-    return work, seconds, "PyTorch loop (from one arm)", _ARMS * theirs, f"{loss:.3f} bits; loop {their_loss:.3f}"
+        for steps in _STEPS:
+            items = [Item(simevals.get_agent(agent, steps=steps), arm, design, draw) for draw in range(_ARMS)]
+            seconds, predictions = timed(partial(Trainer(0, 0, workers).run, items, ""), 2, 1)
+            runs.append((seconds, np.mean([_bits(own.probabilities[:, 1], labels) for own in predictions])))
+    sides = np.array(runs), _loop(inputs, design)
+    enough = max(own[:, 1].min() for own in sides)
+    ours, theirs = (own[own[:, 1] <= enough, 0].min() for own in sides)
+    defaults = f"{enough:.3f} bits; our defaults reach {runs[-1][1]:.3f} in {runs[-1][0]:.2g} s"
+    return work, ours, "PyTorch loop", theirs, defaults
 
 
 def lines() -> Iterator[Line]:
@@ -107,5 +116,5 @@ def lines() -> Iterator[Line]:
     rng = np.random.default_rng(0)
     for cases, size in ((1000, 10), (400, 100)):
         labels, members = rng.integers(2, size=cases), rng.normal(size=(cases, size, 20))
-        members[..., 1] += (labels[:, None] - 0.5) * members[..., 0] * 2.5 / size**0.5  # a correlation tells the label
+        members[..., 1] += (labels[:, None] - 0.5) * members[..., 0] * 0.8  # a correlation tells the label
         yield _contest(f"30 DeepSets, {cases:,} sets of {size}", "deepset", members, labels)

@@ -27,8 +27,7 @@ def timed(work: Callable[[], Any], repeats: int = 3, patience: float = 2.0) -> t
 def scaled(work: Callable[[pd.DataFrame], Any], rows: pd.DataFrame, patience: float = 3.0) -> tuple[float, Any, str]:
     """Seconds for all the rows. If that is too long, from the last two of ever larger runs, so set-up counts once."""
     if len(rows) <= 100:
-        work(rows[:1])
-        return *timed(lambda: work(rows), 7), ""
+        return *timed(lambda: work(rows), 8), ""
     count, runs = 4, []
     while True:
         seconds, result = timed(lambda count=count: work(rows[:count]), 1)  # type: ignore[misc]
@@ -38,7 +37,8 @@ def scaled(work: Callable[[pd.DataFrame], Any], rows: pd.DataFrame, patience: fl
         if len(runs) > 2 and seconds - runs[1][1] > patience / 2 and seconds > 2 * runs[-2][1]:
             (fewer, quicker), (more, slower) = runs[-2:]
             return slower + (slower - quicker) / (more - fewer) * (len(rows) - more), result, f" (from {more:,} rows)"
-        count *= 5
+        # A peer that is slow on the very first rows is setting up, and more steps would only repeat that.
+        count = len(rows) if len(runs) == 2 and patience / 6 < runs[0][1] > seconds / 1.5 else 5 * count
 
 
 def installed(peers: Mapping[str, Any]) -> dict[str, Any]:

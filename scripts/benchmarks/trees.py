@@ -1,7 +1,8 @@
 """Exact tree SHAP against the fastest peer that gives the same values, and Saabas's method."""
 
+import io
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from functools import partial
 from typing import Any
 
@@ -76,7 +77,7 @@ def lines() -> Iterator[Line]:
             # Woodelf's work grows as 2 to the depth, and shapiq hands large jobs to it.
             if name == "deep forest" and peer in ("woodelf", "shapiq"):
                 continue
-            with suppress(Exception):  # it cannot do this job
+            with suppress(Exception), redirect_stderr(io.StringIO()):  # it may not be able to do this job
                 theirs, reference, note = scaled(partial(call, fitted, background), rows)
                 if np.allclose(values[: len(reference)], reference, atol=1e-3):
                     finished.append((theirs, peer + note, largest_gap(values, reference)))

@@ -20,7 +20,7 @@ def show_cache(clear: Annotated[bool, typer.Option("--clear", help="Delete what 
         store.clear()
     typer.echo(store.cache_folder())
     for part, size in store.sizes().items():
-        typer.echo(f"  {part:<13}{size / 1e6:>10,.1f} MB")
+        typer.echo(f"  {part:<14}{size / 1e6:>10,.1f} MB")
 
 
 @commands.command("list")
@@ -28,11 +28,10 @@ def list_plugins() -> None:
     """List the installed tasks, explainers and agents."""
     from simevals import registry
 
-    kinds: tuple[registry.Kind, ...] = ("task", "explainer", "agent")
-    for kind in kinds:
+    for kind, entries in registry.installed().items():
         typer.secho(f"{kind.capitalize()}s", bold=True)
-        for name, entry in registry.available(kind).items():
-            typer.echo(f"  {name:<17} {registry.summary(entry)}")
+        for name, entry in entries.items():
+            typer.echo(f"  {name:<23} {registry.summary(entry)}")
 
 
 @commands.command()

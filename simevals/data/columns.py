@@ -100,7 +100,7 @@ class Schema:
 
 
 def is_plainly_numeric(frame: pd.DataFrame) -> bool:
-    return all(map(_holds_plain_numbers, set(frame.dtypes.array)))
+    return all(map(_holds_plain_numbers, set(frame.dtypes.to_numpy())))
 
 
 def plain(text: object) -> str:

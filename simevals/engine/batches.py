@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from simevals.cache import packing
 from simevals.cache.entries import Entry
@@ -18,6 +19,7 @@ from simevals.study import Study
 
 Recipe = Callable[[], Episode]
 _EPISODES = 20  # whatever the number of workers, so that cache entries serve any
+_FIRST_BATCHES = (1, 4)  # end early, so that the pace of the work is soon known
 _CASES = ("truth", "details", "data", "score")
 _PART = "explanations"
 
@@ -28,6 +30,9 @@ class _Batch:
     explainers: Sequence[Plugin]
     study: Study
     domain: Domain
+
+    def __len__(self) -> int:
+        return len(self.recipes)
 
     def compute(self, named_files: Sequence[str]) -> tuple[Piece | None, dict[str | None, Entry | None]]:
         """Entries are for each explainer, and under None for the cases."""
@@ -57,10 +62,9 @@ def make_pieces(
     """Each explainer's part of a batch is cached alone, so a new arm costs only itself and the fits."""
     study = study.model_copy(update={"task": None, "explainers": [], "agents": []})
     numbers, keys, cache = list(recipes), Keys(), workers.cache
-    batches = [
-        _Batch({number: recipes[number] for number in numbers[first : first + _EPISODES]}, explainers, study, domain)
-        for first in range(0, len(numbers), _EPISODES)
-    ]
+    starts = [0, *_FIRST_BATCHES, *range(_EPISODES, len(numbers), _EPISODES), len(numbers)]
+    runs = filter(None, (numbers[start:stop] for start, stop in pairwise(starts)))
+    batches = [_Batch({number: recipes[number] for number in run}, explainers, study, domain) for run in runs]
     names = [_names(batch, keys) if cache.enabled else {} for batch in batches]
     found = [
         {arm: packing.from_entry(entry) for arm, name in own.items() if (entry := cache.get(_PART, name))}

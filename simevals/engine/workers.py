@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -28,6 +28,9 @@ class Work(Protocol):
     """Carries all that it needs, so that a worker needs no shared disk."""
 
     def compute(self, named_files: Sequence[str]) -> tuple[Any, Any]: ...
+
+
+class SizedWork(Work, Sized, Protocol): ...
 
 
 class WorkItem(Work, Protocol):
@@ -67,20 +70,21 @@ class Workers:
             announce()
         return [results[place] for place in range(len(items))]
 
-    def in_processes(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
+    def in_processes(self, items: Mapping[int, SizedWork], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
         """For work that holds Python's lock. Items run here until their pace shows that processes would pay."""
         if self.client:
             yield from self._on_cluster(items, files)
             return
-        waiting, quickest, may_spread = dict(items), float("inf"), self.jobs > 1
+        waiting, pace, may_spread = dict(items), float("inf"), self.jobs > 1
+        left = sum(map(len, items.values()))
         with _threads(1):
             for done, (place, item) in enumerate(items.items()):
-                worthwhile = may_spread and done > 1 and quickest * len(waiting) > _WORTH_PROCESSES
-                if worthwhile and (may_spread := _can_travel(item)):
+                # The first item's time is mostly that of loading libraries.
+                if may_spread and done > 1 and pace * left > _WORTH_PROCESSES and (may_spread := _can_travel(item)):
                     break
                 started = perf_counter()
                 output = waiting.pop(place).compute(files)
-                quickest = min(quickest, perf_counter() - started)
+                pace, left = min(pace, (perf_counter() - started) / len(item)), left - len(item)
                 yield place, output
         if waiting:
             pool = joblib.Parallel(self.jobs, backend="loky", return_as="generator_unordered", max_nbytes=None)

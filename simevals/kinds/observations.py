@@ -31,11 +31,11 @@ class Observations:
     def encode(self) -> "Encoded":
         return Encoded.of(self, [(part, feature) for part, panel in self.panels.items() for feature in panel.encode()])
 
-    def encode_members(self) -> tuple["Encoded", np.ndarray]:
-        """A row for each place in each case's set, and a mask of those in use. A case without one is a set of one."""
+    def encode_members(self) -> tuple["Encoded", np.ndarray] | None:
+        """A row for each place in each case's set, and a mask of those in use. None if no set is shown."""
         sets = {part: panel for part, panel in self.panels.items() if isinstance(panel, Sets)}
         if not sets:
-            return self.encode(), np.ones((len(self.data.values), 1), dtype=bool)
+            return None
         present = next(iter(sets.values())).rows >= 0
         features = [(part, feature) for part, panel in sets.items() for feature in panel.encode_members()]
         return Encoded.of(self, features or [("data", Feature(present.ravel(), indicator=True))]), present

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,8 @@ class Model:
             (_, encoder), (_, estimator) = estimator.steps
             with blaming("The model", "Check that it accepts these columns."):
                 inputs = encoder.transform(rows)
+            if library_of(estimator) == "lightgbm":
+                estimator = partial(estimator.booster_.predict, num_threads=max(estimator.n_jobs or 0, 0))
         outputs = self.ask(estimator, inputs)
         self._width = outputs.shape[1]
         return outputs

@@ -215,3 +215,32 @@ def test_a_format_1_result_opens_whole():
         and result.facts["data_digest"]
         and result.facts["versions"]["numpy"]
     )
+
+
+def test_a_finished_study_is_found_whole_until_its_data_changes(table, monkeypatch):
+    from simevals.engine import plan
+
+    def run(**options):
+        return simevals.run("fraud", task={"data": "table.csv", "label": "fraud"}, explainers=["shap"], **options)
+
+    table.to_csv("table.csv", index=False)
+    first = run(agents=["linear"])
+    with monkeypatch.context() as patched:
+        patched.setattr(plan, "make_plan", None)
+        again = run(agents=["linear"], out="run")
+    for name in ("table", "slices", "predictions", "cases", "shown"):
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(first, name))
+    assert again.facts == first.facts and Path("run/report.html").is_file()
+    table.assign(age=table.age[::-1].to_numpy()).to_csv("table.csv", index=False)
+    assert not run(agents=["linear"]).shown.equals(first.shown)
+
+
+def test_a_study_with_the_users_code_in_it_is_always_rebuilt(table):
+    def label(rows, model):
+        return rows.amount + 30 * rows.distance.fillna(0) * rows.age % 7 > float(Path("cut").read_text())
+
+    task, shares = simevals.Task(cases=table.drop(columns="fraud"), label=label, keep="amount"), set()
+    for cut in ("40", "70"):
+        Path("cut").write_text(cut)
+        shares.add(simevals.run(task, agents=["linear"]).facts["class_shares"][0])
+    assert len(shares) == 2

@@ -32,6 +32,8 @@ def decision(
             raise SimEvalsError(f"`costs` should have a row for each of the {len(bands.names)} bands, from the lowest.")
         costs = {name: dict(enumerate(row)) for name, row in zip(bands.names, costs, strict=True)}
     fields: dict[str, Any] = {"metric": metric if costs is None else MeanCost(costs)}
+    if options.get("data") is None:
+        fields["question"] = "Is this order fraudulent?"
     if bands:
         positive = options.get("positive")
         fields |= {"label": bands, "target": label, "positive": bands.names[-1] if positive is None else positive}
