@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/simevals run fraud
 
 test: install
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check .

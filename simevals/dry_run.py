@@ -15,7 +15,7 @@ from simevals.learning.folds import FOLDS
 from simevals.study import Study
 from simevals.terminal import grid
 
-_EXPLAINED = 8
+_EXPLAINED = 16
 
 
 def show_dry_run(study: Study, screen: Console) -> None:
@@ -32,7 +32,7 @@ def show_dry_run(study: Study, screen: Console) -> None:
         "folds": FOLDS,
     }
     screen.print(grid("Split", ["part", "size"], [[name, f"{size:,}"] for name, size in sizes.items()]))
-    first = material.take(np.arange(min([_EXPLAINED, *(len(own.values) for own in material.explanations.values())])))
+    first = material.take(np.arange(min((len(own.values) for own in material.explanations.values()), default=1)))
     arms = build_arms(
         first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
     )

@@ -45,7 +45,7 @@ def gather(
     pieces: list[Piece] = []
     recipes: dict[int, Recipe] = {}
     for number, episode in enumerate(_episodes(source, workers)):
-        if callable(episode) and (explained is None or pieces):
+        if callable(episode) and (explained is None or not working):
             recipes[number] = episode
             continue
         with blaming("The task"):
@@ -54,7 +54,10 @@ def gather(
             _explain(opened, working, workers, explained)
             pieces.append(opened.piece)
             stop_if_hopeless(opened.piece.failures, len(working) if explained is None else 1)
-            working = [own for own in working if own.name not in opened.piece.failures and explained is None]
+            working = [own for own in working if own.name not in opened.piece.failures]
+            # A dry run explains two episodes if the first is small, so that a placebo has another to borrow from.
+            if explained is not None and (len(pieces) > 1 or opened.count > explained):
+                working = []
     pieces += make_pieces(recipes, working, study, domain, workers)
     if not pieces:
         raise SimEvalsError("The task gave no cases. Its generator should yield simevals.Episode objects.")

@@ -78,7 +78,10 @@ class Plan:
         screening = Screening(self.task, study, material, self.agents, trainer)
         agreement = disagreement(material.explanations, study.show)
         about_explainers = _explainer_table(material, gathered.measures)
-        tables, facts = screening.tables(), self._facts(screening, part)
+        facts = self._facts(screening, part)
+        if not study.sweep and screening.arms:
+            material.explanations.clear()  # only a sweep needs more than the arms show, and the whole is large
+        tables = screening.tables()
         for name, other in other_parts:
             tables["slices"] += replace(screening, material=other).as_slice(name)
         rows, has_score = tables["table"], screening.arms[-1].observations.score is not None

@@ -61,10 +61,7 @@ class Screening:
 
     @cached_property
     def arms(self) -> list[Arm]:
-        arms = self._arms(self.study.show, oracle=self.study.oracle)
-        if not self.study.sweep:
-            self.material.explanations.clear()  # only a sweep needs them whole again, and they are large
-        return arms
+        return self._arms(self.study.show, oracle=self.study.oracle)
 
     @cached_property
     def predictions(self) -> ByAgent:

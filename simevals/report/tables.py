@@ -103,7 +103,7 @@ def latex_text(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
 
-def as_latex(frame: pd.DataFrame) -> str:
+def as_latex(frame: pd.DataFrame, header: Iterable[str] | None = None) -> str:
     """A `tabular` for the booktabs package and the T1 font encoding."""
 
     def line(cells: Iterable[str]) -> str:
@@ -112,7 +112,7 @@ def as_latex(frame: pd.DataFrame) -> str:
 
     text = readable(frame)
     alignment = "".join("r" if own else "l" for own in numeric_columns(text))
-    body = [r"\toprule", line(text.columns), r"\midrule", *map(line, text.to_numpy()), r"\bottomrule"]
+    body = [r"\toprule", line(text.columns if header is None else header), r"\midrule", *map(line, text.to_numpy()), r"\bottomrule"]
     return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
 
 

@@ -66,7 +66,7 @@ class Benchmark:
         """Three studies to a table, which fits the width of a page."""
         wide = self.grid()
         parts = (wide.iloc[:, first : first + 3] for first in range(0, wide.shape[1], 3))
-        tables = (as_latex(own[(own != "n/a").any(axis=1)].reset_index()) for own in parts)
+        tables = (as_latex(own[(own != "n/a").any(axis=1)].reset_index(), ["method", *own]) for own in parts)
         return f"% Bits over the baseline, with 95% intervals that include refitting. {_KEY}.\n" + "\n".join(tables)
 
     def _methods(self) -> list[str]:

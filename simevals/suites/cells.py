@@ -11,6 +11,7 @@ import pandas as pd
 
 from simevals import registry
 from simevals.engine.plan import task_of
+from simevals.engine.record import model_name
 from simevals.errors import SimEvalsError, Unsuited
 from simevals.fit import declares, misfit
 from simevals.loading import as_in_preset, load_study, preset_of
@@ -39,8 +40,10 @@ def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner
     arms = {own.name: own for own in _arms(column, explainers)}
     left_out: dict[str, tuple[str, str]] = {}
     rows: list[Row] = []
+    about = column.about
     try:
         task = task_of(column.task)
+        about["model"] = model_name(task)
         left_out = {name: ("inapplicable", why) for name, own in arms.items() if (why := misfit(own, task))}
         settings = {key: own for key, own in preset_of(column.task["name"]).items() if key != "task"} | column.settings
         while remaining := [own for name, own in arms.items() if name not in left_out]:
@@ -64,7 +67,7 @@ def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner
         {"arm": name, "role": "explanation", "status": status, "reason": why}
         for name, (status, why) in left_out.items()
     ]
-    return [{**column.about, "seed": seed, "source": "this run"} | row for row in rows]
+    return [{**about, "seed": seed, "source": "this run"} | row for row in rows]
 
 
 def _arms(column: Column, explainers: Sequence[Any]) -> list[Plugin]:
@@ -87,7 +90,7 @@ def _folder(out: Path | None, column: Column, seed: int, identity: str) -> Any:
 def _rows_of(result: Result) -> list[Row]:
     facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
     shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
-    shared |= {"status": "ok", "cases_digest": _cases_digest(result), "model": facts["model"]}
+    shared |= {"status": "ok", "cases_digest": _cases_digest(result)}
     kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]
     losses = _log_losses(result)
     return [

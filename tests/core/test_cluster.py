@@ -4,6 +4,7 @@ import distributed
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import tiny_task
 
 import simevals
 from simevals.engine import workers
@@ -33,6 +34,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(cluster, table, tmp
     remote = simevals.run(task, scheduler=cluster.scheduler_address, **settings)
     assert Path("killed").exists()
     pd.testing.assert_frame_equal(remote.table, simevals.run(task, **settings).table, check_exact=True)
+
+    episodes, settings = tiny_task("counterfactual"), {"agents": ["linear"], "cache": False}
+    remote = simevals.run(episodes, scheduler=cluster, **settings)
+    pd.testing.assert_frame_equal(remote.table, simevals.run(episodes, **settings).table, check_exact=True)
 
     text = {"task": {"cases": 100}, "explainers": ["shap", "semantic"], "agents": ["reader"], "cache": False}
     remote = simevals.run("paper-matching", scheduler=cluster, **text)

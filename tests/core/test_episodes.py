@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import rows_of, tiny_task
+from typer.testing import CliRunner
 
 import simevals
+from simevals.cli import app
 from simevals.engine import workers
 from simevals.kinds.observations import Observations
 from simevals.kinds.sets import Sets
@@ -97,3 +99,10 @@ def test_a_sets_placebo_is_another_cases_members_at_its_own_size(rng):
     sets = Sets(pd.DataFrame(index=range(2)), Table(pd.DataFrame({"a": range(4)})), np.array([[0, 1, 2], [3, -1, -1]]))
     assert sets.placebo(np.array([1, 0]), rng).rows.tolist() == [[3, 3, 3], [0, -1, -1]]
     assert sets.followed_by([sets.take(np.array([1]))]).of_case(2).values.a.tolist() == [3]
+
+
+def test_a_dry_run_shows_another_episodes_explanation_as_the_placebo():
+    settings = ["--set", "task.cases=40", "--set", "task.train_rows=200", "--explainers", "shap"]
+    output = CliRunner().invoke(app, ["run", "counterfactual", "--dry-run", *settings], catch_exceptions=False).output
+    own, placebo = (line.split("+ x")[1].strip() for line in output.splitlines() if line.startswith(" shap"))
+    assert own != placebo and "No problems found" in output

@@ -65,7 +65,7 @@ def test_conditional_plots_show_effects_that_cancel_when_pooled(rng):
     given = simevals.explain("conditional-pdp", model, rows, by="Group")
     assert given.lines == ["group = p", "group = q"] and given.levels == {"group": ["p", "q"]}
     np.testing.assert_allclose(given.heights[0, 0, :, :-1], np.outer([1, -1], given.x[0, 0, :-1]))
-    np.testing.assert_allclose(simevals.explain("pdp", model, rows).heights[:, 0], 0, atol=1e-12)
+    np.testing.assert_allclose(simevals.explain("pdp", model, rows).heights[:, 0, :, :-1], 0, atol=1e-12)
     assert simevals.explain("conditional-pdp", model, rows, by="age").lines == ["low age", "middle age", "high age"]
 
 
@@ -99,6 +99,16 @@ def test_top_k_keeps_the_plots_that_vary_most_and_episodes_keep_their_own_catego
     )
     joined = first.followed_by([second])
     assert (joined.draw(0), joined.draw(2)) == ([("kind", "97 at a, 98 at b")], [("kind", "99 at c, 98 at b")])
+
+
+def test_a_cases_own_mark_is_true_even_beyond_the_grid(rows):
+    def model(own):
+        return own.a**3 + own.b
+
+    ice, pdp = (simevals.explain(name, model, rows) for name in ("ice", "pdp"))
+    np.testing.assert_allclose(ice.heights[:, :, 0, -1].T, np.tile(model(rows), (4, 1)))
+    on_grid = rows.b.between(*pdp.x[0, 1, [0, -2]])
+    np.testing.assert_allclose(pdp.heights[:, 1, 0, -1], (rows.b + np.mean(rows.a**3)).where(on_grid))
 
 
 def test_permutation_importance_is_scikit_learns(rows):

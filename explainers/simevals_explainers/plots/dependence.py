@@ -9,8 +9,7 @@ import pandas as pd
 from simevals.cases import Context
 from simevals.data.columns import find_column
 from simevals.kinds.curves import Curves
-from simevals.kinds.panel import mean_of_known
-from simevals.models.mixing import Mixer
+from simevals.models.mixing import Mixer, outputs_on
 from simevals_explainers.grid import Axis, grid_rows
 
 _CELLS_AT_ONCE = 2**22
@@ -58,19 +57,20 @@ class Dependence:
         for place, (name, axis) in enumerate(zip(self.plots, axes, strict=True)):
             cells[:, place, 1:, np.count_nonzero(~np.isnan(axis.x)) : -1] = np.nan
             cells[:, place, 0, -1] = own = axis.place(self.cases[name])
-            cells[:, place, 1:, -1] = _read_off(axis.x, cells[:, place, 1:, :-1], own)
+            if pooled:
+                cells[:, place, 1:, -1] = _read_off(axis.x, heights[place], own)
+        if not pooled:
+            cells[:, :, 1:, -1] = outputs_on(self.model, self.cases)[:, None, None]
         levels = {str(name): axis.levels for name, axis in zip(self.plots, axes, strict=True) if axis.levels}
         return Curves.of(
             self.cases.index, cells, plots=self.plots, lines=lines, levels=levels, pooled=pooled, method=method
         )
 
 
-def _read_off(grid: np.ndarray, heights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The height of each case's lines (cases, lines, points) at its own x, level beyond their ends."""
-    grid = grid[~np.isnan(grid)]
-    if len(grid) < 2:
-        return np.where(np.isnan(x[:, None]), np.nan, mean_of_known(heights))
-    place = np.interp(x, grid, np.arange(len(grid)))
-    below, cases = np.minimum(np.nan_to_num(place).astype(int), len(grid) - 2), np.arange(len(x))
-    share = (place - below)[:, None]
-    return (1 - share) * heights[cases, :, below] + share * heights[cases, :, below + 1]
+def _read_off(grid: np.ndarray, lines: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """(cases, lines): each line's height at each case's x. Beyond the grid's ends, it is not known."""
+    drawn = ~np.isnan(grid)
+    if not drawn.any():
+        return np.full((len(x), len(lines)), np.nan)
+    heights = np.transpose([np.interp(x, grid[drawn], line[drawn], left=np.nan, right=np.nan) for line in lines])
+    return np.where(np.isnan(x)[:, None], np.nan, heights)

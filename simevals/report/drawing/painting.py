@@ -10,7 +10,7 @@ from unicodedata import bidirectional
 import numpy as np
 from matplotlib import get_data_path
 from matplotlib.ft2font import FT2Font
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from simevals.errors import blaming
 from simevals.report.drawing.blocks import (
@@ -204,6 +204,7 @@ class _Page:
         (left, top), (width, height) = _scaled(x, y), _scaled(*tile.size)
         if isinstance(tile, Picture):
             drawn = Image.fromarray(tile.pixels).resize((width, height), Image.Resampling.NEAREST)
+            drawn = ImageOps.expand(drawn, 2, SOFT)  # or white at its edge would pass for the page
         else:
             drawn = _strokes(tile.strokes, width, height)
         self.steps.append(lambda image: image.paste(drawn, (left, top)))
