@@ -36,7 +36,7 @@ class Benchmark:
 
     def grid(self, intervals: bool = True) -> pd.DataFrame:
         """Methods by studies, as text."""
-        cells = self.headline.assign(text=[_cell(row, intervals) for row in self.headline.to_dict("records")])
+        cells = self.headline.assign(text=[_cell(row, intervals) for row in self._cells()])
         wide = cells.pivot(index="arm", columns="study", values="text")
         return wide.loc[self._methods(), cells["study"].unique()].fillna("").rename_axis(index="method", columns=None)
 
@@ -62,6 +62,12 @@ class Benchmark:
         (folder / "suite.json").write_text(json.dumps(self.about | {"notes": self.notes}, indent=1), encoding="utf-8")
         (folder / PAGE).write_text(self._page(), encoding="utf-8")
 
+    def _cells(self) -> list[dict[str, Any]]:
+        """The headline rows, each with the decimal `places` that suit its study's intervals."""
+        rows = self.headline
+        widths = (rows["bits_high"] - rows["bits_low"]).astype(float).groupby(rows["study"]).transform("median")
+        return rows.assign(places=3 + (widths < 0.02).astype(int) + (widths < 0.001)).to_dict("records")
+
     def _latex(self) -> str:
         """Three studies to a table, which fits the width of a page."""
         wide = self.grid()
@@ -77,7 +83,7 @@ class Benchmark:
         return list(board.loc[board["source"] != "reference", "arm"].unique()) if self.about["placed"] else []
 
     def _page(self) -> str:
-        cells = {(row["arm"], row["study"]): row for row in self.headline.to_dict("records")}
+        cells = {(row["arm"], row["study"]): row for row in self._cells()}
         ran = self.table[self.table["status"] == "ok"]
         studies = [
             {
@@ -89,7 +95,7 @@ class Benchmark:
             for name, own in self.table.groupby("study", sort=False)
         ]
         values = {"methods": self._methods(), "new": self._new_methods(), "studies": studies, "cells": cells}
-        return render("leaderboard.html", bench=self, places=_places, **values)
+        return render("leaderboard.html", bench=self, **values)
 
     def _details(self, study: object) -> pd.DataFrame:
         own = self.leaderboard[(self.leaderboard["study"] == study) & self.leaderboard["bits"].notna()]
@@ -104,13 +110,9 @@ class Benchmark:
         )
 
 
-def _places(row: dict[str, Any]) -> int:
-    return 4 if row["bits_high"] - row["bits_low"] < 0.005 else 3
-
-
 def _cell(row: dict[str, Any], intervals: bool) -> str:
     if row["verdict"] not in _MARKS:
         return "n/a" if row["verdict"] == "inapplicable" else row["verdict"]
-    bits, low, high = (f"{row[name]:z.{_places(row)}f}" for name in ("bits", "bits_low", "bits_high"))
+    bits, low, high = (f"{row[name]:z.{row['places']}f}" for name in ("bits", "bits_low", "bits_high"))
     mark = "!" if "encodes-label" in row["flags"] else _MARKS[row["verdict"]]
     return f"{bits} [{low}, {high}] {mark}" if intervals else f"{bits} {mark}"
