@@ -17,6 +17,7 @@ LEADERBOARD = [
     "study", "agent", "arm", "verdict", "bits", "bits_low", "bits_high", "p", "rank", "best_rank", "worst_rank",
     "seeds", "flags", "ms_per_case", "deletion", "source", "reason",
 ]  # fmt: skip
+_TIED = 0.98
 STABILITY = ["study", "methods", "across_seeds", "across_agents", "attributions", "with_deletion"]
 
 
@@ -88,7 +89,9 @@ def stability(table: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
         ran = table[(table["study"] == study) & table["arm"].isin(first["arm"])]
         proxies = first[["bits", "deletion"]].dropna()
         by_seed, by_agent = _honest(ran[ran["agent"] == first["agent"].iloc[0]], "seed"), _honest(ran, "agent")
-        rows.append([study, len(first), _tau(by_seed), _tau(by_agent), len(proxies), _tau(proxies)])
+        # Where every feature is shown, all methods delete the same, and their order by it would be noise.
+        tied = proxies["deletion"].min() > _TIED * proxies["deletion"].max()
+        rows.append([study, len(first), _tau(by_seed), _tau(by_agent), len(proxies), np.nan if tied else _tau(proxies)])
     return pd.DataFrame(rows, columns=STABILITY)
 
 

@@ -215,3 +215,25 @@ def test_the_package_wrapper_explains_other_models():
     theirs = simevals.explain("shap-package", model, rows[:1], rows[10:30])
     reference = interventional_shapley(lambda own: model.predict_proba(own)[:, 1], rows[:1], rows[10:30])
     np.testing.assert_allclose(theirs.values.iloc[0], reference, atol=0.01)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_boosters_own_values_on_a_few_rows_are_ours_on_many(library, positive):
+    from xgboost import XGBClassifier
+
+    table = (
+        mixed_table(600)
+        .astype({"shop type": "category"})
+        .assign(**{"shop type": lambda own: own["shop type"].cat.rename_categories(list("abcd"))})
+    )
+    rows = table.drop(columns="fraud")
+    unfitted = (
+        LGBMClassifier(verbose=-1, n_jobs=1)
+        if library == "lightgbm"
+        else XGBClassifier(enable_categorical=True, n_jobs=1)
+    )
+    model = unfitted.fit(rows, table.fraud)
+    few, many = (simevals.explain("shap", model, own, positive=positive) for own in (rows[:5], rows))
+    np.testing.assert_allclose(few.values, many.values[:5], atol=1e-4)
+    assert (few.scale, few.method, few.base) == (many.scale, many.method, pytest.approx(many.base, abs=1e-4))

@@ -150,7 +150,7 @@ def test_ranks_leave_out_leaks_and_stability_is_kendalls_tau():
     bits = {"a": [0.3, 0.3], "b": [0.2, 0.1], "c": [0.1, 0.15], "leak": [0.9, 0.9]}
     rows = [
         {"study": "s", "seed": seed, "agent": "x", "arm": arm, "role": "explanation", "status": "ok", "margin": 0.02}
-        | {"cases": 100, "deletion": -own[0], "flags": "encodes-label" * (arm == "leak" and seed)}
+        | {"cases": 100, "deletion": 1 - own[0], "flags": "encodes-label" * (arm == "leak" and seed)}
         | {
             f"{name}{end}": own[seed] + gap
             for name in ("bits", "over_placebo")

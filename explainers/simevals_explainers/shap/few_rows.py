@@ -13,7 +13,7 @@ from simevals.models.model import Model
 from simevals.models.pipelines import Unwrapped
 from simevals.models.readers.reading import margin
 
-_FEW = {"lightgbm": 16, "xgboost": 64}
+_FEW = {"lightgbm": 16, "xgboost": 400}
 
 
 def boosters_own_shap(model: Model, cases: pd.DataFrame, method: str) -> Attribution | None:
