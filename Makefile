@@ -24,9 +24,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: install
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[benchmark]'
-	$(BIN)/python scripts/benchmark.py
+# The newest peers, apart from the pinned versions.
+benchmark:
+	$(PYTHON) -m venv $(VENV)-benchmark
+	$(VENV)-benchmark/bin/python -m pip install --quiet --editable '.[benchmark,xgboost]'
+	$(VENV)-benchmark/bin/python scripts/benchmark.py
 
 calibrate: install
 	$(BIN)/python scripts/calibrate.py

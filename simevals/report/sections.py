@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simevals.roles import placebo_name
 from simevals.report import figures
 from simevals.report.blindness import BLIND, BLIND_BELOW, DETECTS, UNCLEAR, detection
 from simevals.report.rows import agent_rows, agents_of, baseline_arm, explained_arms, headline_part, metric_of
+from simevals.roles import placebo_name
 from simevals.scoring.advice import in_words
 
 if TYPE_CHECKING:

@@ -112,7 +112,13 @@ def as_latex(frame: pd.DataFrame, header: Iterable[str] | None = None) -> str:
 
     text = readable(frame)
     alignment = "".join("r" if own else "l" for own in numeric_columns(text))
-    body = [r"\toprule", line(text.columns if header is None else header), r"\midrule", *map(line, text.to_numpy()), r"\bottomrule"]
+    body = [
+        r"\toprule",
+        line(text.columns if header is None else header),
+        r"\midrule",
+        *map(line, text.to_numpy()),
+        r"\bottomrule",
+    ]
     return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
 
 
