@@ -41,7 +41,7 @@ class Finished:
             with suppress(OSError, SimEvalsError), TemporaryDirectory() as folder:
                 for name in FILES:
                     Path(folder, name).write_bytes(entry.arrays[name].tobytes())
-                return load(folder)
+                return _as_fresh(load(folder))
         return None
 
     def copy_to(self, folder: Path, result: Result) -> None:
@@ -62,6 +62,14 @@ class Finished:
                     result.save(scratch, report=False)
                 files = {name: as_array(Path(saved_in or scratch, name).read_bytes()) for name in FILES}
                 self._cache.put(_PART, self._key, Entry(files))
+
+
+def _as_fresh(result: Result) -> Result:
+    """A run gives each document's marks as a list, and Parquet gives them back as an array."""
+    for arm, about in result.facts["shown"].items():
+        for name in about["columns"] if about["kind"] == "Highlight" else ():
+            result.shown[f"{arm}/{name}"] = result.shown[f"{arm}/{name}"].map(list)
+    return result
 
 
 def _is_built_in(study: Study) -> bool:

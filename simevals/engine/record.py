@@ -105,4 +105,7 @@ def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
 def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
     """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
     parts = [own.stored().add_prefix(f"{name}/").reset_index(drop=True) for name, own in shown_panels(arms).items()]
-    return storable(pd.concat(parts, axis=1)).infer_objects()
+    table = storable(pd.concat(parts, axis=1))
+    # As Parquet gives them back, so that a stored result equals a fresh one.
+    texts = [name for name, own in table.items() if own.dtype == object and pd.api.types.infer_dtype(own) == "string"]
+    return table.astype(dict.fromkeys(texts, "str"))

@@ -32,7 +32,8 @@ def long_table(rows: Sequence[Row]) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
     words = ["agent", *_TEXTS]
     return table.assign(
-        **{name: table[name].fillna("").astype(str) for name in words}, synthetic=table.synthetic.eq(True)
+        **{name: table[name].astype(object).fillna("").astype(str) for name in words},
+        synthetic=table.synthetic.eq(True),
     )
 
 

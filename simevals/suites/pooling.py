@@ -49,7 +49,7 @@ def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
                 *broken[["arm", "source", "reason"]].assign(verdict=broken["status"]).to_dict("records"),
             ]
             rows += [{"study": study, "agent": agent, **cell} for cell in cells]
-    return pd.DataFrame(rows, columns=LEADERBOARD).fillna({"flags": "", "reason": ""})
+    return pd.DataFrame([{"flags": "", "reason": ""} | row for row in rows], columns=LEADERBOARD)
 
 
 def _judged(ran: pd.DataFrame) -> Iterator[Row]:
