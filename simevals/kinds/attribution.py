@@ -10,7 +10,7 @@ import pandas as pd
 from simevals.kinds.panel import Feature, Panel, round_significant, sum_and_selection
 from simevals.study import View
 
-Scale = Literal["probability", "log-odds", "raw"]
+Scale = Literal["probability", "log-odds", "log", "raw"]
 _ROWS_AT_ONCE = 4096
 
 
