@@ -16,6 +16,7 @@ from simevals.kinds.attribution import Scale
 from simevals.models.encoder import TableEncoder
 from simevals.models.foreign import conventional, library_of, own_classes, with_categories
 from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap, with_columns
+from simevals.models.thresholds import tuned_threshold
 
 
 class Model:
@@ -86,12 +87,27 @@ class Model:
         return self.predict_proba(rows)[:, -1]
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
-        """The likeliest class, or the raw output."""
-        outputs = self.predict_proba(rows)
-        if outputs.shape[1] == 1:
-            return outputs[:, 0]
-        known = self.classes.values if self.classes else getattr(self.estimator, "classes_", range(outputs.shape[1]))
-        return np.asarray(known)[outputs.argmax(axis=1)]
+        """The class that the model decides on, or the raw output."""
+        if self.scale(rows) == "raw":
+            return self.output(rows)
+        known = self.classes.values if self.classes else getattr(self.estimator, "classes_", range(self._width))
+        return np.asarray(known)[self.decisions(rows)]
+
+    def decisions(self, rows: pd.DataFrame) -> np.ndarray:
+        """The class that the estimator's own `predict` gives, as a position among `predict_proba`'s columns."""
+        known = own_classes(self.estimator)
+        if known is None or not hasattr(self.estimator, "predict"):
+            return self.predict_proba(rows).argmax(axis=1)
+        rows = with_columns(rows, self.columns)
+        with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
+            inputs = rows.to_numpy() if self.takes_arrays else with_categories(self.estimator, rows)
+            positions = pd.Index(known).get_indexer(np.ravel(self.estimator.predict(inputs)))
+        return positions if self._order is None else np.argsort(self._order)[positions]
+
+    @property
+    def threshold(self) -> float | None:
+        """The `output` above which the model decides on the positive class, if it was tuned to one."""
+        return tuned_threshold(self.estimator, self.positive)
 
     def scale(self, rows: pd.DataFrame) -> Scale:
         self._width = self._width or self.predict_proba(rows.iloc[:1]).shape[1]
