@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from importlib import import_module
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 
 from simevals.cache import store
 from simevals.errors import blaming, import_extra
+from simevals.text.encoder_identity import Revision, folder_digest, hub_revision, object_digest
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _SAVED_TOGETHER = 2048
@@ -25,10 +27,11 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
 
 
 class NeuralEncoder:
-    """A sentence-transformers model, loaded only if some text is not in the cache."""
+    """A sentence-transformers model, or its name or folder, which is loaded only if some text is not in the cache."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, model: Any) -> None:
+        self._given = model
+        self.name = model if isinstance(model, str) else type(model).__name__
         self._known: dict[str, np.ndarray] = {}
         self._lock = Lock()
 
@@ -38,11 +41,13 @@ class NeuralEncoder:
                 self._fetch(wanted)
         return np.array([self._known[text] for text in texts])
 
-    def content(self) -> str:
-        return self._cache_file.name
+    def content(self) -> str | None:
+        """The same only for encoders that give the same vectors; None where that cannot be known."""
+        return self._identity
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NeuralEncoder, (self.name,), {"_known": self._known}
+        # A worker loads the same revision, even if the hub has moved on.
+        return NeuralEncoder, (self._given,), {"_known": self._known, "_revision": self._revision}
 
     def _fetch(self, texts: list[str]) -> None:
         with self._disk() as cache:
@@ -62,6 +67,9 @@ class NeuralEncoder:
     @contextmanager
     def _disk(self) -> Iterator[Any]:
         """A connection, or None. A full disk or a damaged file only costs the work again."""
+        if self._identity is None:
+            yield None
+            return
         with ExitStack() as stack:
             cache = None
             stack.enter_context(suppress(OSError, sqlite3.Error))
@@ -82,16 +90,16 @@ class NeuralEncoder:
         """A text longer than the model's window is read in parts, whose vectors are averaged."""
         model = self._model
         with blaming(f"The encoder {self.name}"):
-            tokens = model.tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-            window = model.max_seq_length - 8  # room for special tokens, and for a word cut in two
-            parts = [_windows(text, spans, window) for text, spans in zip(texts, tokens["offset_mapping"], strict=True)]
-            flat = [part for own in parts for part in own]
+            parts = _parts(model, texts)
+            flat = list(itertools.chain.from_iterable(parts))
             vectors = model.encode(flat, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
         weighted = vectors * np.array([max(len(part), 1) for part in flat])[:, None]
         return unit_length(np.add.reduceat(weighted, np.cumsum([0, *map(len, parts)])[:-1])).astype(np.float32)
 
     @cached_property
     def _model(self) -> Any:
+        if not isinstance(self._given, str):
+            return self._given
         offline = 'To work without one, set `task.encoder` to "lsa" and `task.affinity` to "tfidf".'
         library = import_extra("sentence_transformers", "text", f"The model {self.name}", offline)
         import_module("transformers.utils.logging").disable_progress_bar()
@@ -99,18 +107,46 @@ class NeuralEncoder:
             f"Loading the model {self.name}",
             f"Check its name and the connection, or give a folder that holds it. {offline}",
         ):
-            return library.SentenceTransformer(self.name)
+            if self._revision is None:
+                return library.SentenceTransformer(self.name)
+            return library.SentenceTransformer(self._revision.repository, revision=self._revision.commit)
 
     @cached_property
+    def _revision(self) -> Revision | None:
+        is_on_hub = isinstance(self._given, str) and not Path(self._given).is_dir()
+        return hub_revision(self.name) if is_on_hub else None
+
+    @cached_property
+    def _identity(self) -> str | None:
+        try:
+            versions = [version(library) for library in ("sentence-transformers", "transformers", "tokenizers")]
+        except PackageNotFoundError:
+            return None
+        model: Revision | str | None
+        if not isinstance(self._given, str):
+            model = object_digest(self._given)
+        elif Path(self._given).is_dir():
+            model = folder_digest(self._given)
+        else:
+            model = self._revision
+        return None if model is None else _key(repr([model, versions])).hex()
+
+    @property
     def _cache_file(self) -> Path:
-        # A folder's model may be retrained in place, so its files are part of its identity.
-        files = sorted(Path(self.name).rglob("*")) if Path(self.name).is_dir() else []
-        identity = repr([self.name, *((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files)])
-        return store.cache_folder() / "embeddings" / f"{_key(identity).hex()}.sqlite"
+        return store.cache_folder() / "embeddings" / f"{self._identity}.sqlite"
 
 
 def _key(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:16]
+
+
+def _parts(model: Any, texts: list[str]) -> list[list[str]]:
+    """Each text in pieces that fit the model's window. A static model has no window."""
+    if model.max_seq_length in (None, np.inf):
+        return [[text] for text in texts]
+    tokens = model.tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    window = model.max_seq_length - 8  # room for special tokens, and for a word cut in two
+    return [_windows(text, spans, window) for text, spans in zip(texts, tokens["offset_mapping"], strict=True)]
 
 
 def _windows(text: str, tokens: Sequence[tuple[int, int]], window: int) -> list[str]:

@@ -57,10 +57,10 @@ class DeletionGame(Game):
     units: Sequence[Sequence[Span]]
 
     def worth(self, kept: np.ndarray) -> np.ndarray:
-        spans = sorted((span, unit) for unit, own in enumerate(self.units) for span in own)
+        spans = sorted((span, unit) for unit, places in enumerate(self.units) for span in places)
         edges = [0, *(edge for span, _ in spans for edge in span), len(self.text)]
         pieces = np.array([self.text[start:end] for start, end in itertools.pairwise(edges)], dtype=object)
         distinct, positions = np.unique(np.asarray(kept, dtype=bool), axis=0, return_inverse=True)
         shown = np.ones((len(distinct), len(pieces)), dtype=bool)
         shown[:, 1::2] = distinct[:, [unit for _, unit in spans]]
-        return self.output(["".join(pieces[own]) for own in shown])[positions.ravel()]
+        return self.output(["".join(pieces[mask]) for mask in shown])[positions.ravel()]

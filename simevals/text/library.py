@@ -20,9 +20,9 @@ _PAIRS_AT_ONCE = 8192
 
 
 class Library:
-    """`encoder` is a sentence-transformers model, or "lsa" for latent semantic analysis of the corpus itself."""
+    """`encoder` is a sentence-transformers model, its name or folder, or "lsa" for latent semantic analysis."""
 
-    def __init__(self, documents: Sequence[str], encoder: str = DEFAULT_ENCODER) -> None:
+    def __init__(self, documents: Sequence[str], encoder: Any = DEFAULT_ENCODER) -> None:
         self._vectoriser = TfidfVectorizer(analyzer=terms, norm=None)
         self.vectors = normalize(sparse.csr_array(self._vectoriser.fit_transform(documents)), copy=False)
         self.rarity: np.ndarray = self._vectoriser.idf_
@@ -72,7 +72,7 @@ class Library:
 
 def pooled(embed: Callable[[Sequence[str]], np.ndarray], sentence_lists: Sequence[Sequence[str]]) -> np.ndarray:
     """A text's meaning is the direction of the sum of its sentences' vectors, so no text is too long."""
-    positions, distinct = pd.factorize(np.array([own for texts in sentence_lists for own in texts], dtype=object))
+    positions, distinct = pd.factorize(np.array([text for texts in sentence_lists for text in texts], dtype=object))
     vectors = embed(list(distinct) or [""])
     starts = np.cumsum([0, *map(len, sentence_lists)])
     membership = sparse.csr_array(
