@@ -8,11 +8,15 @@ import shap
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.errors import SimEvalsError
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
+from simevals.models.checking import reproduces, rounding_error, same_outputs
+from simevals.models.links import needed_margins
 from simevals.models.model import Model
-from simevals.models.readers.reading import margin
+from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
+from simevals.models.wrappers import predicting_library
 from simevals_explainers.as_numbers import NumericView
 
 _PACKAGE_BACKGROUND = 100
@@ -27,38 +31,61 @@ class ShapPackage:
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = context.require_model()
-        return self._on_trees(model, cases, context) or self._on_outputs(model, cases, context)
+        values = self._on_trees(model, cases, context)
+        return self._on_outputs(model, cases, context) if values is None else values
 
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
+        """None where the package cannot read the trees, or its values do not add up to the model's margins."""
         interventional = context.wants_background(self.background)
         rows = model.stack(cases, context.background(self.background)) if interventional else cases
-        if model.unwrapped is None or (reading := read_trees(model, rows)) is None:
+        inner, reading = model.unwrapped, read_trees(model, rows)
+        if inner is None or reading is None:
             return None
-        ensemble, (own, foil) = reading[0], np.split(reading[1], [len(cases)])
-        if len(foil) and len(ensemble.nodes.category_bits):
-            return None  # with a background, the package cannot follow categorical splits
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "LightGBM binary classifier")
-            explainer = shap.TreeExplainer(model.unwrapped.estimator, _masker(foil) if len(foil) else None)
-            explanation = explainer(own)
-        values = margin(np.reshape(explanation.values, (own.size, -1)).squeeze(), model.positive).reshape(own.shape)
-        base = float(margin(explanation.base_values, model.positive)[0])
-        frame = pd.DataFrame(model.unwrapped.by_column(values), cases.index, model.columns)
-        return Attribution(
-            frame,
-            base,
-            ensemble.scale,
-            f"shap {shap.__version__} TreeExplainer, {explainer.feature_perturbation}",
-        )
+        ensemble, matrix = reading
+        explained, foil = np.split(matrix, [len(cases)])
+        # The package follows categorical splits only by asking the booster itself, which takes no background.
+        asks_booster = not interventional and predicting_library(inner.estimator) in ("lightgbm", "xgboost")
+        if len(ensemble.nodes.category_bits) and not asks_booster:
+            return None
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "LightGBM binary classifier")
+                explainer = shap.TreeExplainer(inner.estimator, _masker(foil) if interventional else None)
+                by_margin = explainer.shap_values(explained, check_additivity=False)
+        except Exception:  # it refuses the models that it does not know with errors of every type
+            return None
+        by_margin = np.reshape(by_margin, (*explained.shape, -1))
+        (margin, *_), sign = needed_margins(ensemble.link, by_margin.shape[2], model.positive)
+        values, base = sign * by_margin[..., margin], sign * float(np.ravel(explainer.expected_value)[margin])
+
+        # `read_trees` has checked our margins against the model.
+        margins = np.append(predict(ensemble, explained), ensemble.expected)
+        if interventional:
+            margins[-1] = predict(ensemble, foil).mean()
+        error = rounding_error(ensemble.magnitude, len(ensemble.nodes.left), np.float32)
+        if not reproduces(margins, base + np.append(values.sum(axis=1), 0), "identity", error):
+            return None
+        method = f"shap {shap.__version__} TreeExplainer, {explainer.feature_perturbation}"
+        frame = pd.DataFrame(inner.by_column(values), cases.index, model.columns)
+        return Attribution(frame, base, ensemble.scale, method)
 
     def _on_outputs(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution:
         size = self.background if context.wants_background(self.background) else _PACKAGE_BACKGROUND
-        view = NumericView(model, cases, context.background(size))
+        background = context.background(size)
+        # The package takes nearly equal numbers for equal, so it is given only codes.
+        view = NumericView(model, cases, background, code_numbers=True)
         explainer = shap.PermutationExplainer(view.output, _masker(view.train), seed=int(context.rng.integers(2**31)))
         explanation = explainer(view.cases, max_evals=max(500, 2 * len(model.columns) + 1), silent=True)
-        frame = pd.DataFrame(explanation.values, cases.index, model.columns)
+        base = float(explanation.base_values[0])
+        outputs = np.append(model.output(cases), model.output(background).mean())
+        if not same_outputs(outputs, base + np.append(explanation.values.sum(axis=1), 0)):
+            raise SimEvalsError(
+                "its values do not add up to the model's output. Check that the model gives a row the same output "
+                "each time, whichever rows it is asked about with."
+            )
         method = f"shap {shap.__version__} PermutationExplainer, {len(view.train):,} background rows"
-        return Attribution(frame, float(explanation.base_values[0]), model.scale(cases), method)
+        frame = pd.DataFrame(explanation.values, cases.index, model.columns)
+        return Attribution(frame, base, model.scale(cases), method)
 
 
 def _masker(background: np.ndarray) -> shap.maskers.Independent:

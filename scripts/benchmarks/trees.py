@@ -18,8 +18,6 @@ _SETTINGS = [
     ("LightGBM", 300, False, 10_000, 0), ("LightGBM", 30, True, 10_000, 0), ("XGBoost", 30, False, 10_000, 0),
     ("forest", 30, False, 10_000, 0), ("deep forest", 30, False, 10_000, 0),
     *((name, 30, False, 10_000, size) for name in ("LightGBM", "forest") for size in (100, 1000)),
-    *((name, 30, False, rows, 0) for name in ("LightGBM", "XGBoost", "forest") for rows in (1, 10, 100)),
-    *((name, 30, False, rows, 100) for name in ("LightGBM", "forest") for rows in (1, 100)),
 ]  # fmt: skip
 
 

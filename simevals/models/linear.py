@@ -1,17 +1,45 @@
-"""Reading a linear model."""
+"""Reading a linear model. A reading is used only if it reproduces the model's own outputs."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from simevals.models.model import Model
-from simevals.models.readers.reading import margin
+from simevals.models.checking import reproduces, rounding_error
+from simevals.models.links import Link, needed_margins
+from simevals.models.model import Model, unnamed_inputs
+from simevals.models.readers import sklearn, xgboost
+from simevals.models.wrappers import predicting_library
+
+_READERS = {"sklearn": sklearn.read_linear, "xgboost": xgboost.read_linear}
 
 
-def read_linear(model: Model) -> tuple[np.ndarray, float] | None:
-    """The positive class's coefficients and intercept. The caller checks that they give the model's answers."""
+@dataclass(frozen=True)
+class LinearTerms:
+    """A row's margin is `intercept` plus its terms."""
+
+    terms: np.ndarray  # (rows, the model's columns)
+    intercept: float
+    link: Link
+
+
+def read_linear(model: Model, rows: pd.DataFrame) -> LinearTerms | None:
+    """The terms of `rows`, if they give the model's output on each of them."""
     inner = model.unwrapped
-    if inner is None or not hasattr(inner.estimator, "coef_") or not hasattr(inner.estimator, "intercept_"):
+    if inner is None:
         return None
-    by_class = np.atleast_2d(inner.estimator.coef_)
-    terms = np.column_stack([by_class, np.broadcast_to(inner.estimator.intercept_, len(by_class))])
-    own = margin(terms.T if len(terms) > 1 else terms[0], model.positive)
-    return (own[:-1], float(own[-1])) if len(own) == len(inner.sources) + 1 else None
+    reader = _READERS.get(predicting_library(inner.estimator) or "")
+    reading = None if reader is None else reader(inner.estimator)
+    if reading is None or reading.coefficients.shape[1] != len(inner.sources):
+        return None
+    outputs = model.output(rows)
+    with unnamed_inputs():
+        matrix = (reading.to_matrix or inner.as_matrix)(inner.inputs(rows))
+    for link in reading.links:
+        margins, sign = needed_margins(link, len(reading.intercepts), model.positive)
+        coefficients, intercepts = sign * reading.coefficients[margins], sign * reading.intercepts[margins]
+        magnitude = (np.abs(matrix) @ np.abs(coefficients).T + np.abs(intercepts)).max()
+        error = rounding_error(magnitude, matrix.shape[1], reading.sum_precision)
+        if reproduces(outputs, matrix @ coefficients.T + intercepts, link, error):
+            return LinearTerms(inner.by_column(matrix * coefficients[0]), float(intercepts[0]), link)
+    return None

@@ -6,13 +6,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from simevals.errors import SimEvalsError
 from simevals.models import routes, tree_outputs
+from simevals.models.checking import revealing_picks, revealing_rows, same_outputs
 from simevals.models.linear import read_linear
+from simevals.models.links import has_rivals, linked
 from simevals.models.model import Model
-from simevals.models.pipelines import with_columns
-from simevals.models.tree_reading import read_trees
+from simevals.models.pipelines import Unwrapped, holds_numbers, with_columns
+from simevals.models.tree_reading import is_tree_model, read_trees
+from simevals.models.wrappers import predicting_library
 
-_CHECKED = 32
 _WORTH_READING = 4000  # rows
 
 
@@ -23,9 +26,7 @@ class Mixer:
         self._model, self._rows = model, with_columns(rows, model.columns)
 
     def __call__(self, picks: np.ndarray) -> np.ndarray:
-        route = self._route
-        parts = [route.outputs(picks[first : first + route.size]) for first in range(0, len(picks), route.size)]
-        return np.concatenate(parts) if parts else np.empty(0)
+        return self._route.in_batches(picks)
 
     def whole(self, positions: np.ndarray) -> np.ndarray:
         return self(self.unmixed(positions))
@@ -40,30 +41,49 @@ class Mixer:
 
     @cached_property
     def _route(self) -> routes.Route:
-        plain, expected = routes.ThroughFrames(self._model, self._rows), None
-        trial = np.random.default_rng(0).integers(len(self._rows), size=(_CHECKED, self._rows.shape[1]))
-        for route in self._shortcuts():
-            expected = plain.outputs(trial) if expected is None else expected
-            if np.allclose(route.outputs(trial), expected, atol=1e-6):
-                return route
+        plain = routes.ThroughFrames(self._model, self._rows)
+        for shortcut in self._shortcuts():
+            picks = revealing_picks(self._rows)
+            if same_outputs(plain.outputs(picks), shortcut.outputs(picks)):
+                return shortcut
         return plain
 
     def _shortcuts(self) -> Iterator[routes.Route]:
-        model, inner = self._model, self._model.unwrapped
-        if inner is not None and (reading := read_trees(model, self._rows)):
-            yield routes.ThroughTrees(inner.sources, *reading)
-        if inner is not None and hasattr(inner.estimator, "predict") and inner.is_numeric(self._rows):
-            matrix = inner.matrix(self._rows)
-            if linear := read_linear(model):
-                terms = inner.by_column(matrix * linear[0])
-                yield routes.ThroughTerms(terms, linear[1], hasattr(inner.estimator, "classes_"))
-            yield routes.ThroughMatrix(model, inner, matrix)
+        """Routes that give the model's output on every one of the rows, the quickest first."""
+        inner = self._model.unwrapped
+        if inner is None:
+            return
+        trees = read_trees(self._model, self._rows)
+        if trees and not has_rivals(trees[0].link):
+            yield routes.ThroughTrees(inner.sources, *trees)
+        linear = None if trees else read_linear(self._model, self._rows)
+        if linear and not has_rivals(linear.link):
+            yield routes.ThroughTerms(linear)
+        last_step = self._through_last_step(inner)
+        if last_step:
+            yield last_step
+
+    def _through_last_step(self, inner: Unwrapped) -> routes.Route | None:
+        from_library = predicting_library(inner.estimator) is not None
+        if not inner.steps and not from_library:
+            return None
+        outputs, inputs = self._model.output(self._rows), inner.inputs(self._rows)
+        # Only a library is known to read an array as it reads a frame.
+        if not holds_numbers(inputs) or not (from_library or isinstance(inputs, np.ndarray)):
+            return None
+        route = routes.ThroughMatrix(self._model, inner, inner.as_matrix(inputs))
+        try:
+            ours = route.in_batches(self.unmixed(np.arange(len(self._rows))))
+        except SimEvalsError:  # it wants its inputs by name, or in their own types
+            return None
+        return route if same_outputs(outputs, ours) else None
 
 
 def outputs_on(model: Model, rows: pd.DataFrame) -> np.ndarray:
-    """`model.output`, for tables so large that walking the trees ourselves may be quicker."""
-    if len(rows) >= _WORTH_READING and (reading := read_trees(model, rows)):
-        outputs = routes.linked(tree_outputs.predict(*reading), reading[0].scale == "log-odds")
-        if np.allclose(outputs[:_CHECKED], model.output(rows.iloc[:_CHECKED]), atol=1e-6):
-            return outputs
+    """`model.output` on made-up rows, which may be so many that walking the trees ourselves is quicker."""
+    if len(rows) >= _WORTH_READING and is_tree_model(model):
+        rows = with_columns(rows, model.columns)
+        trees = read_trees(model, rows, checked=revealing_rows(rows))
+        if trees and not has_rivals(trees[0].link):
+            return linked(tree_outputs.predict(*trees), trees[0].link)
     return model.output(rows)

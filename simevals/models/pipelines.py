@@ -9,12 +9,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn import preprocessing
 from sklearn.compose import ColumnTransformer
+from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from simevals.data.columns import is_plainly_numeric
 from simevals.models.encoder import TableEncoder
 from simevals.models.foreign import library_of, with_categories
+from simevals.models.wrappers import predicting_library, without_wrappers
 
 _COLUMN_BY_COLUMN = (
     preprocessing.MaxAbsScaler,
@@ -42,10 +44,6 @@ class Unwrapped:
             values = step.transform(values)
         return with_categories(self.estimator, values)
 
-    def is_numeric(self, rows: pd.DataFrame) -> bool:
-        inputs = self.inputs(rows.iloc[:1])
-        return not isinstance(inputs, pd.DataFrame) or all(map(pd.api.types.is_numeric_dtype, inputs.dtypes))
-
     def matrix(self, rows: pd.DataFrame) -> np.ndarray:
         return self.as_matrix(self.inputs(rows))
 
@@ -70,6 +68,11 @@ class Unwrapped:
         return values @ sparse.eye_array(len(self.columns), format="csr")[self.sources]
 
 
+def holds_numbers(inputs: Any) -> bool:
+    dtypes = inputs.dtypes if isinstance(inputs, pd.DataFrame) else [getattr(inputs, "dtype", object)]
+    return all(map(pd.api.types.is_numeric_dtype, dtypes))
+
+
 def with_columns(rows: pd.DataFrame, columns: list[Hashable]) -> pd.DataFrame:
     return rows if rows.columns.tolist() == columns else rows[columns]
 
@@ -91,11 +94,18 @@ def fitted_columns(estimator: Any, columns: Sequence[Hashable]) -> list[Hashable
 
 def unwrap(estimator: Any, columns: Sequence[Hashable]) -> Unwrapped | None:
     steps = []
-    while isinstance(estimator := getattr(estimator, "best_estimator_", estimator), Pipeline):
-        steps += [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")]
-        estimator = estimator[-1]
+    estimator = without_wrappers(estimator)
+    while isinstance(estimator, Pipeline) and predicting_library(estimator):
+        steps += _transformers(estimator.steps[:-1])
+        estimator = without_wrappers(estimator[-1])
     sources = _through(steps, np.arange(len(columns)))
     return None if sources is None else Unwrapped(estimator, steps, list(columns), sources)
+
+
+def _transformers(named_steps: Sequence[tuple[str, Any]]) -> list[Any]:
+    """The steps that act in predicting. An imbalanced-learn sampler acts only in fitting."""
+    steps = [step for _, step in named_steps]
+    return [step for step in steps if step not in (None, "passthrough") and not hasattr(step, "fit_resample")]
 
 
 def _through(steps: Sequence[Any], sources: np.ndarray) -> np.ndarray | None:
@@ -107,14 +117,21 @@ def _through(steps: Sequence[Any], sources: np.ndarray) -> np.ndarray | None:
 
 
 def _sources(step: Any, sources: np.ndarray) -> np.ndarray | None:
-    if step in (None, "passthrough") or (isinstance(step, preprocessing.FunctionTransformer) and step.func is None):
+    step = without_wrappers(step)
+    if step == "passthrough":
+        return sources
+    if type(step) is TableEncoder:
+        return sources[step.sources_]
+    if not predicting_library(step):
+        return None
+    if isinstance(step, preprocessing.FunctionTransformer) and step.func is None:
         return sources
     if isinstance(step, _COLUMN_BY_COLUMN):
         return sources if len(step.get_feature_names_out()) == len(sources) else None
-    if isinstance(step, TableEncoder):
-        return sources[step.sources_]
+    if isinstance(step, SelectorMixin):
+        return sources[step.get_support()]
     if isinstance(step, Pipeline):
-        return _through([inner for _, inner in step.steps], sources)
+        return _through(_transformers(step.steps), sources)
     if isinstance(step, SimpleImputer):
         kept = sources[pd.notna(step.statistics_) | step.keep_empty_features]
         return np.r_[kept, sources[step.indicator_.features_]] if step.add_indicator else kept

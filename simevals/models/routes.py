@@ -7,6 +7,8 @@ import pandas as pd
 from numba import njit
 
 from simevals.models import tree_outputs
+from simevals.models.linear import LinearTerms
+from simevals.models.links import linked
 from simevals.models.model import Model
 from simevals.models.pipelines import Unwrapped
 from simevals.models.trees import Ensemble
@@ -20,12 +22,16 @@ class Route(ABC):
     @abstractmethod
     def outputs(self, picks: np.ndarray) -> np.ndarray: ...
 
+    def in_batches(self, picks: np.ndarray) -> np.ndarray:
+        parts = [self.outputs(picks[first : first + self.size]) for first in range(0, len(picks), self.size)]
+        return np.concatenate(parts) if parts else np.empty(0)
+
     def varied(self, picks: np.ndarray, grid: np.ndarray) -> np.ndarray:
         outputs, size = np.empty((*picks.shape, len(grid))), self.size // len(grid) + 1
         for first in range(0, len(picks), size):
-            own = picks[first : first + size]
-            each = self._each_column_from(np.repeat(own, len(grid), axis=0), np.tile(grid, len(own)))
-            outputs[first : first + size] = np.reshape(each, (-1, len(own), len(grid))).swapaxes(0, 1)
+            batch = picks[first : first + size]
+            each = self._each_column_from(np.repeat(batch, len(grid), axis=0), np.tile(grid, len(batch)))
+            outputs[first : first + size] = np.reshape(each, (-1, len(batch), len(grid))).swapaxes(0, 1)
         return outputs
 
     def _each_column_from(self, picks: np.ndarray, donors: np.ndarray) -> list[np.ndarray]:
@@ -78,44 +84,35 @@ class ThroughMatrix(Route):
 class ThroughTerms(Route):
     """A linear model, as each row's term for each column."""
 
-    def __init__(self, terms: np.ndarray, intercept: float, logistic: bool) -> None:
-        self._terms, self._intercept, self._logistic = np.ascontiguousarray(terms), intercept, logistic
-        self.size = _CELLS_PER_CALL // terms.shape[1] + 1
+    def __init__(self, linear: LinearTerms) -> None:
+        self._terms, self._intercept, self._link = np.ascontiguousarray(linear.terms), linear.intercept, linear.link
+        self.size = _CELLS_PER_CALL // self._terms.shape[1] + 1
 
     def outputs(self, picks: np.ndarray) -> np.ndarray:
-        return linked(self._own(picks).sum(axis=1) + self._intercept, self._logistic)
+        return linked(self._picked_terms(picks).sum(axis=1) + self._intercept, self._link)
 
     def varied(self, picks: np.ndarray, grid: np.ndarray) -> np.ndarray:
-        own = self._own(picks)
-        rest = own.sum(axis=1, keepdims=True) + self._intercept - own
-        return linked(rest[..., None] + self._terms[grid].T.copy(), self._logistic)
+        terms = self._picked_terms(picks)
+        rest = terms.sum(axis=1, keepdims=True) + self._intercept - terms
+        return linked(rest[..., None] + self._terms[grid].T.copy(), self._link)
 
-    def _own(self, picks: np.ndarray) -> np.ndarray:
+    def _picked_terms(self, picks: np.ndarray) -> np.ndarray:
         return _picked(self._terms, np.arange(picks.shape[1]), picks)
 
 
 class ThroughTrees(Route):
     def __init__(self, sources: np.ndarray, ensemble: Ensemble, matrix: np.ndarray) -> None:
         self._sources, self._ensemble, self._matrix = sources, ensemble, np.ascontiguousarray(matrix)
-        self._logistic, self.size = ensemble.scale == "log-odds", _CELLS_PER_CALL // len(sources) + 1
+        self._link, self.size = ensemble.link, _CELLS_PER_CALL // len(sources) + 1
 
     def outputs(self, picks: np.ndarray) -> np.ndarray:
-        return linked(tree_outputs.predict(self._ensemble, _picked(self._matrix, self._sources, picks)), self._logistic)
+        return linked(tree_outputs.predict(self._ensemble, _picked(self._matrix, self._sources, picks)), self._link)
 
     def varied(self, picks: np.ndarray, grid: np.ndarray) -> np.ndarray:
         rows, most = _picked(self._matrix, self._sources, picks), tree_outputs.MAX_POINTS
         runs = (self._matrix[grid[first : first + most]] for first in range(0, len(grid), most))
         margins = [tree_outputs.varied(self._ensemble, rows, run) for run in runs]
-        return linked(margins[0] if len(margins) == 1 else np.concatenate(margins, axis=2), self._logistic)
-
-
-def linked(margins: np.ndarray, logistic: bool) -> np.ndarray:
-    """In place. NumPy's vectorised exponential is several times as fast as SciPy's `expit`."""
-    if logistic:
-        with np.errstate(over="ignore"):
-            np.exp(np.negative(margins, out=margins), out=margins)
-        np.reciprocal(np.add(margins, 1, out=margins), out=margins)
-    return margins
+        return linked(margins[0] if len(margins) == 1 else np.concatenate(margins, axis=2), self._link)
 
 
 @njit(cache=True)

@@ -91,7 +91,7 @@ def _vary_block(nodes: Nodes, left_points: np.ndarray, matrix: np.ndarray, chang
                 following[feature] &= ~elsewhere
                 count += reaching[count] != 0
                 node = left[node] if is_left else right[node]
-            own = value[node]
+            reached = value[node]
             while count:
                 count -= 1
                 node, feature, points = pending[count], varying[count], reaching[count]
@@ -106,7 +106,7 @@ def _vary_block(nodes: Nodes, left_points: np.ndarray, matrix: np.ndarray, chang
                         reaching[count] = points & ~left_points[node]
                         count += reaching[count] != 0
                         node, points = left[node], points & left_points[node]
-                _add(changes[row, feature], points, value[node] - own)
+                _add(changes[row, feature], points, value[node] - reached)
 
 
 @njit(cache=True)

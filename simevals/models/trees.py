@@ -1,13 +1,14 @@
 """One representation of tree ensembles, for every method that walks them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit, prange
 
 from simevals.kinds.attribution import Scale
+from simevals.models.links import SCALES, Link
 
 LEAF = -1
 
@@ -46,17 +47,15 @@ class Tree:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """The output on `scale` is `intercept` plus each tree's leaf."""
+    """The margin is `intercept` plus each tree's leaf, and `link` turns it into the output."""
 
     nodes: Nodes
     intercept: float
-    scale: Scale
+    link: Link
     features: int
 
     @classmethod
-    def of(
-        cls, trees: Sequence[Tree], sources: np.ndarray, features: int, intercept: float, scale: Scale
-    ) -> "Ensemble":
+    def of(cls, trees: Sequence[Tree], sources: np.ndarray, features: int, intercept: float, link: Link) -> "Ensemble":
         lengths = [len(tree.left) for tree in trees]
         sizes = np.concatenate([[len(tree.left)] if tree.sizes is None else tree.sizes for tree in trees])
         starts = np.cumsum([0, *sizes])
@@ -70,9 +69,9 @@ class Ensemble:
         inputs = np.where(splits, joined("input", np.int64), 0)
         words, bits = np.zeros(len(left), dtype=np.int64), [np.zeros(0, np.uint32)]
         for start, tree in zip(np.cumsum([0, *lengths]), trees, strict=False):
-            for node, own in sorted((tree.categories or {}).items()):
-                words[start + node] = len(own)
-                bits.append(own)
+            for node, bitset in sorted((tree.categories or {}).items()):
+                words[start + node] = len(bitset)
+                bits.append(bitset)
         value = joined("value", np.float64)
         share = _average_upwards(left, right, joined("cover", np.float64), value)
         nodes = Nodes(
@@ -80,7 +79,24 @@ class Ensemble:
             joined("missing_left", np.bool_), np.cumsum(words) - words, np.cumsum(words),
             np.concatenate(bits).astype(np.uint32), share, value,
         )  # fmt: skip
-        return cls(nodes, intercept, scale, features)
+        return cls(nodes, intercept, link, features)
+
+    def negated(self) -> "Ensemble":
+        return replace(self, nodes=self.nodes._replace(value=-self.nodes.value), intercept=-self.intercept)
+
+    @property
+    def scale(self) -> Scale:
+        return SCALES[self.link]
+
+    @property
+    def trees(self) -> int:
+        return len(self.nodes.starts) - 1
+
+    @property
+    def magnitude(self) -> float:
+        """No margin is further from zero."""
+        largest_leaves = np.maximum.reduceat(np.abs(self.nodes.value), self.nodes.starts[:-1])
+        return abs(self.intercept) + float(largest_leaves.sum())
 
     @property
     def expected(self) -> float:

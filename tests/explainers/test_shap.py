@@ -7,10 +7,11 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 import simevals
@@ -181,7 +182,7 @@ def test_linear_closed_form():
     "model",
     [
         MLPClassifier((8,), max_iter=50, random_state=0),
-        PoissonRegressor(alpha=0.01),
+        SVR(),
         make_pipeline(PolynomialFeatures(2), ensemble.RandomForestRegressor(3, random_state=0)),
     ],
 )
@@ -213,27 +214,52 @@ def test_the_package_wrapper_explains_other_models():
     model = make_pipeline(preprocessing(), LogisticRegression(max_iter=500)).fit(table.iloc[:, :-1], table.fraud)
     rows = table.drop(columns="fraud")
     theirs = simevals.explain("shap-package", model, rows[:1], rows[10:30])
-    reference = interventional_shapley(lambda own: model.predict_proba(own)[:, 1], rows[:1], rows[10:30])
+    reference = interventional_shapley(lambda hybrids: model.predict_proba(hybrids)[:, 1], rows[:1], rows[10:30])
     np.testing.assert_allclose(theirs.values.iloc[0], reference, atol=0.01)
 
 
 @pytest.mark.parametrize("positive", [0, 1])
-@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
-def test_a_boosters_own_values_on_a_few_rows_are_ours_on_many(library, positive):
-    from xgboost import XGBClassifier
-
-    table = (
-        mixed_table(600)
-        .astype({"shop type": "category"})
-        .assign(**{"shop type": lambda own: own["shop type"].cat.rename_categories(list("abcd"))})
-    )
+def test_path_dependent_values_are_a_boosters_own(positive):
+    table = mixed_table(300).astype({"shop type": "category"})
     rows = table.drop(columns="fraud")
-    unfitted = (
-        LGBMClassifier(verbose=-1, n_jobs=1)
-        if library == "lightgbm"
-        else XGBClassifier(enable_categorical=True, n_jobs=1)
-    )
-    model = unfitted.fit(rows, table.fraud)
-    few, many = (simevals.explain("shap", model, own, positive=positive) for own in (rows[:5], rows))
-    np.testing.assert_allclose(few.values, many.values[:5], atol=1e-4)
-    assert (few.scale, few.method, few.base) == (many.scale, many.method, pytest.approx(many.base, abs=1e-4))
+    model = LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1).fit(rows, table.fraud)
+    expected = model.predict(rows[:5], pred_contrib=True) * (1 if positive else -1)
+    explanation = simevals.explain("shap", model, rows[:5], positive=positive)
+    np.testing.assert_allclose(explanation.values.assign(base=explanation.base), expected, atol=1e-10)
+
+
+def cities(rng, drop_first):
+    """A table, the same with dummies, and a model of the dummies that knows only real cities."""
+    table = pd.DataFrame({"city": rng.choice(list("pqrst"), 200), "a": rng.normal(size=200), "b": rng.normal(size=200)})
+
+    def with_dummies(rows):
+        typed = rows.astype({"city": pd.CategoricalDtype(list("pqrst"))})
+        return pd.get_dummies(typed, drop_first=drop_first, dtype=int)
+
+    def model(rows):
+        assert rows.filter(like="city").sum(axis=1).between(0 if drop_first else 1, 1).all()
+        return (rows.a * rows.city_q + rows.b - 2 * rows.city_s).to_numpy()
+
+    return table, with_dummies, model
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+@pytest.mark.parametrize(("samples", "tolerance"), [(2000, 1e-10), (1200, 0.03)])
+def test_a_set_of_dummies_gets_the_value_of_the_category_that_it_spells(rng, drop_first, samples, tolerance):
+    table, with_dummies, model = cities(rng, drop_first)
+    rows = with_dummies(table)
+    values = simevals.explain("shap", model, rows[:8], rows, samples=samples).values
+    assert "p" in set(table.city[:8])
+    for row, city in table.city[:8].items():
+        expected = interventional_shapley(lambda hybrids: model(with_dummies(hybrids)), table[row : row + 1], table)
+        of_city = values.filter(like="city").iloc[row]
+        np.testing.assert_allclose([of_city.sum(), values.a[row], values.b[row]], expected, atol=tolerance)
+        assert of_city.get(f"city_{city}", of_city.sum()) == of_city.sum()
+
+
+@pytest.mark.parametrize("foil", ["zero", {"a": 0, "b": 0, "city_s": 1}])
+def test_a_made_up_foil_is_in_one_level_of_a_set(rng, foil):
+    table, with_dummies, model = cities(rng, drop_first=False)
+    rows = with_dummies(table)
+    city = table.city.mode()[0] if foil == "zero" else "s"
+    assert simevals.explain("shap", model, rows[:3], rows, foil=foil).base == -2 * (city == "s")

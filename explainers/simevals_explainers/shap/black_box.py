@@ -1,5 +1,7 @@
 """Interventional Shapley values from the model's outputs alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from numba import njit
@@ -14,30 +16,56 @@ from simevals.seeds import row_seeds
 _CELLS_PER_CALL = 2**20
 _MOST_FOILS = 20  # times the pairs; measuring the foils then costs at most as much as this many cases
 
+Mix = Callable[[np.ndarray], np.ndarray]  # outputs on hybrids, given the row that each player's values are from
+
 
 def black_box_shap(
-    model: Model, cases: pd.DataFrame, background: pd.DataFrame, samples: int, rng: np.random.Generator
+    model: Model,
+    cases: pd.DataFrame,
+    background: pd.DataFrame,
+    player_of: np.ndarray,
+    samples: int,
+    rng: np.random.Generator,
 ) -> Attribution:
-    """Exact where `samples` model calls a case are enough, and otherwise from pairs of opposite orderings."""
-    features, foils = len(model.columns), len(background)
+    """Exact where `samples` model calls a case are enough, and otherwise from pairs of opposite orderings.
+
+    `player_of` numbers the model's columns. A set of dummies is one player, so that no hybrid mixes its levels.
+    """
+    columns, players, foils = len(model.columns), int(player_of.max()) + 1, len(background)
     rows = model.stack(background, cases)
-    mix, base = Mixer(model, rows), float(model.output(background).mean())
-    exact = 2**features * foils <= samples
-    pairs = max(samples // (2 * features), 2)
-    calls = 2**features * foils if exact else 2 * pairs * features
+    mixer, base = Mixer(model, rows), float(model.output(background).mean())
+
+    def mix(picks: np.ndarray) -> np.ndarray:
+        return mixer(picks if players == columns else picks[:, player_of])
+
+    exact = 2**players * foils <= samples
+    pairs = max(samples // (2 * players), 2)
+    calls = 2**players * foils if exact else 2 * pairs * players
     positions = np.arange(foils, len(rows))
-    batches = np.array_split(positions, min(len(cases), len(cases) * calls * features // _CELLS_PER_CALL + 1))
+    batches = np.array_split(positions, min(len(cases), len(cases) * calls * columns // _CELLS_PER_CALL + 1))
     if exact:
-        parts = [_enumerated(mix, batch, foils, features) for batch in batches]
+        parts = [_enumerated(mix, batch, foils, players) for batch in batches]
         method = f"exact SHAP by enumeration, {foils:,} background rows"
     else:
         seeds = row_seeds(Schema.of(rows[:foils]).codes(rows), int(rng.integers(2**63)))
-        usual = _usual_draws(mix, foils, features, rng) if pairs % foils and foils <= _MOST_FOILS * pairs else None
-        parts = [_sampled(mix, batch, seeds[batch], foils, features, pairs, base, usual) for batch in batches]
+        usual = _usual_draws(mix, foils, players, rng) if pairs % foils and foils <= _MOST_FOILS * pairs else None
+        parts = [_sampled(mix, batch, seeds[batch], foils, players, pairs, base, usual) for batch in batches]
         method = f"sampled SHAP, {2 * pairs} orderings a case, {foils:,} background rows"
-    return Attribution(
-        pd.DataFrame(np.concatenate(parts), cases.index, model.columns), base, model.scale(cases), method
-    )
+    values = np.concatenate(parts)
+    if players < columns:
+        values = values[:, player_of] * _shares(rows[foils:], player_of)
+        method += ", each set of dummies as one feature"
+    return Attribution(pd.DataFrame(values, cases.index, model.columns), base, model.scale(cases), method)
+
+
+def _shares(cases: pd.DataFrame, player_of: np.ndarray) -> np.ndarray:
+    """Each column's part of its player's value. A set's goes to the case's level or, if that has no column, to all."""
+    shares = np.ones(cases.shape)
+    for player in np.flatnonzero(np.bincount(player_of) > 1):
+        members = np.flatnonzero(player_of == player)
+        is_on = cases.iloc[:, members].to_numpy(dtype=float, na_value=np.nan) == 1
+        shares[:, members] = np.where(is_on.any(axis=1, keepdims=True), is_on, 1 / len(members))
+    return shares
 
 
 def coalitions(players: int) -> tuple[np.ndarray, np.ndarray]:
@@ -47,15 +75,15 @@ def coalitions(players: int) -> tuple[np.ndarray, np.ndarray]:
     return present, np.where(present, 1, -1) / (players * comb(players - 1, others))
 
 
-def _enumerated(mix: Mixer, cases: np.ndarray, foils: int, features: int) -> np.ndarray:
+def _enumerated(mix: Mix, cases: np.ndarray, foils: int, features: int) -> np.ndarray:
     present, weights = coalitions(features)
-    own, theirs = cases.astype(np.int32)[:, None, None, None], np.arange(foils, dtype=np.int32)[:, None]
-    picks = np.where(present[None, :, None], own, theirs)
+    of_case, of_foil = cases.astype(np.int32)[:, None, None, None], np.arange(foils, dtype=np.int32)[:, None]
+    picks = np.where(present[None, :, None], of_case, of_foil)
     return mix(picks.reshape(-1, features)).reshape(len(cases), -1, foils).mean(axis=2) @ weights
 
 
 def _sampled(
-    mix: Mixer,
+    mix: Mix,
     cases: np.ndarray,
     seeds: np.ndarray,
     foils: int,
@@ -82,17 +110,18 @@ def _sampled(
     return values + (total - values.sum(axis=1))[:, None] * spread / spread.sum(axis=1, keepdims=True)
 
 
-def _usual_draws(mix: Mixer, foils: int, features: int, rng: np.random.Generator) -> np.ndarray:
+def _usual_draws(mix: Mix, foils: int, features: int, rng: np.random.Generator) -> np.ndarray:
     """(foils, features): what each foil adds to a draw, measured against one row of middling output."""
     every = np.arange(foils)
-    reference = np.full(foils, np.argsort(mix.whole(every), kind="stable")[foils // 2])
+    outputs = mix(np.broadcast_to(every[:, None], (foils, features)))
+    reference = np.full(foils, np.argsort(outputs, kind="stable")[foils // 2])
     ranks = rng.permuted(np.tile(np.arange(features), (foils, 1)), axis=1)
     runs = np.array_split(every, min(foils, 2 * foils * features**2 // _CELLS_PER_CALL + 1))
     draws = np.concatenate([_round_trips(mix, reference[run], run, ranks[run])[0] for run in runs])
     return draws - draws.mean(axis=0)
 
 
-def _round_trips(mix: Mixer, cases: np.ndarray, foils: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _round_trips(mix: Mix, cases: np.ndarray, foils: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each trip's estimate for each feature, and its foil's output."""
     features = ranks.shape[1]
     outputs = mix(_trip_picks(cases, foils, ranks)).reshape(len(cases), -1)

@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.data.dummies import column_groups
 from simevals.domain import Foil
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
@@ -16,14 +17,11 @@ from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
 from simevals.text.segments import Unit
 from simevals_explainers.shap.black_box import black_box_shap
-from simevals_explainers.shap.few_rows import boosters_own_shap
 from simevals_explainers.shap.foils import foil_rows
 from simevals_explainers.shap.interventional import interventional_shap
 from simevals_explainers.shap.linear import linear_shap
 from simevals_explainers.shap.path_dependent import path_dependent_shap
 from simevals_explainers.shap.text import text_shap
-
-_PATH_DEPENDENT = "exact path-dependent tree SHAP"
 
 
 @explains("tables", "text", needs=("model",))
@@ -40,28 +38,30 @@ class Shap:
         if isinstance(cases, Documents):
             return text_shap(cases, context, self.unit, self.samples)
         model, foil = context.require_model(), self.foil or context.domain.foil
+        train = context.train
         if foil is not None:
             context = replace(context, train=foil_rows(foil, model, context.require_train()), given_background=True)
-        values = (
-            self._on_trees(model, cases, context)
-            or linear_shap(model, cases, background := context.background(self.background))
-            or black_box_shap(model, cases, background, self.samples or 1024, context.rng)
-        )
+        values = self._on_trees(model, cases, context)
+        if values is None:
+            background = context.background(self.background)
+            values = linear_shap(model, cases, background)
+            if values is None:
+                # All the training rows count, since a small background cannot show which columns form a set.
+                player_of = column_groups(model.stack(train, cases))
+                values = black_box_shap(model, cases, background, player_of, self.samples or 1024, context.rng)
         return values if foil is None else replace(values, method=f"{values.method}, foil: {foil}")
 
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
         interventional = context.wants_background(self.background)
-        if not interventional and (quickest := boosters_own_shap(model, cases, _PATH_DEPENDENT)):
-            return quickest
         rows = model.stack(cases, context.background(self.background)) if interventional else cases
         if (reading := read_trees(model, rows)) is None:
             return None
         ensemble, matrix = reading
         if not interventional:
             values, base = path_dependent_shap(ensemble, matrix), ensemble.expected
-            method = _PATH_DEPENDENT
+            method = "exact path-dependent tree SHAP"
         else:
-            own, foil = np.split(matrix, [len(cases)])
-            values, base = interventional_shap(ensemble, own, foil), float(predict(ensemble, foil).mean())
+            explained, foil = np.split(matrix, [len(cases)])
+            values, base = interventional_shap(ensemble, explained, foil), float(predict(ensemble, foil).mean())
             method = f"exact interventional tree SHAP, {len(foil):,} background rows"
         return Attribution(pd.DataFrame(values, cases.index, model.columns), base, ensemble.scale, method)

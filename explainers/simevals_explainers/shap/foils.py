@@ -1,10 +1,15 @@
 """The rows that a case is compared with."""
 
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from simevals.data.columns import column_type, find_column
+from simevals.data.dummies import dummy_sets
 from simevals.domain import Foil
-from simevals.errors import SimEvalsError
+from simevals.errors import SimEvalsError, listing
 from simevals.models.model import Model
 
 
@@ -20,13 +25,28 @@ def foil_rows(foil: Foil, model: Model, train: pd.DataFrame) -> pd.DataFrame:
             raise SimEvalsError(f"the model calls no training row {foil}. Choose another foil.")
         return train[chosen]
     row = {name: _typical(values, foil == "zero") for name, values in train.items()}
+    given = {}
     for name, value in foil.items() if isinstance(foil, dict) else ():
         column = find_column(train.columns, name, "foil")
         if column_type(train[column]) == "category" and not (train[column] == value).any():
             raise SimEvalsError(f"the foil gives {column!r} the value {value!r}, which no training row has.")
-        row[column] = value
+        given[column] = value
+    for dummies in dummy_sets(train):
+        row |= _typical_level(train[dummies], given)
+    row |= given
     types = {name: values.dtype for name, values in train.items() if column_type(values) != "number"}
     return pd.DataFrame([row]).astype(types)
+
+
+def _typical_level(dummies: pd.DataFrame, given: dict[Hashable, Any]) -> dict[Hashable, Any]:
+    """The commonest level that agrees with what is given. Column by column, the commonest is often no level."""
+    agrees = np.ones(len(dummies), dtype=bool)
+    for name in dummies.columns.intersection(list(given)):
+        agrees &= dummies[name].isin([given[name]]).to_numpy()
+    if not agrees.any():
+        raise SimEvalsError(f"no training row has the foil's values in the dummy columns {listing(dummies.columns)}.")
+    commonest = dummies[agrees].value_counts(dropna=False).index[0]
+    return dict(zip(dummies.columns, commonest, strict=True))
 
 
 def _typical(values: pd.Series, zero: bool) -> object:

@@ -2,30 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
-from simevals.kinds.attribution import Attribution, Scale
+from simevals.kinds.attribution import Attribution
 from simevals.models.linear import read_linear
-from simevals.models.model import Model, unnamed_inputs
-from simevals.models.readers.reading import margin
+from simevals.models.links import SCALES
+from simevals.models.model import Model
 
 
 def linear_shap(model: Model, cases: pd.DataFrame, background: pd.DataFrame) -> Attribution | None:
-    if (inner := model.unwrapped) is None or (reading := read_linear(model)) is None:
+    linear = read_linear(model, model.stack(cases, background))
+    if linear is None:
         return None
-    estimator, (coefficients, intercept) = inner.estimator, reading
-    outputs = model.output(cases)
-    matrix, centre = inner.matrix(cases), inner.matrix(background).mean(axis=0)
-    with unnamed_inputs():
-        margins = margin(
-            getattr(estimator, "decision_function", estimator.predict)(inner.inputs(cases)), model.positive
-        )
-    base = float(intercept + centre @ coefficients)
-    values = inner.by_column((matrix - centre) * coefficients)
-    # A link function, as in Poisson regression, leaves the output not linear after all.
-    if not np.allclose(base + values.sum(axis=1), margins, rtol=1e-5, atol=1e-4):
-        return None
-    logistic = np.allclose(expit(margins), outputs, atol=1e-5)
-    scale: Scale = "log-odds" if logistic else "raw"
+    terms, background_terms = np.split(linear.terms, [len(cases)])
+    mean_terms = background_terms.mean(axis=0)
+    values = pd.DataFrame(terms - mean_terms, cases.index, model.columns)
     method = f"exact linear SHAP, {len(background):,} background rows"
-    return Attribution(pd.DataFrame(values, cases.index, model.columns), base, scale, method)
+    return Attribution(values, linear.intercept + float(mean_terms.sum()), SCALES[linear.link], method)

@@ -1,1 +1,1 @@
-"""Each library's tree models, in one representation."""
+"""Each library's tree and linear models, in one representation."""
