@@ -1,6 +1,6 @@
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from simevals.models.links import needed_margins
 from simevals.models.model import Model
 from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
+from simevals.models.trees import Ensemble
 from simevals.models.wrappers import predicting_library
 from simevals_explainers.as_numbers import NumericView
 
@@ -43,9 +44,7 @@ class ShapPackage:
             return None
         ensemble, matrix = reading
         explained, foil = np.split(matrix, [len(cases)])
-        # The package follows categorical splits only by asking the booster itself, which takes no background.
-        asks_booster = not interventional and predicting_library(inner.estimator) in ("lightgbm", "xgboost")
-        if len(ensemble.nodes.category_bits) and not asks_booster:
+        if not _package_can_read(inner.estimator, ensemble, interventional):
             return None
         try:
             with warnings.catch_warnings():
@@ -86,6 +85,17 @@ class ShapPackage:
         method = f"shap {shap.__version__} PermutationExplainer, {len(view.train):,} background rows"
         frame = pd.DataFrame(explanation.values, cases.index, model.columns)
         return Attribution(frame, base, model.scale(cases), method)
+
+
+def _package_can_read(estimator: Any, ensemble: Ensemble, interventional: bool) -> bool:
+    library = predicting_library(estimator)
+    if library == "catboost":
+        # With several margins, the package builds trees of the wrong size and overruns its memory.
+        _, biases = estimator.get_scale_and_bias()
+        return np.size(biases) == 1
+    # It follows categorical splits only by asking the booster itself, which takes no background.
+    asks_booster = library in ("lightgbm", "xgboost") and not interventional
+    return asks_booster or len(ensemble.nodes.category_bits) == 0
 
 
 def _masker(background: np.ndarray) -> shap.maskers.Independent:

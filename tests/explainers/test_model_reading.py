@@ -257,6 +257,8 @@ def test_made_up_rows_get_the_models_own_output(name, rng):
         ("lightgbm, words", True),
         ("xgboost, sentinel", True),
         ("forest, three classes", True),
+        ("catboost", True),
+        ("catboost, three classes", False),
         ("catboost, integer categories", False),
     ],
 )
