@@ -23,7 +23,9 @@ def hub_revision(name: str) -> Revision | None:
     for repository in [name] if "/" in name else [f"sentence-transformers/{name}", name]:
         with suppress(Exception):  # loading the model reports what is wrong
             from huggingface_hub import snapshot_download
+            from huggingface_hub.utils import disable_progress_bars
 
+            disable_progress_bars()
             snapshot = snapshot_download(
                 repository,
                 allow_patterns=["modules.json", "config.json"],
