@@ -64,7 +64,8 @@ def _shares(cases: pd.DataFrame, player_of: np.ndarray) -> np.ndarray:
     for player in np.flatnonzero(np.bincount(player_of) > 1):
         members = np.flatnonzero(player_of == player)
         is_on = cases.iloc[:, members].to_numpy(dtype=float, na_value=np.nan) == 1
-        shares[:, members] = np.where(is_on.any(axis=1, keepdims=True), is_on, 1 / len(members))
+        credited = is_on | ~is_on.any(axis=1, keepdims=True)
+        shares[:, members] = credited / credited.sum(axis=1, keepdims=True)
     return shares
 
 

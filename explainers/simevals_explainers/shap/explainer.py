@@ -38,7 +38,7 @@ class Shap:
         if isinstance(cases, Documents):
             return text_shap(cases, context, self.unit, self.samples)
         model, foil = context.require_model(), self.foil or context.domain.foil
-        train = context.train
+        train = cases if context.train is None else context.train
         if foil is not None:
             context = replace(context, train=foil_rows(foil, model, context.require_train()), given_background=True)
         values = self._on_trees(model, cases, context)
@@ -46,8 +46,8 @@ class Shap:
             background = context.background(self.background)
             values = linear_shap(model, cases, background)
             if values is None:
-                # All the training rows count, since a small background cannot show which columns form a set.
-                player_of = column_groups(model.stack(train, cases))
+                # A small background cannot show which columns form a set of dummies.
+                player_of = column_groups(max(train, cases, key=len)[model.columns])
                 values = black_box_shap(model, cases, background, player_of, self.samples or 1024, context.rng)
         return values if foil is None else replace(values, method=f"{values.method}, foil: {foil}")
 
