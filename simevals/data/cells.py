@@ -1,78 +1,77 @@
-"""Turning columns of text into numbers and dates, without guessing where the text is ambiguous."""
+"""Giving each column of text its type, without guessing where the text is ambiguous."""
 
 import numpy as np
 import pandas as pd
 
-from simevals.data.columns import plain
-from simevals.errors import Problems, SimEvalsError, listing
+from simevals.data.numerals import Numerals, has_few_values, refuse_strays
+from simevals.data.spellings import one_spelling
+from simevals.errors import Problems, SimEvalsError
 
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "\\n"]
-_DECORATION = "[$€£¥%\\s\u00a0\u202f'\u2019]"
-_DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}"
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "\\n"]  # among numbers or dates
+_DATES = [
+    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}",
+    r"\d{1,2}[-/.]\d{1,2}[-/.]\d{4}",
+    r"\d{1,2}/\d{1,2}/\d\d",
+    r"\d\d[-.]\d\d[-.]\d\d",
+    r"\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}",
+    r"[A-Za-z]{3,9} \d{1,2}, \d{4}",
+]
+_DATE = f"({'|'.join(_DATES)})($|[ T,])"
+_DURATION = r"(-?\d+ days?,? \+?)?\d+:[0-5]\d:[0-5]\d(\.\d+)?"
 _PROBE = 200
 
 
-def _number_pattern(decimal: str, thousands: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)"
-    return rf"(?i)[-+]?(({whole}(\{decimal}\d*)?|\{decimal}\d+)(e[-+]?\d+)?|inf)"
+def typed_columns(table: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = False) -> pd.DataFrame:
+    """`likely_mark` is the decimal mark that goes with the file's separator. `has_points` says that the format
+    stores numbers as such, so that some cells have a decimal point whatever their author would type.
+    """
+    present = [_present(cells) for _, cells in table.items()]
+    numerals = [Numerals.of(cells, has_gaps=len(cells) < len(table)) for cells in present]
+    shown = _marks_shown([column for column in numerals if column], likely_mark, has_points)
+    # With semicolons between the columns and nothing else to go by, 1.234 is ambiguous.
+    file_marks = shown or {".", likely_mark}
 
-
-_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-
-
-class _Numbers:
-    """A column's cells, and which of them each decimal mark can read."""
-
-    def __init__(self, cells: pd.Series) -> None:
-        self.text = cells
-        self.readable = {".": cells.str.fullmatch(_PATTERNS["."])}
-        if not self.readable["."].all():
-            self.text = cells.str.replace(_DECORATION, "", regex=True).str.replace("\u2212", "-")
-            self.text = self.text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-            self.readable["."] = self.text.str.fullmatch(_PATTERNS["."])
-        self.readable[","] = self.text.str.fullmatch(_PATTERNS[","])
-        self.marks = [mark for mark, readable in self.readable.items() if readable.all()]
-        self.strays = cells[~max(self.readable.values(), key=pd.Series.sum)]
-
-    def read(self, decimal: str) -> pd.Series:
-        text = self.text.str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
-        kind = "int64" if text.str.fullmatch(r"-?\d{1,18}").all() else "float64"
-        return text.astype(f"{kind}[pyarrow]").astype(kind)
-
-
-def typed_columns(table: pd.DataFrame, *, decimal_comma_likely: bool) -> pd.DataFrame:
-    present = [cells[~cells.str.lower().isin(_MISSING)] for _, cells in table.items()]
-    # A first look at a few cells spares text columns the full pass.
-    numbers = [
-        _Numbers(cells) if len(_Numbers(cells[:_PROBE]).strays) < max(len(cells[:_PROBE]) / 2, 1) else None
-        for cells in present
-    ]
-    proven = {own.marks[0] for own in numbers if own and len(own.marks) == 1}
-    file_mark = proven.pop() if len(proven) == 1 else None if decimal_comma_likely or proven else "."
     problems, typed = Problems(), []
-    for (_, cells), filled, own in zip(table.items(), present, numbers, strict=True):
+    for (_, cells), filled, column in zip(table.items(), present, numerals, strict=True):
         with problems.collecting():
-            values = _as_numbers(own, file_mark) if own else None
-            for reading in (_as_dates, _as_booleans):
+            values = None
+            if filled.empty:
+                values = filled.astype(float)
+            elif column and ("," in shown or not column.may_be_pairs):
+                values = column.read(file_marks)
+            for reading in (as_dates, _as_durations, _as_booleans):
                 values = reading(filled) if values is None else values
-            typed.append(_one_spelling(cells) if values is None else values.reindex(cells.index))
+            typed.append(_as_text(cells) if values is None else values.reindex(cells.index))
     problems.raise_any()
     return pd.concat(typed, axis=1)
 
 
-def _as_numbers(numbers: _Numbers, file_mark: str | None) -> pd.Series | None:
-    if not numbers.marks:
-        _refuse_strays(numbers.text, numbers.strays, "numbers")
-        return None
-    marked = numbers.text[numbers.text.str.contains("[.,]")]
-    if len(numbers.marks) == 1 or marked.empty:
-        return numbers.read(numbers.marks[0])
-    if file_mark is None:
-        raise SimEvalsError(
-            f"In column {marked.name!r}, {marked.iloc[0]!r} could have a decimal mark or a thousands separator. "
-            "Save the file without thousands separators, with commas between its columns."
-        )
-    return numbers.read(file_mark)
+def _present(cells: pd.Series) -> pd.Series:
+    """The cells that are not missing, should the column hold numbers, dates or truth values."""
+    cells = cells.str.strip()
+    lowered = cells.str.lower()
+    missing = lowered.isin(MISSING)
+    says_none = lowered == "none"
+    if says_none.any() and missing.all():
+        return cells[says_none]
+    # Among a few levels, as in none, 5 and 10, it is one of them. Python writes a missing value as None.
+    if says_none.any() and has_few_values(cells):
+        missing &= ~says_none | (cells == "None")
+    return cells[~missing]
+
+
+def _marks_shown(columns: list[Numerals], likely_mark: str, has_points: bool) -> set[str]:
+    """The decimal marks without which some column cannot be read."""
+    shown = {column.marks[0] for column in columns if len(column.marks) == 1 and not column.may_be_pairs}
+    if has_points:
+        shown.add(".")
+    if not shown and likely_mark == "," and any(column.may_be_pairs for column in columns):
+        shown.add(",")
+    return shown
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    return one_spelling(cells.mask(cells.str.strip().isin(["", "?"])))
 
 
 def _as_booleans(cells: pd.Series) -> pd.Series | None:
@@ -80,36 +79,16 @@ def _as_booleans(cells: pd.Series) -> pd.Series | None:
     return words == "true" if words.isin(["true", "false"]).all() else None
 
 
-def _refuse_strays(cells: pd.Series, strays: pd.Series, kind: str) -> None:
-    """A few odd cells must not quietly turn a column of measurements into categories."""
-    if len(strays) < 0.05 * len(cells) and cells.nunique() > 20:
-        raise SimEvalsError(
-            f"Column {cells.name!r} holds {kind}, but also {listing(strays.unique(), 3)} "
-            f"(first in data row {strays.index[0] + 1}). Correct or empty those cells."
-        )
+def _as_durations(cells: pd.Series) -> pd.Series | None:
+    return pd.to_timedelta(cells) if cells.str.fullmatch(_DURATION).all() else None
 
 
-def _one_spelling(cells: pd.Series) -> pd.Series:
-    """Categories that differ only in case or a full stop take their commonest spelling. Ids and free text stay."""
-    spellings = cells.value_counts().index
-    if len(spellings) <= len(cells) / 2:
-        usual = {plain(text).removesuffix("."): text for text in reversed(spellings)}
-        cells = cells.map({text: usual[plain(text).removesuffix(".")] for text in spellings})
-    return cells.mask(cells.isin(["", "?"]))
-
-
-def dates_from_text(values: pd.Series) -> pd.Series:
-    """For formats that have numbers but no dates."""
-    is_text = pd.api.types.infer_dtype(values) == "string"
-    dates = _as_dates(values.dropna()) if is_text else None
-    return values if dates is None else dates.reindex(values.index)
-
-
-def _as_dates(cells: pd.Series) -> pd.Series | None:
-    if cells.empty or cells[:_PROBE].str.match(f"({_DATE})").mean() < 0.5:
+def as_dates(cells: pd.Series) -> pd.Series | None:
+    if cells.empty or cells[:_PROBE].str.match(_DATE).mean() < 0.5:
         return None
-    if len(strays := cells[~cells.str.match(f"({_DATE})")]):
-        _refuse_strays(cells, strays, "dates")
+    strays = cells[~cells.str.match(_DATE)]
+    if len(strays):
+        refuse_strays(cells, strays, "dates")
         return None
     try:
         return parse_dates(cells)

@@ -17,7 +17,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 _NO_LEVELS = pd.Index([], dtype=object)
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 
-ColumnType = Literal["number", "category", "date"]
+ColumnType = Literal["number", "category", "date", "duration"]
 
 
 def _holds_plain_numbers(dtype: Any) -> bool:
@@ -32,6 +32,8 @@ def column_type(values: pd.Series) -> ColumnType:
     held = types.infer_dtype(values) if values.dtype == object else ""
     if types.is_datetime64_any_dtype(values) or held in ("date", "datetime"):
         return "date"
+    if values.dtype.kind == "m" or held == "timedelta":
+        return "duration"
     if types.is_bool_dtype(values):
         return "category"
     return "number" if types.is_numeric_dtype(values) or held in _NUMERIC_OBJECTS else "category"
@@ -56,7 +58,7 @@ class Column:
         return cls(values.name, kind, pd.Index(levels, dtype=object))
 
     def codes(self, values: pd.Series) -> np.ndarray:
-        """Numbers as they are, dates in days, categories by level; NaN where missing."""
+        """Numbers as they are, dates in days, durations in seconds, categories by level; NaN where missing."""
         if self.type == "number" and _holds_plain_numbers(values.dtype):
             return np.asarray(values.array, dtype=float)
         if self.type == "number":
@@ -64,6 +66,8 @@ class Column:
         if self.type == "date":
             elapsed = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
             return (elapsed / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
+        if self.type == "duration":
+            return (pd.to_timedelta(values) / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
         is_coded = isinstance(values.dtype, pd.CategoricalDtype)
         positions, present = (values.array.codes, values.dtype.categories) if is_coded else pd.factorize(values)
         if (present := list(present)) == self.levels.tolist():
@@ -133,7 +137,7 @@ def find_column(columns: Iterable[Hashable], name: Hashable, purpose: str) -> Ha
 
 def unusable_columns(frame: pd.DataFrame) -> list[str]:
     """A message for each column that no model or agent could read."""
-    if is_plainly_numeric(frame) and not any(own > _LARGEST for own in _extremes(frame.to_numpy())):
+    if is_plainly_numeric(frame) and max(_extremes(frame.to_numpy())) <= _LARGEST:
         return []
     messages = []
     for name, values in frame.items():

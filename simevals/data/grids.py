@@ -1,21 +1,18 @@
-"""Delimited text and spreadsheets as people save them: finding the table among the cells."""
+"""Finding the table, and its header, among the cells of a text file or a sheet."""
 
-import csv
-import io
-from collections import Counter
-from itertools import islice
+import re
+from collections.abc import Iterable
+from itertools import islice, zip_longest
+from statistics import multimode
 
-import charset_normalizer
-import clevercsv
 import pandas as pd
 
-from simevals.data.cells import typed_columns
-from simevals.data.limits import check_shape
-from simevals.errors import SimEvalsError, listing, suggestion
+from simevals.data.cells import MISSING, typed_columns
+from simevals.errors import SimEvalsError
 
-_SAMPLE_LINES = 40
-_SAMPLE_CHARACTERS = 50_000
-_NUMBER = r"[-+]?[\d.,]*\d([eE][-+]?\d+)?"
+SAMPLE_ROWS = 200
+NUMBER = r"[-+]?[\d.,]*\d([eE][-+]?\d+)?"
+_SENTENCE = r"(?:\S+\s+){4}\S"
 # UCI's Adult files have no header; these are the names in its description.
 _ADULT = [
     "age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation", "relationship",
@@ -23,67 +20,147 @@ _ADULT = [
 ]  # fmt: skip
 
 
-def read_delimited(content: bytes, name: str) -> pd.DataFrame:
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if decoded is None:
-        raise SimEvalsError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    text = io.TextIOWrapper(io.BytesIO(decoded.output("utf_8")), encoding="utf-8")
-    sample = "".join(islice(text, _SAMPLE_LINES))[:_SAMPLE_CHARACTERS]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
-    separator = (dialect and dialect.delimiter) or ","
-    text.seek(0)
-    start = _first_row(list(islice(csv.reader(text, delimiter=separator, skipinitialspace=True), _SAMPLE_LINES)), name)
-    text.seek(0)
-    cells = pd.read_csv(
-        text, sep=separator, header=None, skiprows=start, dtype=str, na_filter=False, skipinitialspace=True
+def as_grid(rows: list[list[str]], width: int) -> pd.DataFrame:
+    """Rows of text, padded or cut to one width, without the spaces around each cell."""
+    columns = dict(enumerate(islice(zip_longest(*rows, fillvalue=""), width)))
+    padding = [""] * len(rows)
+    return pd.DataFrame(
+        {index: pd.Series(columns.get(index, padding), dtype=str).str.strip() for index in range(width)}
     )
-    return _table(cells, decimal_comma_likely=separator == ";")
 
 
-def read_workbook(content: bytes, name: str, sheet: str | None) -> pd.DataFrame:
-    sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=str, na_filter=False, engine="calamine")
-    if sheet is None:
-        # A cover or a sheet of notes is far smaller than the data.
-        largest = max(cells.size for cells in sheets.values())
-        sheet, *others = [title for title, cells in sheets.items() if cells.size >= largest / 5]
-        if others and largest:
-            raise SimEvalsError(f"{name} has tables on {listing([sheet, *others])}. Name one, as in '{name}#{sheet}'.")
-    if sheet not in sheets:
-        raise SimEvalsError(f"{name} has no sheet {sheet!r}. {suggestion(sheet, sheets)}")
-    cells = sheets[sheet]
-    return _table(cells[_first_row(cells[:_SAMPLE_LINES].to_numpy().tolist(), name) :], decimal_comma_likely=False)
-
-
-def _first_row(rows: list[list[str]], name: str) -> int:
-    """Titles and notes above a table fill fewer cells than its header does."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(filled):
+def table_start(rows: list[list[str]], name: str) -> int:
+    """The first of these rows that is not a title or a note. Those fill fewer cells than a header does."""
+    if not rows:
         raise SimEvalsError(f"{name} is empty. It needs a header and one row per case.")
-    check_shape(0, max(filled))
-    usual = Counter(count for count in filled if count).most_common(1)[0][0]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual_filled, width = _commonest(filled), _commonest(map(len, rows))
     # One cell may be empty: pandas and R leave the index unnamed.
-    return next(index for index, count in enumerate(filled) if count >= max(usual - 1, min(usual, 2)))
+    enough = max(usual_filled - 1, min(usual_filled, 2))
+    start = next(index for index, count in enumerate(filled) if count >= enough)
+    # A title may have separators in it.
+    while start + 1 < len(rows) and len(rows[start]) < width and _has_words_over_numbers(rows[start + 1 :], width):
+        start += 1
+    while start and len(rows[start - 1]) >= width and _starts_table_despite_gaps(rows[start - 1 :], width):
+        start -= 1
+    return start
 
 
-def _table(cells: pd.DataFrame, *, decimal_comma_likely: bool) -> pd.DataFrame:
-    cells = cells.apply(lambda column: column.str.strip())
-    filled = cells != ""
-    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
-    first, rest = cells.iloc[0], cells.iloc[1:]
-    if len(rest) and _is_data(first, rest[:1000]):
-        is_adult = len(first) == len(_ADULT) and first.iloc[-1].rstrip(".") in ("<=50K", ">50K")
-        names, body = _ADULT if is_adult else [f"column {number}" for number in range(1, len(first) + 1)], cells
-    else:
-        names = [name or f"Unnamed: {position}" for position, name in first.items()]
-        body = rest[(rest != first).any(axis=1)]  # joined files repeat their header
-    return typed_columns(body.reset_index(drop=True).set_axis(names, axis=1), decimal_comma_likely=decimal_comma_likely)
+def _commonest(counts: Iterable[int]) -> int:
+    return max(multimode(counts))
 
 
-def _is_data(first: pd.Series, rest: pd.DataFrame) -> bool:
-    """A first row with a number wherever the others have one, and mostly with words that recur below it."""
-    numeric = rest.apply(lambda column: column.str.fullmatch(_NUMBER).mean() > 0.5)
-    counting = [str(number) for number in range(len(first))]  # as pandas names an array's columns
-    if not numeric.any() or first.tolist() in (counting, ["", *counting[:-1]]):
+def _starts_table_despite_gaps(rows: list[list[str]], width: int) -> bool:
+    """Whether the first row, though much of it is empty, is data or the header. Above a header it is a title."""
+    if _has_words_over_numbers(rows[1:], width):
         return False
-    recurs = (rest == first).any()[~numeric]
-    return bool(first[numeric].str.fullmatch(_NUMBER).all()) and (recurs.empty or recurs.mean() >= 0.5)
+    grid = as_grid(rows, width)
+    first, numeric = grid.iloc[0], _numeric_columns(grid.iloc[1:])
+    names_the_numbers = numeric.sum() > 1 and (first[numeric] != "").all()
+    if names_the_numbers or _is_data(grid):
+        return True
+    return (first != "").sum() > 1 and _is_data(grid.iloc[1:])
+
+
+def header_over_row_names(rows: list[list[str]]) -> int | None:
+    """R's `write.table` starts each row with its name, and gives the header no cell for that."""
+    width = len(rows[-1]) if rows else 0
+    if width < 3:
+        return None
+    start = next(index for index, row in enumerate(rows) if len(row) >= width - 1)
+    header, body = rows[start], rows[start + 1 :]
+    if len(header) != width - 1 or any(len(row) != width for row in body):
+        return None
+    grid = as_grid(body, width)
+    if not grid[0].is_unique or (grid[width - 1] == "").all():
+        return None
+    # The short row may instead be a title above the real header, or a row of data.
+    if _has_words_over_numbers(body, width) or any(re.fullmatch(NUMBER, cell) for cell in header):
+        return None
+    return start if _numeric_columns(grid).any() or _is_data(grid) else None
+
+
+def _has_words_over_numbers(rows: list[list[str]], width: int) -> bool:
+    grid = as_grid(rows, width)
+    return _has_words(grid.iloc[0][_numeric_columns(grid.iloc[1:])])
+
+
+def _numeric_columns(rows: pd.DataFrame) -> pd.Series:
+    def is_numeric(cells: pd.Series) -> bool:
+        present = cells[~cells.str.lower().isin(MISSING)]
+        return present.str.fullmatch(NUMBER).sum() > len(present) / 2
+
+    return pd.Series([is_numeric(cells) for _, cells in rows.items()], rows.columns, dtype=bool)
+
+
+def _has_words(cells: pd.Series) -> bool:
+    return not (cells.str.fullmatch(NUMBER) | cells.str.lower().isin(MISSING)).all()
+
+
+def _is_data(grid: pd.DataFrame) -> bool:
+    """Whether the first row is like those below it, and so is no header."""
+    first, rest = grid.iloc[0], grid.iloc[1:1000]
+    counting = [str(number) for number in range(len(first))]  # as pandas names an array's columns
+    if rest.empty or first.tolist() in (counting, ["", *counting[:-1]]):
+        return False
+    # Most headers show themselves at once, which spares a wide table the look at every column.
+    if any(_has_words(first[[name]]) and rest[name].str.fullmatch(NUMBER).all() for name in grid.columns[:20]):
+        return False
+    numeric = _numeric_columns(rest)
+    if _has_words(first[numeric]):
+        return False
+    numbers = first[numeric & first.str.fullmatch(NUMBER)]
+    words = first[~numeric & (first != "")]
+    others = rest[(rest != first).any(axis=1)]  # joined files repeat their header
+    recurs = (others == first).any()[words.index]
+    is_value = recurs | words.str.contains(_SENTENCE)
+    if numbers.empty:
+        return bool(recurs.any() and is_value.mean() > 0.5)
+    is_value |= words.str.contains(r"\d")
+    return bool(words.empty or is_value.mean() >= 0.5 or not _could_be_names(numbers))
+
+
+def _could_be_names(numbers: pd.Series) -> bool:
+    """Numbers that name columns, such as years or wavelengths, run in order."""
+    values = pd.to_numeric(numbers.str.replace(",", "."), errors="coerce")
+    in_order = values.is_unique and (values.is_monotonic_increasing or values.is_monotonic_decreasing)
+    return in_order and (len(values) > 4 or numbers.str.isdigit().all())
+
+
+def table_in(grid: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = False) -> pd.DataFrame:
+    """The grid starts with the table's first row. The keywords are those of `typed_columns`."""
+    grid = grid.loc[:, (grid != "").any(axis=0)]
+    first = grid.iloc[0]
+    header_rows = _qualtrics_header_rows(grid) or (0 if _is_data(grid) else 1)
+    body = grid.iloc[header_rows:]
+    if header_rows:
+        names = [name or f"Unnamed: {position}" for position, name in first.items()]
+        if len(names) > 1:
+            body = body[(body != first).any(axis=1)]  # joined files repeat their header
+    elif len(first) == len(_ADULT) and first.iloc[-1].rstrip(".") in ("<=50K", ">50K"):
+        names = _ADULT
+    else:
+        names = [f"column {number}" for number in range(1, len(first) + 1)]
+    body = body.reset_index(drop=True).set_axis(names, axis=1)
+    table = typed_columns(body, likely_mark=likely_mark, has_points=has_points)
+    _refuse_totals(body)
+    return table
+
+
+def _refuse_totals(body: pd.DataFrame) -> None:
+    """A last row that alone says "Total", and has only numbers and gaps beside that, is no case."""
+    if len(body) < 3 or body.shape[1] < 2:
+        return
+    first_column, last_row = body.iloc[:, 0], body.iloc[-1]
+    says_total = re.fullmatch(r"(?i)(grand )?(totals?|sum):?", last_row.iloc[0])
+    if says_total and (first_column == last_row.iloc[0]).sum() == 1 and not _has_words(last_row.iloc[1:]):
+        raise SimEvalsError(f"The last row, {last_row.iloc[0]!r}, sums the others. Delete it.")
+
+
+def _qualtrics_header_rows(grid: pd.DataFrame) -> int:
+    """Under the names come the questions' texts and, except in a workbook, their import ids."""
+    for index in range(1, min(len(grid), 3)):
+        if grid.iloc[index].str.match(r"""\{["']ImportId["']""").mean() > 0.5:
+            return index + 1
+    labels = set(zip(grid.iloc[0], grid.iloc[1], strict=True)) if len(grid) > 1 else set()
+    return 2 if labels & {("StartDate", "Start Date"), ("ResponseId", "Response ID")} else 0

@@ -1,5 +1,6 @@
 """Reading a conference's three tables."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simevals.data.columns import as_id, column_type, find_column
-from simevals.data.reading import read_table, tables_in
+from simevals.data.reading import read_table, table_files, tables_in
 from simevals.errors import Problems, SimEvalsError
 from simevals_tasks.matching.corpus import as_document, counted, texts_in
 
@@ -33,13 +34,19 @@ def named_columns(table: pd.DataFrame, columns: list[str], purpose: str) -> pd.D
     return chosen.assign(**{name: chosen[name].map(as_id) for name in columns if name.endswith("_id")})
 
 
+def _files_by_name(folder: Path) -> dict[str, Path]:
+    """Of two files with one name, the one that `tables_in` prefers."""
+    paths = [*table_files(folder), *tables_in(folder)]
+    return {path.name.lower().removesuffix(".gz").removesuffix(".zip").rsplit(".", 1)[0]: path for path in paths}
+
+
 def read_conference(data: Any) -> Conference:
-    sources = data if isinstance(data, Mapping) else {path.stem.lower(): path for path in tables_in(Path(data))}
+    sources = data if isinstance(data, Mapping) else _files_by_name(Path(data))
     problems, tables = Problems(), {}
     for name, columns in _COLUMNS.items():
         with problems.collecting():
             if name not in sources:
-                raise SimEvalsError(f"`data` should be a folder with a table named {name} (.csv, .jsonl or .parquet).")
+                raise SimEvalsError(f"`data` should be a folder with a table named {name} (such as {name}.csv).")
             tables[name] = named_columns(read_table(sources[name]), columns, name)
     problems.raise_any()
     ratings, listed = tables["expertise"].drop_duplicates(), tables["papers"]
@@ -74,6 +81,9 @@ def read_conference(data: Any) -> Conference:
 
 
 def _ids(cell: Any) -> list[str]:
-    """A list, or ids separated by spaces or semicolons."""
-    ids = cell if pd.api.types.is_list_like(cell) else [] if pd.isna(cell) else as_id(cell).replace(";", " ").split()
+    """A list, or ids separated by spaces, commas or semicolons, which may be how a list was written into a CSV file."""
+    if pd.api.types.is_list_like(cell):
+        ids = cell
+    else:
+        ids = [] if pd.isna(cell) else re.findall(r"""[^\s,;'"\[\]]+""", as_id(cell))
     return list(dict.fromkeys(map(as_id, ids)))
