@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.data.columns import as_id, plain
+from simevals.data.spellings import are_one_word
 from simevals.errors import SimEvalsError, listing
 
 ESCALATED = "escalated"
@@ -42,6 +43,17 @@ def as_marks(values: pd.Series) -> pd.Series:
     return marks
 
 
+def _refuse_merged_labels(labels: pd.Series) -> None:
+    """Answers match whatever their letter case, which would mark Aa right where the label is AA."""
+    texts = pd.Series([label.strip() for label in labels.unique() if isinstance(label, str)]).drop_duplicates()
+    for meaning, variants in texts.groupby(spelled(texts)):
+        if len(variants) > 1 and not str(meaning).isdigit() and not are_one_word(variants):
+            raise SimEvalsError(
+                f"In column {labels.name!r}, {listing(variants)} differ only in how they are written. "
+                "Write them alike if they are one label, and otherwise rename one."
+            )
+
+
 @dataclass
 class Marker:
     """Puts decisions in the true labels' terms. `meanings` maps an answer to a label, or to "escalated"."""
@@ -52,6 +64,7 @@ class Marker:
 
     def __post_init__(self) -> None:
         truth = spelled(self.labels)
+        _refuse_merged_labels(self.labels)
         # Approving means "0" only when the label is fraud; of a repaid loan, it would mean "1".
         name = plain(self.labels.name).split()
         is_named = "fraud" in "".join(name) and not {"not", "non", "no"} & set(name)
@@ -62,13 +75,14 @@ class Marker:
 
     def read(self, decisions: pd.Series) -> pd.Series:
         usual = _FRAUD_LABELS | _FRAUD_REVIEW if self.is_fraud else {}
-        given = {spelling(answer): usual.get(spelling(own), spelling(own)) for answer, own in self.meanings.items()}
+        meanings = {spelling(answer): spelling(label) for answer, label in self.meanings.items()}
+        given = {answer: usual.get(label, label) for answer, label in meanings.items()}
         answers = spelled(decisions)
-        if assumed := [own for own in answers.dropna().unique() if own in usual and own not in given]:
+        assumed = [answer for answer in answers.dropna().unique() if answer in usual and answer not in given]
+        if assumed:
             readings = {"0": "legitimate", "1": "fraud", ESCALATED: ESCALATED}
-            self.notes.append(
-                f"In {decisions.name!r}, " + ", ".join(f"{own!r} means {readings[usual[own]]}" for own in assumed) + "."
-            )
+            told = ", ".join(f"{answer!r} means {readings[usual[answer]]}" for answer in assumed)
+            self.notes.append(f"In {decisions.name!r}, {told}.")
         answers = answers.replace(usual | given)
         known = {*self.classes, ESCALATED, *given.values(), *(["0", "1"] if set(self.classes) <= {"0", "1"} else [])}
         if len(strays := decisions[answers.notna() & ~answers.isin(known)].unique()):

@@ -3,12 +3,21 @@
 import re
 from collections.abc import Hashable, Iterable, Mapping
 
-from simevals.data.columns import find_column, plain
+import pandas as pd
+
+from simevals.data.columns import Column, column_type, find_column, plain
 from simevals.errors import SimEvalsError, listing, suggestion
 
 # For each role, patterns for a whole name in lower-case words. A later pattern counts only if no earlier one matches.
 _ID = "( (id|number|no|code))?"
-_UNIT = "( (in )?(s|sec|secs|seconds|ms|msec|milliseconds|min|minutes))?"
+_UNITS = {
+    "seconds": ["s", "sec", "secs", "second", "seconds"],
+    "milliseconds": ["ms", "msec", "msecs", "millisecond", "milliseconds"],
+    "minutes": ["min", "mins", "minute", "minutes"],
+}
+_SECONDS_IN = {"seconds": 1.0, "milliseconds": 1e-3, "minutes": 60.0}
+_UNIT = f"( (in )?({'|'.join(word for words in _UNITS.values() for word in words)}))?"
+_JSPSYCH_COLUMNS = {"trial_type", "trial_index", "time_elapsed", "internal_node_id", "plugin_version"}
 ROLES = {
     "participant": [f"participant{_ID}", f"(analyst|subject|worker|user|person|rater|respondent){_ID}|(prolific )?pid"],
     "arm": ["(experimental )?(arm|condition|treatment)", "explanation( (type|method))?|explainer|method"],
@@ -29,7 +38,6 @@ ROLES = {
     "model_correct": ["(model|ai|top score)( is| was)? (correct|right)"],
     "amount": [r"(transaction |order )?amount( \w{3})?"],
 }
-_SECONDS_IN = {"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "min": 60.0, "minutes": 60.0}
 
 
 def words_of(name: object) -> str:
@@ -37,8 +45,9 @@ def words_of(name: object) -> str:
 
 
 def find_roles(columns: Iterable[Hashable], named: Mapping[str, str]) -> dict[str, Hashable]:
-    """`named` settles a role; "" says that no column plays it."""
+    """`named` settles a role; "" says that no column plays it. Any unit of time names the role "seconds"."""
     columns = list(columns)
+    named = _with_one_time_role(named)
     for role in named.keys() - ROLES.keys():
         raise SimEvalsError(f"A column cannot be the {role!r}. {suggestion(role, ROLES)}")
     found = {role: find_column(columns, name, f"--column {role}") for role, name in named.items() if name}
@@ -66,5 +75,62 @@ def check_roles(found: Mapping[str, Hashable], columns: Iterable[Hashable]) -> N
     raise SimEvalsError(f"No column gives {wanted}. The columns are {listing(columns, 30)}.")
 
 
+def _with_one_time_role(named: Mapping[str, str]) -> dict[str, str]:
+    units = [role for role in named if role in _UNITS]
+    if len(units) > 1:
+        raise SimEvalsError(f"The time has one unit, but --column gives {listing(units)}. Keep one.")
+    return {"seconds" if role in _UNITS else role: name for role, name in named.items()}
+
+
+def _unit_in_name(column: Hashable) -> str | None:
+    last_word = words_of(column).rpartition(" ")[2]
+    return next((unit for unit, words in _UNITS.items() if last_word in words), None)
+
+
 def seconds_in_unit(column: Hashable) -> float:
-    return _SECONDS_IN.get(words_of(column).rpartition(" ")[2], 1.0)
+    """For a column whose name ends in its unit, as `with_time_unit` ensures."""
+    return _SECONDS_IN[_unit_in_name(column) or "seconds"]
+
+
+def with_time_unit(table: pd.DataFrame, named: Mapping[str, str]) -> tuple[pd.DataFrame, Mapping[str, str]]:
+    """The table with the unit of its times in that column's name, and the roles to match. No unit is assumed."""
+    roles = find_roles(table.columns, named)
+    check_roles(roles, table.columns)
+    if "seconds" not in roles:
+        return table, named
+    column = roles["seconds"]
+    times = table[column]
+    if column_type(times) == "duration":
+        times, unit = pd.Series(Column.of(times).codes(times), times.index), "seconds"
+    elif column_type(times) != "number" or times.isna().all():
+        return table, named
+    else:
+        unit = _time_unit(table, column, named)
+    if _unit_in_name(column) != unit:
+        table = table.drop(columns=column)
+        column = f"{column} ({unit})"
+    table = table.copy()
+    table[column] = times
+    return table, {**_with_one_time_role(named), "seconds": str(column)}
+
+
+def _time_unit(table: pd.DataFrame, column: Hashable, named: Mapping[str, str]) -> str:
+    # "seconds" is also the role's name, so it gives way to a unit that the column itself shows.
+    stated = next((unit for unit in ("milliseconds", "minutes") if unit in named), None)
+    unit = stated or _unit_in_name(column)
+    if unit:
+        return unit
+    if column == "rt" and _is_from_jspsych(table):
+        return "milliseconds"
+    if "seconds" in named:
+        return "seconds"
+    raise SimEvalsError(
+        f"Column {column!r} does not say its unit. Give --column 'seconds={column}', or milliseconds or minutes in "
+        "place of seconds. To leave times out, give --column seconds=."
+    )
+
+
+def _is_from_jspsych(table: pd.DataFrame) -> bool:
+    if len(_JSPSYCH_COLUMNS & set(table.columns)) > 1:
+        return True
+    return "trial_type" in table and table["trial_type"].astype(str).str.endswith("-response").any()

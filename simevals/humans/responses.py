@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from simevals.data.columns import find_column
-from simevals.data.reading import read_table, tables_in
+from simevals.data.reading import read_table, table_files, tables_in
 from simevals.errors import SimEvalsError, listing, suggestion
 from simevals.humans.answers import spelled, spelling
-from simevals.humans.columns import check_roles, find_roles, words_of
+from simevals.humans.columns import check_roles, find_roles, with_time_unit, words_of
 from simevals.humans.key import SCREEN, find_key, marked_with
 from simevals.humans.trials import Trials, trials_of
 from simevals.result import RESULTS
@@ -46,7 +46,8 @@ def read_trials(
         places = [*([Path(near)] if near else []), *([path, *path.absolute().parents[:2]] if path else [])]
         trials = marked_with(find_key(table[SCREEN], places), table, threshold, keep_inattentive)
     else:
-        trials = trials_of(table, columns or {}, answers or {}, threshold)
+        table, named = with_time_unit(table, columns or {})
+        trials = trials_of(table, named, answers or {}, threshold)
     trials.notes[:0] = notes
     return trials
 
@@ -64,20 +65,18 @@ def _folder(folder: Path, named: Mapping[str, str]) -> tuple[pd.DataFrame, list[
     if (folder / "responses").is_dir():
         folder = folder / "responses"
     tables, passed = {}, {}
-    for path in tables_in(folder):
+    paths = tables_in(folder)
+    for path in paths:
         try:
             table = read_table(path)
         except SimEvalsError as error:
             raise SimEvalsError(f"{path.name}: {error}") from error
         try:
             if not _is_exported(table):
-                check_roles(roles := find_roles(table.columns, named), table.columns)
+                check_roles(find_roles(table.columns, named), table.columns)
         except SimEvalsError as error:
             passed[path.name] = f"{path.name}: {error}"
             continue
-        # Alone in its column, an arm called "none" reads as missing, and its participants would be lost.
-        if not _is_exported(table) and table[roles["arm"]].isna().all():
-            raise SimEvalsError(f'In {path.name}, the arm is empty or "none" throughout. Join the files into one.')
         tables[path.name] = table
     if not tables:
         raise SimEvalsError(
@@ -88,4 +87,7 @@ def _folder(folder: Path, named: Mapping[str, str]) -> tuple[pd.DataFrame, list[
     if unlike and not all(map(_is_exported, tables.values())):
         raise SimEvalsError(f"In {folder}, {first} and {unlike[0]} have different columns. Name one file.")
     notes = [f"Passed over, since they hold no trials: {listing(passed)}."] if passed else []
+    unread = [path.name for path in table_files(folder) if path not in paths]
+    if unread:
+        notes.append(f"Not read, since they are in another format: {listing(unread)}.")
     return pd.concat(tables.values(), ignore_index=True), notes

@@ -89,14 +89,18 @@ def test_columns_and_answers_can_be_named(responses):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda own: own.assign(condition=own.arm), "could be 'arm', 'condition'"),
-        (lambda own: own.assign(correct=1), "disagrees with whether"),
-        (lambda own: own.assign(seconds=-own.seconds), "not negative"),
-        (lambda own: own.assign(arm=own.participant), "limit is 50"),
-        (lambda own: own.assign(decision=np.nan), "holds no answers"),
-        (lambda own: own.drop(columns="truth"), "whether an answer was right"),
+        (lambda rows: rows.assign(condition=rows.arm), "could be 'arm', 'condition'"),
+        (lambda rows: rows.assign(correct=1), "disagrees with whether"),
+        (lambda rows: rows.assign(seconds=-rows.seconds), "not negative"),
+        (lambda rows: rows.assign(arm=rows.participant), "limit is 50"),
+        (lambda rows: rows.assign(decision=np.nan), "holds no answers"),
+        (lambda rows: rows.drop(columns="truth"), "whether an answer was right"),
+        (lambda rows: rows.assign(truth=rows.truth.map({0: "AA", 1: "Aa"})), "differ only in how"),
         # Approving a loan that was repaid is right, so the words of fraud review are not assumed.
-        (lambda own: own.assign(decision=own.decision.map({1: "approved", 0: "declined"})), "what each answer means"),
+        (
+            lambda rows: rows.assign(decision=rows.decision.map({1: "approved", 0: "declined"})),
+            "what each answer means",
+        ),
     ],
 )
 def test_what_could_be_misread_is_refused(responses, change, message):
@@ -110,7 +114,25 @@ def test_a_folder_of_files_is_read_whole_or_not_at_all(responses):
         own.to_csv(f"each/{arm}.csv", index=False)
     assert simevals.compare("each").table.trials.tolist() == [600] * 4
     responses[:30].assign(arm="none").to_csv("each/control.csv", index=False)
-    assert "Join the files" in call("each", status=2)
+    assert simevals.compare("each").table.set_index("arm").trials["none"] == 30
+
+
+def test_times_are_read_in_a_unit_that_is_known(responses):
+    expected = responses.groupby("arm").seconds.mean().to_dict()
+    untimed = responses.drop(columns="seconds")
+    bare = untimed.assign(rt=responses.seconds * 1000)
+    jspsych = bare.assign(trial_type="html-button-response", trial_index=responses.case)
+    for table, columns in [
+        (jspsych, {}),
+        (jspsych, {"seconds": "rt"}),
+        (bare, {"milliseconds": "rt"}),
+        (untimed.assign(rt=responses.seconds), {"seconds": "rt"}),
+        (untimed.assign(duration=pd.to_timedelta(responses.seconds, unit="s")), {}),
+    ]:
+        means = simevals.compare(table, columns=columns).table.set_index("arm").seconds
+        assert means.to_dict() == pytest.approx(expected)
+    with pytest.raises(simevals.SimEvalsError, match="'rt' does not say its unit"):
+        simevals.compare(bare)
 
 
 def test_weak_evidence_is_said_in_the_conclusion(responses):
