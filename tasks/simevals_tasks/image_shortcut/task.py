@@ -35,11 +35,11 @@ def image_shortcut(
     """Tell whether a network relies on a tag planted in the corner, and not on the picture."""
     if data is None and (image or label):
         raise SimEvalsError("`image` and `label` name columns of your own set. Give the set with `data` (--data).")
-    pixels, labels = digits() if data is None else read_images(data, image, label, side)
+    pictures = digits() if data is None else read_images(data, image, label, side)
     return Task(
         name="image-shortcut",
         question="Does this network rely on the tag in the corner?",
-        cases=_Shortcuts(pixels, labels, size, band, count=cases),
+        cases=_Shortcuts(pictures.pixels, pictures.labels, pictures.notes, size, band, count=cases),
         model="a small convolutional network",
         shows="images",
     )
@@ -49,6 +49,7 @@ def image_shortcut(
 class _Shortcuts(Episodes):
     _pixels: np.ndarray
     _labels: np.ndarray
+    _notes: list[str]
     size: int
     band: Band
 
@@ -59,7 +60,8 @@ class _Shortcuts(Episodes):
             f"The tag is synthetic. A network relies on it if it moves the score by at least {self.band[1]:g} on "
             f"average, and ignores it if by at most {self.band[0]:g}. Networks in between are left out."
         )
-        return replace(super().source(recipes), notes=[note], fingerprint=Keys().of(self._pixels, self._labels) or "")
+        fingerprint = Keys().of(self._pixels, self._labels) or ""
+        return replace(super().source(recipes), notes=[note, *self._notes], fingerprint=fingerprint)
 
     def episode(self, rng: np.random.Generator) -> Episode:
         return either_twin(lambda: self._twins(rng), self.band, rng)

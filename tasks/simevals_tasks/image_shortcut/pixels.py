@@ -1,0 +1,74 @@
+"""Images in any usual layout and depth, as small squares of bytes."""
+
+import io
+from collections.abc import Callable, Iterator
+from functools import cache
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from simevals.errors import SimEvalsError
+
+_CHANNELS = (1, 2, 3, 4)  # grey or colour, with or without alpha
+# What shows through transparent pixels. Black and white drawings both stand out on it, and so does the white tag.
+_BACKGROUND = (128, 128, 128, 255)
+
+
+def as_squares(images: Callable[[], Iterator[Any]], side: int) -> np.ndarray:
+    """Bytes (count, side, side, 3). `images` is called a second time only if some are not stored as bytes."""
+    black_and_white = cache(lambda: _black_and_white(images()))
+    squares = []
+    for image in map(_decoded, images()):
+        if isinstance(image, np.ndarray):
+            black, white = black_and_white()
+            image = Image.fromarray(np.round((image.astype(float) - black) / (white - black) * 255).astype(np.uint8))
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, _BACKGROUND), image.convert("RGBA"))
+        squares.append(np.asarray(image.convert("RGB").resize((side, side))))
+    return np.array(squares)
+
+
+def _decoded(image: Any) -> Image.Image | np.ndarray:
+    """An upright picture if its values are bytes, and otherwise an array with any channels last."""
+    if isinstance(image, dict):  # as `datasets` stores one
+        image = image.get("bytes") or image["path"]
+    if isinstance(image, bytes | str | PathLike):
+        with Image.open(io.BytesIO(image) if isinstance(image, bytes) else image) as opened:
+            image = ImageOps.exif_transpose(opened)
+    if isinstance(image, Image.Image):
+        image = ImageOps.exif_transpose(image)
+        return np.asarray(image) if image.mode.startswith(("I", "F")) else image
+    array = _channels_last(np.asarray(image))
+    return Image.fromarray(array) if array.dtype == np.uint8 else array
+
+
+def _channels_last(array: np.ndarray) -> np.ndarray:
+    shape = array.shape
+    side = round(array.size**0.5)
+    if array.ndim == 1 and side**2 == array.size > 1:
+        return array.reshape(side, side)
+    if array.ndim == 2:
+        return array
+    if array.ndim != 3 or (shape[0] in _CHANNELS) == (shape[2] in _CHANNELS):
+        raise SimEvalsError(
+            f"An image has the shape {shape}. Give (height, width), with 1 to 4 channels before or after them."
+        )
+    if shape[0] in _CHANNELS:
+        array = array.transpose(1, 2, 0)
+    return array[..., 0] if array.shape[2] == 1 else array
+
+
+def _black_and_white(images: Iterator[Any]) -> tuple[float, float]:
+    """One scale for the whole set, so that a darker image stays darker."""
+    arrays = (image for image in map(_decoded, images) if isinstance(image, np.ndarray))
+    extremes = np.array([(array.min(), array.max()) for array in arrays], dtype=float)
+    if not np.isfinite(extremes).all():
+        raise SimEvalsError("Some images have missing or infinite pixels. Fill those in.")
+    lowest, highest = extremes.min(), extremes.max()
+    if lowest < 0:
+        return lowest, max(highest, 0)
+    # The fewest bits that hold the values: 0 to 1, 0 to 255, or a camera's 12 bits in a 16-bit file.
+    bits = max(int(np.ceil(highest)).bit_length(), 1)
+    return 0, 2**bits - 1
