@@ -8,6 +8,7 @@ from statistics import multimode
 import pandas as pd
 
 from simevals.data.cells import MISSING, typed_columns
+from simevals.data.numerals import has_few_values
 from simevals.errors import SimEvalsError
 
 SAMPLE_ROWS = 200
@@ -116,8 +117,12 @@ def _is_data(grid: pd.DataFrame) -> bool:
     is_value = recurs | words.str.contains(_SENTENCE)
     if numbers.empty:
         return bool(recurs.any() and is_value.mean() > 0.5)
-    is_value |= words.str.contains(r"\d")
-    return bool(words.empty or is_value.mean() >= 0.5 or not _could_be_names(numbers))
+    for name in words.index[words.str.contains(r"\d")]:  # an id or a date above others
+        is_value[name] |= rest[name].str.contains(r"\d").all()
+    if words.empty or is_value.mean() >= 0.5:
+        return True
+    heads_categories = any(has_few_values(rest[name]) for name in words.index[~is_value])
+    return not (heads_categories or _could_be_names(numbers))
 
 
 def _could_be_names(numbers: pd.Series) -> bool:

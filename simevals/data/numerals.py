@@ -63,8 +63,8 @@ class Numerals:
         if self.cells.str.match(r"0\d").any():
             return True
         # Ids that are too long for an integer, or for the float that a column with gaps needs, would merge.
-        too_long = r"\d{16,}" if has_gaps else r"\d{19,}"
-        if self.cells.str.fullmatch(too_long).any() and self.cells.str.isdigit().all():
+        too_long = r"-?\d{16,}" if has_gaps else r"-?\d{19,}"
+        if self.cells.str.fullmatch(too_long).any() and self.cells.str.fullmatch(r"-?\d+").all():
             return True
         is_named_id = re.search(r"(?i:(^|[\W_])ids?)$|[a-z]I[dD]s?$", str(self.cells.name))
         return bool(is_named_id) and not self.cells.str.fullmatch(r"[-+]?\d+(\.0*)?").all()

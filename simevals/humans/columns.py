@@ -101,6 +101,11 @@ def with_time_unit(table: pd.DataFrame, named: Mapping[str, str]) -> tuple[pd.Da
     column = roles["seconds"]
     times = table[column]
     if column_type(times) == "duration":
+        if words_of(column) == "time" and not _UNITS.keys() & named.keys():
+            raise SimEvalsError(
+                f"Column {column!r} could be the time of day. If it is the time taken, give "
+                f"--column 'seconds={column}', and otherwise --column seconds=."
+            )
         times, unit = pd.Series(Column.of(times).codes(times), times.index), "seconds"
     elif column_type(times) != "number" or times.isna().all():
         return table, named

@@ -261,6 +261,7 @@ def test_any_text_survives_a_csv_writer_and_a_tab_file_without_quoting(seed):
         ("7,,,a\n8,1,2,b\n9,3,4,a\n", "", [7, "gap", "gap", "a"]),
         (",,x,y\na,b,1,2\nc,d,3,4\ne,f,5,6\n", "Unnamed: 0|Unnamed: 1|x|y", ["a", "b", 1, 2]),
         ("country,2021,2022\nPeru,1,2\nChad,3,4\nMali,5,6\n", "country|2021|2022", ["Peru", 1, 2]),
+        ("90,10,50,y1\n1,2,3,a\n4,5,6,a\n7,8,9,a\n", "90|10|50|y1", [1, 2, 3, "a"]),
         ("a,b,a,b\n1,2,1,3\n4,5,4,6\n7,8,7,9\n", "a|b|b.1", [1, 2, 3]),
         ('Q1,Q2\nAge?,Why?\n"{""ImportId"":""Q1""}","{""ImportId"":""Q2""}"\n1,a\n2,b\n3,c\n', "Q1|Q2", [1, "a"]),
     ],

@@ -96,6 +96,7 @@ def test_columns_and_answers_can_be_named(responses):
         (lambda rows: rows.assign(decision=np.nan), "holds no answers"),
         (lambda rows: rows.drop(columns="truth"), "whether an answer was right"),
         (lambda rows: rows.assign(truth=rows.truth.map({0: "AA", 1: "Aa"})), "differ only in how"),
+        (lambda rows: rows.drop(columns="seconds").assign(time=pd.Timedelta("14:03:22")), "time of day"),
         # Approving a loan that was repaid is right, so the words of fraud review are not assumed.
         (
             lambda rows: rows.assign(decision=rows.decision.map({1: "approved", 0: "declined"})),
