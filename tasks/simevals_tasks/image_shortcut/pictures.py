@@ -42,7 +42,8 @@ def digits() -> Pictures:
 def read_images(data: Any, image: str | None, label: str | None, side: int) -> Pictures:
     """A fixed sample of the images that have a label."""
     with blaming("Loading the images" + (f" from {data}" if isinstance(data, str | PathLike) else ""), _FORMS):
-        given = _from_pair(*data) if isinstance(data, tuple | list) else _from_dataset(_dataset(data), image, label)
+        is_pair = isinstance(data, tuple | list) and len(data) == 2
+        given = _from_pair(*data) if is_pair else _from_dataset(_dataset(data), image, label)
         labelled = np.flatnonzero([name is not None for name in given.labels])
         sample = np.sort(np.random.default_rng(0).permutation(labelled)[:_MOST_IMAGES])
         labels = np.array([given.labels[row] for row in sample])
