@@ -1,5 +1,6 @@
 """Models in files. A pickle can run any code, so one is opened only on request, and none is written."""
 
+import os
 import sys
 from importlib import import_module
 from operator import attrgetter
@@ -12,19 +13,10 @@ import joblib
 from simevals import registry
 from simevals.errors import SimEvalsError, blaming, import_extra
 from simevals.models.foreign import library_of, xgboost_estimator
+from simevals.models.trusted import TRUSTED_NAMES
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 SUFFIXES = (".txt", ".json", ".ubj", ".cbm", ".skops", *_PICKLES)
-_TRUSTED = (
-    "sklearn.",
-    "numpy.dtype",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.",
-    "collections.OrderedDict",
-    "collections.defaultdict",
-)
 
 
 def load_model(given: Any, allow_pickle: bool) -> Any:
@@ -34,8 +26,8 @@ def load_model(given: Any, allow_pickle: bool) -> Any:
     name = str(given)
     if registry.is_reference(name):
         return registry.load_reference(name, "model")
-    if (path := Path(name).expanduser()).suffix.lower() in SUFFIXES:
-        if not path.is_file():
+    if (path := Path(os.path.expanduser(name))).suffix.lower() in SUFFIXES:
+        if not os.path.isfile(path):
             raise SimEvalsError(f"There is no model file {path}. Check the path.")
         with blaming(f"Loading the model {path}", "Check that the file is what its ending says."):
             return _read(path, allow_pickle)
@@ -72,7 +64,8 @@ def from_skops(content: bytes, trust_all: bool = False) -> Any:
     import skops.io
 
     types = skops.io.get_untrusted_types(data=content)
-    if not trust_all and (unknown := [name for name in types if not name.startswith(_TRUSTED)]):
+    unknown = [name for name in types if name not in TRUSTED_NAMES]
+    if unknown and not trust_all:
         raise SimEvalsError(f"The skops file would run {', '.join(unknown)}. If you trust it, add --allow-pickle.")
     return skops.io.loads(content, trusted=types)
 
