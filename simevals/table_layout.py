@@ -1,6 +1,7 @@
 """Reading a task's table and giving each column its job. All problems are reported together."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +11,17 @@ from sklearn.base import is_regressor
 
 from simevals.data.cells import parse_dates
 from simevals.data.columns import Column, as_names, column_type, find_column, unusable_columns
+from simevals.data.identifiers import describe_identifiers, identifying_columns, row_id_columns
 from simevals.data.labels import MAX_CLASSES, Classes
 from simevals.data.limits import crowded_columns
-from simevals.data.records import copied_records, independent_groups, row_id_columns
+from simevals.data.records import copied_records, independent_groups
 from simevals.errors import Problems, SimEvalsError, listing
 from simevals.models.pipelines import fitted_columns
 from simevals.scoring.metrics import get_metric
 from simevals.scoring.slices import SEVERAL, subgroups
 from simevals.task import Task
+
+_TRIAL_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,8 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     dropped, kept = ([find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep"))
 
     # A fitted model's own inputs stay, even where they also order or group the rows.
-    declared = [*kept, *_model_inputs(task, frame, [label, target, *dropped])]
+    model_inputs = _model_inputs(task, frame, [label, target, *dropped])
+    declared = [*kept, *model_inputs]
     unshown = [
         label,
         target,
@@ -104,7 +109,17 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         if ids := [name for name in row_id_columns(frame[features]) if name not in exempt]:
             notes.append(f"Left out as row ids: {listing(ids)}. List a column in `keep` to use it.")
             features = [name for name in features if name not in ids]
-    if not unusable:
+        identifying = identifying_columns(frame[[name for name in features if name not in kept]])
+        if identifying:
+            notes.append(
+                f"Left out, since they could identify people: {describe_identifiers(identifying)}. "
+                "List a column in `keep` to use and show it."
+            )
+            model_inputs = model_inputs or _needed_by_trial(task.model, frame[features], list(identifying))
+            features = [name for name in features if name not in identifying]
+        subgroup_columns = [details[role] for role in by if role in details and details[role] not in kept]
+        with problems.collecting():
+            _refuse_needed_identifiers(frame, identifying, model_inputs, subgroup_columns)
         problems.messages += crowded_columns(frame[features])
     if not features:
         problems.add("No column is left to show. Take some out of `drop`.")
@@ -115,6 +130,45 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
             notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")
         groups = independent_groups(records, None if group is None else frame[group])
     return Layout(frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes)
+
+
+def _refuse_needed_identifiers(
+    frame: pd.DataFrame,
+    identifying: dict[Hashable, str],
+    model_inputs: list[Hashable],
+    subgroup_columns: list[Hashable],
+) -> None:
+    """Explanations show what the model reads, and every report names the subgroups. Neither can just be left out."""
+    if read := {name: content for name, content in identifying.items() if name in model_inputs}:
+        raise SimEvalsError(
+            f"The fitted model reads columns that could identify people: {describe_identifiers(read)}. Reports and "
+            "exported studies would show them. Refit the model without them, or list them in `keep` to allow that."
+        )
+    named = identifying_columns(frame[list(dict.fromkeys(subgroup_columns))])
+    for name, content in identifying.items():
+        # `evaluate` hands over its subgroups as a copy, under a header that says nothing.
+        if any(frame[name].equals(frame[subgroup]) for subgroup in subgroup_columns):
+            named[name] = content
+    if named:
+        raise SimEvalsError(
+            f"The subgroups could identify people: {describe_identifiers(named)}. Every report would name them. "
+            "Choose another `subgroup`, or list the column in `keep` to allow that."
+        )
+
+
+def _needed_by_trial(model: Any, rows: pd.DataFrame, columns: list[Hashable]) -> list[Hashable]:
+    """A function does not say what it reads. It needs a column if it works with it and fails without."""
+    predict = getattr(model, "predict_proba", model)
+
+    def works_without(left_out: list[Hashable]) -> bool:
+        with suppress(Exception):
+            predict(rows.head(_TRIAL_ROWS).drop(columns=left_out))
+            return True
+        return False
+
+    if works_without(columns) or not works_without([]):
+        return []
+    return [name for name in columns if not works_without([name])]
 
 
 def _model_inputs(task: Task, frame: pd.DataFrame, excluded: list[Hashable]) -> list[Hashable]:
