@@ -8,9 +8,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from simevals.printable import printable
+
 
 class SimEvalsError(ValueError):
     """Bad input. The message names the cause and the fix; the command line prints it and exits 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 class Unsuited(SimEvalsError):
@@ -75,9 +80,15 @@ def blaming(culprit: str, fix: str = "") -> Iterator[None]:
     except SimEvalsError:
         raise
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)[2:]
-        own = [frame for frame in frames if "site-packages" not in frame.filename]
-        place = f" at {Path(own[-1].filename).name}:{own[-1].lineno}" if own else ""
-        message = str(error).partition("Stack trace:")[0].strip().rstrip(".")
-        cause = f"{type(error).__name__}: {message}"
-        raise SimEvalsError(f"{culprit} failed{place} ({cause}). {fix}".strip()) from error
+        raise SimEvalsError(f"{describe_failure(culprit, error)} {fix}".strip()) from error
+
+
+def describe_failure(culprit: str, error: Exception) -> str:
+    """The error and, if it has one outside the installed libraries, its place."""
+    frames = traceback.extract_tb(error.__traceback__)[2:]
+    outside_libraries = [frame for frame in frames if "site-packages" not in frame.filename]
+    place = ""
+    if outside_libraries:
+        place = f" at {Path(outside_libraries[-1].filename).name}:{outside_libraries[-1].lineno}"
+    message = str(error).partition("Stack trace:")[0].strip().rstrip(".")
+    return f"{culprit} failed{place} ({type(error).__name__}: {message})."

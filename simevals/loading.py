@@ -1,5 +1,6 @@
 """A study's settings from a file or a preset, with the caller's changes."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -53,7 +54,7 @@ def _settings(name: str) -> dict[str, Any]:
     presets, path = registry.available("task"), Path(name)
     if registry.is_reference(name):
         return {"task": {"name": name}}
-    if path.is_file():
+    if os.path.isfile(path):
         settings = read_study_file(path)
         if isinstance(task := settings.get("task"), Mapping) and "allow_pickle" in task:
             raise SimEvalsError(
@@ -78,7 +79,7 @@ def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             return _table_path(entry, folder)
         # Only these keys: a column may well be called "blood.test".
         is_path = key in _MAY_NAME_FILES and isinstance(entry, str) and _is_path(entry)
-        return str(folder / Path(entry).expanduser()) if is_path else entry
+        return str(folder / os.path.expanduser(entry)) if is_path else entry
 
     return moved("", settings)
 
@@ -90,5 +91,5 @@ def _is_path(text: str) -> bool:
 def _table_path(name: Any, folder: Path) -> Any:
     if not isinstance(name, str):
         return name
-    path = folder / Path(name).expanduser()
-    return name if is_hub_name(name) and not path.exists() else str(path)
+    path = folder / os.path.expanduser(name)
+    return name if is_hub_name(name) and not os.path.exists(path) else str(path)

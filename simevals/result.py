@@ -3,6 +3,7 @@
 import json
 import os
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RESULTS = "results.json"
 REPORT = "report.html"
+REPORT_FILES = "report-files"
 COLUMNS = [
     "arm", "role", "agent", "metric", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
     "bits", "bits_low", "bits_high", "p", "verdict", "flags", "cases_needed", "detectable",
@@ -69,7 +71,10 @@ class Result:
         return interval_figure(self, agent, measure, ax)
 
     def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
-        """Write the result, and then its report. A report that cannot be made is only a warning."""
+        """Write the result, and then its report. A report that cannot be made is only a warning.
+
+        A report that is there without its gallery stays so, and any figures and tables beside it are made again.
+        """
         folder = Path(folder)
         claim_folder(folder, self.identity)
         document: dict[str, Any] = {"format": FORMAT}
@@ -90,10 +95,11 @@ class Result:
             return
         try:
             with blaming("Loading the report's libraries"):
-                from simevals.report.writing import write_report
+                from simevals.report.writing import refresh_files, write_report
             write_report(self, folder / REPORT)
+            refresh_files(self, folder / REPORT_FILES)
         except SimEvalsError as error:
-            warnings.warn(f"The result is saved in {folder}, without a new report. {error}", stacklevel=2)
+            warnings.warn(f"The result is saved in {folder}, but its report is not up to date. {error}", stacklevel=2)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
@@ -105,7 +111,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
         for field in (field for field in fields(Result) if field.name not in _PER_CASE):
             stored = document[_key(field.name)]
             parts[field.name] = pd.DataFrame(stored) if field.type == pd.DataFrame else stored
-    return Result(**parts | {"table": main_table(document["rows"])})
+        result = Result(**parts | {"table": main_table(document["rows"])})
+        if result.table.empty or "classes" not in result.facts or "task" not in result.study:
+            raise ValueError(f"parts of {RESULTS} are missing")
+    return result
 
 
 def opened(run: Result | str | os.PathLike[str]) -> Result:
@@ -118,6 +127,7 @@ def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
 def claim_folder(folder: Path, identity: str) -> None:
     """Refuse a folder that cannot be written, or that holds files which this study did not make."""
+    _check_writable(folder)
     if (folder / RESULTS).exists():
         if _read(folder).get("identity") != identity:
             raise SimEvalsError(
@@ -127,13 +137,27 @@ def claim_folder(folder: Path, identity: str) -> None:
     claim = folder / f".{identity}"
     if not claim.exists() and (taken := [name for name in _PER_CASE if (folder / f"{name}.parquet").exists()]):
         raise SimEvalsError(f"{folder} already has a file named {taken[0]}.parquet. Choose another `--out`.")
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+
+
+def identity_in(folder: Path) -> str | None:
+    """The identity of the study whose result the folder holds, if it holds one."""
+    with suppress(SimEvalsError):
+        return _read(folder).get("identity")
+    return None
+
+
+def _check_writable(folder: Path) -> None:
+    with blaming(f"Checking the folder {folder}", "Choose another `--out`."):
+        whole = folder.absolute()
+        nearest = next(path for path in (whole, *whole.parents) if path.exists())
+        for name in whole.relative_to(nearest).parts:
+            (nearest / name).exists()  # raises for a name that is too long, before the work and not after it
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise SimEvalsError(f"Cannot write to {folder}: {nearest} is not a writable folder. Choose another `--out`.")
 
 
 def _read(folder: Path) -> dict[str, Any]:
-    if not (folder / RESULTS).is_file():
+    if not os.path.isfile(folder / RESULTS):
         raise SimEvalsError(f"There is no {RESULTS} in {folder}. Give the folder that a run wrote.")
     with blaming(f"Reading {folder / RESULTS}", "It is not a whole SimEvals result; choose another folder."):
         document = json.loads((folder / RESULTS).read_text(encoding="utf-8"))

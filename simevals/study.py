@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from simevals.errors import Problems, SimEvalsError, suggestion
 Digits = Annotated[int, Field(ge=1, le=15)]
 TopK = PositiveInt | Literal["all"]
 Hidden = list[str] | Literal["all"]
+_MAX_DEPTH = 20  # of tables and lists within each other
 
 
 class Settings(BaseModel):
@@ -91,22 +93,36 @@ def explain_invalid(error: ValidationError, known: Mapping[str, Iterable[str]]) 
 
 def read_study_file(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _parse_toml(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SimEvalsError(f"Cannot read {path} as a UTF-8 TOML study file: {error}.") from error
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    with suppress(RecursionError):
+        settings = tomllib.loads(text)
+        if _depth(settings) <= _MAX_DEPTH:
+            return settings
+    raise ValueError(f"its settings are nested more than {_MAX_DEPTH} deep")
+
+
+def _depth(setting: Any) -> int:
+    if isinstance(setting, dict):
+        setting = list(setting.values())
+    return 1 + max(map(_depth, setting), default=0) if isinstance(setting, list) else 0
 
 
 def parse_assignment(assignment: str) -> tuple[str, Any]:
     """`KEY=VALUE` with a TOML value. A bare word is taken as a string."""
     key, equals, text = (part.strip() for part in assignment.partition("="))
-    if not (key and equals):
-        raise SimEvalsError(f"`--set` takes KEY=VALUE, such as show.top_k=3. Got {assignment!r}.")
+    if not (key and equals) or key.count(".") > _MAX_DEPTH:
+        raise SimEvalsError(f"`--set` takes KEY=VALUE, such as show.top_k=3. Got {assignment!r:.200}.")
     try:
-        return key, tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError as error:
+        return key, _parse_toml(f"value = {text}")["value"]
+    except ValueError as error:
         if text[:1] in "[{\"'":
             raise SimEvalsError(
-                f"The value of `--set {key}` is not TOML: {text!r}. "
+                f"The value of `--set {key}` is not TOML: {text!r:.200}. "
                 """Quote strings and protect them from the shell, as in --set 'task.drop=["id"]'."""
             ) from error
         return key, text

@@ -1,4 +1,4 @@
-"""Results and progress in a terminal. Users' text is never read as markup."""
+"""Results and progress in a terminal. Users' text is never read as markup, nor sent as control characters."""
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,16 +13,22 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
+from simevals.printable import printable
 from simevals.roles import SCORE, placebo_name
 
 if TYPE_CHECKING:
     from simevals.result import Result
 
-_VERDICT_STYLES = {"helps": "bold green", "hurts": "bold red", "undecided": "yellow"}
+_VERDICT_STYLES = {"helps": "bold green", "hurts": "bold red", "undecided": "yellow", "small": "cyan"}
+
+
+class _PrintableConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
 
 
 def console(**options: Any) -> Console:
-    made = Console(markup=False, highlight=False, emoji=False, **options)
+    made = _PrintableConsole(markup=False, highlight=False, emoji=False, **options)
     if not made.is_terminal:
         made.width = 140  # in a file or a pipe, rows should stay whole
     return made
@@ -41,7 +47,7 @@ def progress_display(enabled: bool) -> Iterator[Callable[[str, int, int], None]]
         line, logged = bar.add_task("Reading the data", total=None), set()
 
         def report(stage: str, done: int, total: int) -> None:
-            bar.update(line, description=stage, completed=done, total=total or None)
+            bar.update(line, description=printable(stage), completed=done, total=total or None)
             if enabled and not errors.is_terminal and stage not in logged:
                 logged.add(stage)
                 errors.print(f"{stage}...")
@@ -51,16 +57,16 @@ def progress_display(enabled: bool) -> Iterator[Callable[[str, int, int], None]]
 
 def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
     table = Table(
-        title=Text(title, "bold"),
+        title=Text(printable(title), "bold"),
         title_justify="left",
         box=box.SIMPLE_HEAD,
         pad_edge=False,
         collapse_padding=True,
     )
     for name in header:
-        table.add_column(Text(name), overflow="fold")
+        table.add_column(Text(printable(name)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+        table.add_row(*(Text(printable(cell)) if isinstance(cell, str) else cell for cell in row))
     return table
 
 

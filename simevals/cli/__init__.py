@@ -3,6 +3,7 @@
 import typer
 
 from simevals.cli import results, setup, studies, suites
+from simevals.cli.shared import user_errors
 
 app = typer.Typer(
     help="Screen machine-learning explanations with trained agents before a human study.",
@@ -12,4 +13,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for module in (studies, results, suites, setup):
+    for command in module.commands.registered_commands:
+        command.callback = user_errors()(command.callback)
     app.add_typer(module.commands)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from simevals.cli.shared import listed, user_errors
+from simevals.cli.shared import listed, say
 from simevals.errors import SimEvalsError, blaming
 
 commands = typer.Typer()
@@ -46,22 +46,25 @@ def report(
     formats: Annotated[
         str, typer.Option(help='Of the figures and tables, with commas; "" writes the page alone.')
     ] = "svg,pdf,png,csv,md,tex",
-    gallery: Annotated[bool, typer.Option(help="Show cases from the data.")] = True,
+    gallery: Annotated[
+        bool | None, typer.Option(help="Show cases from the data. Default: yes, unless the report there has none.")
+    ] = None,
 ) -> None:
     """Rebuild a run's report, and write its figures and tables as files."""
     from simevals.report.writing import check_formats, write_files, write_report
-    from simevals.result import REPORT, load
+    from simevals.report.written import read_report
+    from simevals.result import REPORT, REPORT_FILES, load
 
-    with user_errors():
-        check_formats(endings := listed(formats))
-        result, out = load(folder), out or folder
-        with blaming(f"Making the folder {out}", "Choose another --out."):
-            out.mkdir(parents=True, exist_ok=True)
-        write_report(result, out / REPORT, gallery=gallery)
-        typer.echo(f"Wrote {out / REPORT}")
-        if endings:
-            write_files(result, out / "report-files", endings)
-            typer.echo(f"Wrote figures, tables and the methods paragraph to {out / 'report-files'}")
+    check_formats(endings := listed(formats))
+    result, out = load(folder), out or folder
+    with blaming(f"Making the folder {out}", "Choose another --out."):
+        out.mkdir(parents=True, exist_ok=True)
+    write_report(result, out / REPORT, gallery=gallery)
+    written = read_report(out / REPORT)
+    say(f"Wrote {out / REPORT}, {'with' if written and written.has_gallery else 'without'} cases from the data")
+    if endings:
+        write_files(result, out / REPORT_FILES, endings)
+        say(f"Wrote figures, tables and the methods paragraph to {out / REPORT_FILES}")
 
 
 @commands.command()
@@ -89,31 +92,30 @@ def plan(
     from simevals.humans.terminal import show_plan
     from simevals.terminal import console
 
-    with user_errors():
-        with blaming("Reading --variation", "Give shares such as people=0.1."):
-            shares = {name: float(share) for name, share in _pairs(variation, "--variation").items()}
-        made = planning.plan(
-            folder,
-            arms=listed(arms),
-            design=design,
-            effect=effect,
-            accuracy=accuracy,
-            trials=trials,
-            cases=cases,
-            variation=shares,
-            pilot=pilot,
-            columns=_pairs(columns, "--column"),
-            power=power,
-            simulations=simulations,
-            seed=seed,
-        )
-        show_plan(made, console())
-        if (row := made.recommended) is not None:
-            sizes = [f"--{name}={row[name]:.0f}" for name in ("participants", "trials", "cases")]
-            words = [str(folder), f"--arms={','.join(made.arms[1:])}", f"--design={design}", *sizes]
-            typer.echo(f"To build it: simevals export {shlex.join(words)}")
-        made.save(out := out or folder / "plan")
-        typer.echo(f"Power curves are in {out}")
+    with blaming("Reading --variation", "Give shares such as people=0.1."):
+        shares = {name: float(share) for name, share in _pairs(variation, "--variation").items()}
+    made = planning.plan(
+        folder,
+        arms=listed(arms),
+        design=design,
+        effect=effect,
+        accuracy=accuracy,
+        trials=trials,
+        cases=cases,
+        variation=shares,
+        pilot=pilot,
+        columns=_pairs(columns, "--column"),
+        power=power,
+        simulations=simulations,
+        seed=seed,
+    )
+    show_plan(made, console())
+    if (row := made.recommended) is not None:
+        sizes = [f"--{name}={row[name]:.0f}" for name in ("participants", "trials", "cases")]
+        words = [str(folder), f"--arms={','.join(made.arms[1:])}", f"--design={design}", *sizes]
+        say(f"To build it: simevals export {shlex.join(words)}")
+    made.save(out := out or folder / "plan")
+    say(f"Power curves are in {out}")
 
 
 @commands.command()
@@ -142,30 +144,29 @@ def export(
     """Build a study that people can take: a site, an answer key and images."""
     from simevals.humans import exporting
 
-    with user_errors():
-        made = exporting.export(
-            folder,
-            out,
-            arms=listed(arms),
-            design=design,
-            participants=participants,
-            trials=trials,
-            cases=cases,
-            practice=practice,
-            checks=checks,
-            mix=mix,
-            question=question,
-            answers=_pairs(answers, "--answer"),
-            consent=consent,
-            instructions=instructions,
-            time_limit=time_limit,
-            submit_url=submit_url,
-            completion_url=completion_url,
-            png=png,
-            font=font,
-            seed=seed,
-        )
-    typer.echo(made)
+    made = exporting.export(
+        folder,
+        out,
+        arms=listed(arms),
+        design=design,
+        participants=participants,
+        trials=trials,
+        cases=cases,
+        practice=practice,
+        checks=checks,
+        mix=mix,
+        question=question,
+        answers=_pairs(answers, "--answer"),
+        consent=consent,
+        instructions=instructions,
+        time_limit=time_limit,
+        submit_url=submit_url,
+        completion_url=completion_url,
+        png=png,
+        font=font,
+        seed=seed,
+    )
+    say(made)
 
 
 @commands.command()
@@ -192,22 +193,21 @@ def compare(
     from simevals.humans.terminal import show_comparison
     from simevals.terminal import console
 
-    with user_errors():
-        if len(paths) > 2:
-            raise SimEvalsError("Give at most a run's folder and one table or folder of responses.")
-        made = comparing.compare(
-            paths[-1],
-            paths[0] if len(paths) == 2 else None,
-            study=study,
-            columns=_pairs(columns, "--column"),
-            answers=_pairs(answers, "--answer"),
-            where=_pairs(where, "--where"),
-            match=_pairs(match, "--match"),
-            baseline=baseline,
-            threshold=threshold,
-            keep_inattentive=keep_inattentive,
-        )
-        show_comparison(made, console())
-        if out is not None:
-            made.save(out)
-            typer.echo(f"Tables are in {out}")
+    if len(paths) > 2:
+        raise SimEvalsError("Give at most a run's folder and one table or folder of responses.")
+    made = comparing.compare(
+        paths[-1],
+        paths[0] if len(paths) == 2 else None,
+        study=study,
+        columns=_pairs(columns, "--column"),
+        answers=_pairs(answers, "--answer"),
+        where=_pairs(where, "--where"),
+        match=_pairs(match, "--match"),
+        baseline=baseline,
+        threshold=threshold,
+        keep_inattentive=keep_inattentive,
+    )
+    show_comparison(made, console())
+    if out is not None:
+        made.save(out)
+        say(f"Tables are in {out}")

@@ -1,11 +1,12 @@
 """The commands that show what is installed and start a study file."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from simevals.cli.shared import user_errors
+from simevals.cli.shared import say
 from simevals.errors import SimEvalsError
 
 commands = typer.Typer()
@@ -18,9 +19,9 @@ def show_cache(clear: Annotated[bool, typer.Option("--clear", help="Delete what 
 
     if clear:
         store.clear()
-    typer.echo(store.cache_folder())
+    say(store.cache_folder())
     for part, size in store.sizes().items():
-        typer.echo(f"  {part:<14}{size / 1e6:>10,.1f} MB")
+        say(f"  {part:<14}{size / 1e6:>10,.1f} MB")
 
 
 @commands.command("list")
@@ -31,7 +32,7 @@ def list_plugins() -> None:
     for kind, entries in registry.installed().items():
         typer.secho(f"{kind.capitalize()}s", bold=True)
         for name, entry in entries.items():
-            typer.echo(f"  {name:<23} {registry.summary(entry)}")
+            say(f"  {name:<23} {registry.summary(entry)}")
 
 
 @commands.command()
@@ -42,11 +43,10 @@ def init(
     """Write a preset as a study file to edit."""
     from simevals import registry
 
-    with user_errors():
-        text = registry.preset_text(preset)
-        try:
-            with out.open("x", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise SimEvalsError(f"Cannot write {out}: {error.strerror}. Choose another file with --out.") from error
-    typer.echo(f"Wrote {out}. Edit it, then: simevals run {out}")
+    text = registry.preset_text(preset)
+    try:
+        with out.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise SimEvalsError(f"Cannot write {out}: {error.strerror}. Choose another file with --out.") from error
+    say(f"Wrote {out}. Edit it, then: simevals run {shlex.quote(str(out))}")

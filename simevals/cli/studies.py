@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from simevals.cli.shared import Cached, Jobs, Scheduler, listed, user_errors
+from simevals.cli.shared import Cached, Jobs, Scheduler, listed, say
 from simevals.errors import SimEvalsError
 
 commands = typer.Typer()
@@ -64,28 +64,28 @@ def run(
     """Run a study and say which explanations are worth a human study."""
     from simevals.api import run_study
     from simevals.loading import load_study
+    from simevals.report.written import read_report
     from simevals.result import REPORT
     from simevals.terminal import console, progress_display, show_result
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
-    with user_errors():
-        changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
-        if dry_run:
-            from simevals.dry_run import show_dry_run
+    changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
+    if dry_run:
+        from simevals.dry_run import show_dry_run
 
-            show_dry_run(load_study(study, changes), console())
-            return
-        with progress_display(True) as report:
-            result, folder = run_study(
-                load_study(study, changes), lambda task, identity: out or Path("runs", f"{task}-{identity[:8]}"),
-                report=report, jobs=jobs, scheduler=scheduler, cache=cache,
-            )  # fmt: skip
-        show_result(result, console())
-        typer.echo(f"Results are in {folder}")
-        if folder and (folder / REPORT).is_file():
-            typer.echo(f"The report is {folder / REPORT}")
-        if result.failures:
-            raise SimEvalsError("\n".join([*result.failures.values(), "The other arms finished."]))
+        show_dry_run(load_study(study, changes), console())
+        return
+    with progress_display(True) as report:
+        result, folder = run_study(
+            load_study(study, changes), lambda task, identity: out or Path("runs", f"{task}-{identity[:8]}"),
+            report=report, jobs=jobs, scheduler=scheduler, cache=cache,
+        )  # fmt: skip
+    show_result(result, console())
+    say(f"Results are in {folder}")
+    if folder and (written := read_report(folder / REPORT)) and written.identity == result.identity:
+        say(f"The report is {folder / REPORT}")
+    if result.failures:
+        raise SimEvalsError("\n".join([*result.failures.values(), "The other arms finished."]))
 
 
 @commands.command()
@@ -105,15 +105,12 @@ def prepare(
     from simevals.loading import load_study
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
-    with user_errors():
-        # The study may already name the explanation file that is yet to be made.
-        manifest = preparing.prepare(
-            make_plan(load_study(study, [*_changes(flags, assignments), ("explainers", [])])), out
-        )
+    # The study may already name the explanation file that is yet to be made.
+    manifest = preparing.prepare(make_plan(load_study(study, [*_changes(flags, assignments), ("explainers", [])])), out)
     model = (
         f"{manifest['model']} reads {manifest['model_reads']}.parquet."
         if manifest["model"]
         else "No model file was written."
     )
-    typer.echo(f"Wrote {manifest['cases']:,} {'synthetic ' * manifest['synthetic']}cases to {out}. {model}")
-    typer.echo("Save your weights with their case_id as mine.csv, and run the same study with --explainers mine.csv")
+    say(f"Wrote {manifest['cases']:,} {'synthetic ' * manifest['synthetic']}cases to {out}. {model}")
+    say("Save your weights with their case_id as mine.csv, and run the same study with --explainers mine.csv")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from simevals.cli.shared import Cached, Jobs, Scheduler, listed, user_errors
+from simevals.cli.shared import Cached, Jobs, Scheduler, listed, say
 from simevals.errors import SimEvalsError
 
 commands = typer.Typer()
@@ -35,13 +35,12 @@ def bench(
 
     names = [re.sub(r"\W+", "-", own.rpartition(":")[2]) for own in listed(explainers)]
     out = out or Path("runs", "-".join(["bench", Path(suite).stem, *names])[:100])
-    with user_errors():
-        result = run_suite(
-            suite, explainers=None if explainers is None else listed(explainers), data=data, out=out,
-            use_reference=reference, save_reference=save_reference,
-            jobs=jobs, scheduler=scheduler, cache=cache, progress=True,
-        )  # fmt: skip
-        result.show(console())
-        typer.echo(f"The leaderboard is {out / PAGE}")
-        if (result.table["status"] == "failed").any():
-            raise SimEvalsError("Some cells failed; the notes above say why. Finished work is kept.")
+    result = run_suite(
+        suite, explainers=None if explainers is None else listed(explainers), data=data, out=out,
+        use_reference=reference, save_reference=save_reference,
+        jobs=jobs, scheduler=scheduler, cache=cache, progress=True,
+    )  # fmt: skip
+    result.show(console())
+    say(f"The leaderboard is {out / PAGE}")
+    if (result.table["status"] == "failed").any():
+        raise SimEvalsError("Some cells failed; the notes above say why. Finished work is kept.")

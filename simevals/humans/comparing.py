@@ -1,7 +1,8 @@
 """People's results under each arm, and beside a run's."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from simevals.humans.agreement import agreement_by_agent, guess_baseline, in_a_s
 from simevals.humans.measures import Measurer
 from simevals.humans.responses import read_trials
 from simevals.humans.trials import Trials
-from simevals.report.folders import own_folder
+from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
 from simevals.result import Result, opened
 from simevals.scoring.advice import in_words
@@ -37,13 +38,13 @@ class Comparison:
     confidence: pd.DataFrame
     beside_agents: pd.DataFrame
     agreement: pd.DataFrame
+    source: str = ""  # a digest of what was compared, so that one study's tables never replace another's
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Every table, as CSV, Markdown and LaTeX."""
-        with own_folder(Path(folder)) as place:
-            write_tables(
-                {name: own for name, own in vars(self).items() if isinstance(own, pd.DataFrame) and len(own)}, place
-            )
+        tables = {name: part for name, part in vars(self).items() if isinstance(part, pd.DataFrame) and len(part)}
+        with own_folder(Path(folder), f"comparison {self.source}"), replacing_files(Path(folder)) as draft:
+            write_tables(tables, draft)
 
     def __repr__(self) -> str:
         from simevals.humans.terminal import as_plain_text, show_comparison
@@ -75,7 +76,12 @@ def compare(
         threshold=threshold,
         keep_inattentive=keep_inattentive,
     )
-    return compare_trials(trials, result, baseline, match)
+    comparison = compare_trials(trials, result, baseline, match)
+    # A study's responses grow, so a file is known by its place. A table in memory has only its content.
+    is_file = isinstance(responses, str | PathLike)
+    origin = str(Path(responses).resolve()) if is_file else comparison.table.to_csv()
+    source = repr([origin, dict(where or {}), result and result.identity])
+    return replace(comparison, source=hashlib.sha256(source.encode()).hexdigest()[:12])
 
 
 def compare_trials(

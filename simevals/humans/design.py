@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import lcm
 
 import numpy as np
+import pandas as pd
 
 from simevals.errors import SimEvalsError, suggestion
 from simevals.result import Result
@@ -15,6 +16,7 @@ DEFAULT_TRIALS = 24
 MAX_TRIALS = 500
 MAX_CASES = 5_000
 _TOP_RANKED = 2
+_CONTROLS = {"random", "irrelevant"}  # explainers that carry nothing
 _POOL = 4  # by default, the cases in a study for each one that a participant sees
 
 
@@ -89,7 +91,7 @@ def choose_arms(result: Result, named: Sequence[str] | None) -> tuple[list[str],
     baseline = str(rows.index[rows["role"] == "baseline"][0])
     leaking = set(result.table.loc[["encodes-label" in flags for flags in result.table["flags"]], "arm"])
     usable = rows[(rows["verdict"] != "failed") & (rows["role"] != "oracle") & ~rows.index.isin(leaking)]
-    notes = []
+    notes: list[str] = []
     if named:
         for arm in named:
             if arm not in rows.index:
@@ -98,17 +100,33 @@ def choose_arms(result: Result, named: Sequence[str] | None) -> tuple[list[str],
                 reason = "failed" if rows.loc[arm, "verdict"] == "failed" else "would give participants the answers"
                 raise SimEvalsError(f"The arm {arm!r} {reason}. Leave it out.")
         others = list(named)
-    elif others := [arm for arm in result.shortlist if arm in usable.index]:
-        if result.contenders:
-            notes.append(f"Not shown to be worse, and left out: {in_words(result.contenders)}. Add arms with --arms.")
     else:
-        others = list(usable[usable["role"] == "explanation"].nlargest(_TOP_RANKED, "bits").index)
-        if others:
-            notes.append(
-                f"The shortlist is empty, so the top-ranked stand in: {in_words(others)}. The run gives no evidence "
-                "that they help. Choose others with --arms."
-            )
+        candidates = usable[(usable["role"] == "explanation") & ~usable.index.isin(_control_arms(result))]
+        others, notes = _default_arms(result, candidates)
     arms = list(dict.fromkeys([baseline, *others]))
     if len(arms) < 2:
-        raise SimEvalsError(f"There is no arm to set against {baseline!r}. Name one with --arms, or run an explainer.")
+        raise SimEvalsError(
+            f"There is no arm to set against {baseline!r}. Controls and arms that failed or leak the label "
+            "are never chosen for you. Name an arm with --arms, or run another explainer."
+        )
     return arms, notes
+
+
+def _control_arms(result: Result) -> list[str]:
+    return [arm["as"] for arm in result.study["explainers"] if _CONTROLS & {arm["name"], arm["as"]}]
+
+
+def _default_arms(result: Result, candidates: pd.DataFrame) -> tuple[list[str], list[str]]:
+    if shortlisted := [arm for arm in result.shortlist if arm in candidates.index]:
+        contenders = [arm for arm in result.contenders if arm in candidates.index and arm not in shortlisted]
+        if not contenders:
+            return shortlisted, []
+        return shortlisted, [f"Not shown to be worse, and left out: {in_words(contenders)}. Add arms with --arms."]
+    if candidates.empty:
+        return [], []
+    top_ranked = list(candidates.nlargest(_TOP_RANKED, "bits").index)
+    note = (
+        f"No explanation is shortlisted, so the top-ranked stand in: {in_words(top_ranked)}. The run does not show "
+        "that they help enough to matter. Choose others with --arms."
+    )
+    return top_ranked, [note]

@@ -17,11 +17,13 @@ from simevals import seeds
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
 from simevals.humans.key import CHECK, KEY_FILE, PRACTICE, PREVIEW, SCREEN, Key
+from simevals.humans.publishing import published_content, refuse_identifiers
 from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
 from simevals.humans.script import screen_table, sequence_table
 from simevals.humans.website import Delivery, Wording, write_site
 from simevals.kinds.restoring import observations_of
 from simevals.kinds.score import Score
+from simevals.printable import printable
 from simevals.report.drawing.blocks import Card
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
@@ -43,6 +45,7 @@ class Exported:
     design: Design
     sequences: int
     notes: list[str]
+    published: list[str]  # what the site gives away, a line for each kind of content
 
     def __str__(self) -> str:
         design, site = self.design, (self.folder / "site" / "index.html").absolute().as_uri()
@@ -50,11 +53,13 @@ class Exported:
             f"Wrote a study to {self.folder}: {in_words(self.arms)}, "
             f"{'within' if design.within else 'between'} subjects, "
             f"{design.trials} test trials each from {design.cases} cases, in {self.sequences} sequences.",
+            "The site publishes:",
+            *(f"- {line}" for line in self.published),
             *(f"Note: {note}" for note in self.notes),
             f"Try it: {site}?participant={PREVIEW}&slot=2",
             "Publish only site/, and keep private/, which holds the answers. README.txt has the rest.",
         ]
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 def export(
@@ -84,6 +89,7 @@ def export(
     result = opened(run)
     folder = _new_folder(out, run)
     chosen, notes = choose_arms(result, arms)
+    refuse_identifiers(result, chosen)
     for name, value, least, most in (
         ("practice", practice, 0, MAX_EXTRA_TRIALS),
         ("checks", checks, 0, MAX_EXTRA_TRIALS),
@@ -105,6 +111,7 @@ def export(
     screens = screen_table(pool, layout, chosen, practice, checks)
     steps = sequence_table(screens, layout, chosen, sequences, seeds.generator(seed, "sequences"))
     cards, screens = _drawn(result, screens, wording)
+    published = published_content(screens, observations_of(result, np.unique(screens["case"])), chosen)
     # The mix is told to participants, since a score that is calibrated on rare positives would otherwise mislead.
     enriched = not np.allclose(pool.mix, pool.shares, atol=0.1)
     settings = {
@@ -127,14 +134,23 @@ def export(
             _write_lists(draft, screens, steps, wording)
             if typeface is not None:
                 _write_images(draft / "survey", screens, cards, wording, typeface)
-            guide = render("study/README.txt", layout=layout, sequences=sequences, png=png, key=KEY_FILE.as_posix())
+            guide = render(
+                "study/README.txt",
+                layout=layout,
+                sequences=sequences,
+                png=png,
+                key=KEY_FILE.as_posix(),
+                published=published,
+            )
             (draft / "README.txt").write_text(guide, encoding="utf-8")
             if folder.exists():
                 folder.rmdir()  # which refuses one that has gained files meanwhile
             draft.rename(folder)
         finally:
             shutil.rmtree(draft.parent)
-    return Exported(folder, chosen, layout, sequences, notes + _cautions(result, wording, typeface, enriched))
+    return Exported(
+        folder, chosen, layout, sequences, notes + _cautions(result, wording, typeface, enriched), published
+    )
 
 
 def _new_folder(out: str | PathLike[str] | None, run: Result | str | PathLike[str]) -> Path:

@@ -20,7 +20,7 @@ from simevals.humans.responses import read_trials
 from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
 from simevals.humans.variation import Variation, estimate_variation
 from simevals.report.canvas import write_figure
-from simevals.report.folders import own_folder
+from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
 from simevals.result import Result, opened
 from simevals.scoring.advice import in_words
@@ -49,6 +49,7 @@ class PowerPlan:
     summary: str
     notes: list[str]
     advice: str
+    run: str  # its identity
 
     @property
     def recommended(self) -> pd.Series | None:
@@ -58,7 +59,7 @@ class PowerPlan:
         return power_figure(self)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        with own_folder(Path(folder)) as place:
+        with own_folder(Path(folder), f"plan {self.run}"), replacing_files(Path(folder)) as place:
             write_figure(self.plot(), place / "power")
             write_tables({"participants": self.table, "power": self.curves}, place)
             (place / "plan.txt").write_text(f"{self}\n", encoding="utf-8")
@@ -134,7 +135,20 @@ def plan(
         f"(standard error {np.sqrt(power * (1 - power) / simulations):.1%})."
     )
     advice = _advice(table, effect, power)
-    return PowerPlan(chosen, design, effect, accuracy, shares, power, table, pd.concat(curves), summary, notes, advice)
+    return PowerPlan(
+        chosen,
+        design,
+        effect,
+        accuracy,
+        shares,
+        power,
+        table,
+        pd.concat(curves),
+        summary,
+        notes,
+        advice,
+        result.identity,
+    )
 
 
 def _effects(effect: float | None, accuracy: float) -> list[float]:

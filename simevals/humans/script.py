@@ -28,9 +28,9 @@ def screen_table(pool: CasePool, design: Design, arms: Sequence[str], practice: 
     ]
     screens = pd.concat(parts, ignore_index=True)[["kind", "arm", "set", "case", "row", "group", "weight", "truth"]]
     screens.insert(0, SCREEN, [f"s{secrets.token_hex(6)}" for _ in range(len(screens))])
-    return screens.assign(truth=screens["truth"] + 1, row=screens["row"].map(str)).sort_values(
-        SCREEN, ignore_index=True
-    )
+    # An index of text may be people's names. The run's own `cases` table still has it, by `case`.
+    rows = screens["row"].map(str) if pd.api.types.is_numeric_dtype(screens["row"]) else ""
+    return screens.assign(truth=screens["truth"] + 1, row=rows).sort_values(SCREEN, ignore_index=True)
 
 
 def sequence_table(

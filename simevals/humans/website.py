@@ -13,6 +13,7 @@ import pandas as pd
 
 from simevals.errors import SimEvalsError, blaming
 from simevals.humans.key import CHECK, PRACTICE, PREVIEW, SCREEN
+from simevals.printable import printable
 from simevals.report.drawing.blocks import Card
 from simevals.report.html import render
 from simevals.report.wording import answers_of, question_of
@@ -39,7 +40,8 @@ class Wording:
     ) -> "Wording":
         # A new question may turn the sense round, so it never decides which class is called "Yes".
         named = answers_of(result, "what" if question else question_of(result), answers)
-        return cls(question or question_of(result), named, _paragraphs(consent), _paragraphs(instructions))
+        named = {name: printable(text) for name, text in named.items()}
+        return cls(printable(question or question_of(result)), named, _paragraphs(consent), _paragraphs(instructions))
 
     @property
     def options(self) -> list[str]:

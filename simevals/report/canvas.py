@@ -12,6 +12,7 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from simevals.printable import printable
 from simevals.report.drawing.blocks import INK, SOFT
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
@@ -53,7 +54,7 @@ def new_figure(height: float) -> Figure:
 
 
 def wrapped(name: object, width: int = 22) -> str:
-    return fill(str(name), width, max_lines=2, placeholder="…")
+    return fill(printable(str(name)), width, max_lines=2, placeholder="…")
 
 
 @styled()

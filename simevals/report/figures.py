@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from simevals.errors import SimEvalsError, suggestion
+from simevals.printable import printable
 from simevals.report.canvas import new_figure, styled, wrapped
 from simevals.report.drawing.blocks import BLUE, INK, ORANGE, SOFT
 from simevals.report.rows import agent_rows, baseline_arm, explained_arms, headline_part, metric_of
@@ -59,7 +60,7 @@ def interval_figure(result: "Result", agent: str | None = None, measure: str = "
         "score": f"{metric_of(result)} ({'higher' if result.facts['higher_is_better'] else 'lower'} is better)",
     }
     axes.set_yticks(range(len(shown)), [wrapped(arm) for arm in shown.index], parse_math=False)
-    axes.set(xlabel=labels[measure], ylim=(len(shown) - 0.45, -0.55))
+    axes.set(xlabel=printable(labels[measure]), ylim=(len(shown) - 0.45, -0.55))
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -126,7 +127,7 @@ def sweep_figure(result: "Result") -> Figure:
             _interval(axes, row, "bits", place, color=colour, markerfacecolor=colour if decided else "white", **_ARM)
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.tick_params(axis="y", length=0)
-    names = [f"{setting} = {value}" for setting, value in views]
+    names = [printable(f"{setting} = {value}") for setting, value in views]
     panels[0].set_yticks(range(len(views)), [name if len(name) < 25 else name[:23] + "…" for name in names])
     panels[0].set_ylim(len(views) - 0.5, -0.5)
     figure.supxlabel("Bits", size=9.5)

@@ -1,22 +1,73 @@
-"""Folders of files that can be made again."""
+"""Folders of files that can be made again, without replacing another run's files or the user's."""
 
+import hashlib
+import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from simevals.errors import SimEvalsError, blaming
+from simevals.result import identity_in
 
-_MARK = ".simevals"
+_MARK = ".simevals"  # says whose files the folder holds
+_LIST = ".simevals-files"  # the digest of each file as it was written
 
 
 @contextmanager
-def own_folder(folder: Path, kind: str = "") -> Iterator[Path]:
-    """Files are replaced only in a folder that was made here, for the same `kind` of thing."""
+def own_folder(folder: Path, owner: str) -> Iterator[Path]:
+    """A folder that is new, empty, or was made here for the same `owner`."""
     with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):
         folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / _MARK).exists() and any(folder.iterdir()):
-            raise SimEvalsError(f"{folder} holds files that SimEvals did not make. Choose a new or empty folder.")
-        if (folder / _MARK).exists() and (folder / _MARK).read_text(encoding="utf-8") != kind:
+        mark = folder / _MARK
+        if not mark.exists() and any(folder.iterdir()):
+            raise SimEvalsError(f"{folder} holds files that this command did not make. Choose a new or empty folder.")
+        if mark.exists() and mark.read_text(encoding="utf-8") != owner and not _is_in_its_run(folder, owner):
             raise SimEvalsError(f"{folder} holds other results. Choose a new or empty folder.")
-        (folder / _MARK).write_text(kind, encoding="utf-8")
+        mark.write_text(owner, encoding="utf-8")
         yield folder
+
+
+def _is_in_its_run(folder: Path, owner: str) -> bool:
+    """A mark may name no owner. The folder's name and the run that it lies in then say whose it is."""
+    is_unnamed = not (folder / _MARK).read_text(encoding="utf-8")
+    return is_unnamed and owner == f"{folder.name} {identity_in(folder.parent)}"
+
+
+def _written_files(folder: Path) -> dict[str, str]:
+    """The names and digests of the files last written here."""
+    if (folder / _LIST).exists():
+        return json.loads((folder / _LIST).read_text(encoding="utf-8"))
+    return {}
+
+
+@contextmanager
+def replacing_files(folder: Path) -> Iterator[Path]:
+    """Gives a draft folder, whose files then replace all those written before. What the user added or edited stays."""
+    with TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
+        yield Path(draft)
+        earlier = _written_files(folder)
+        new = {path.name: _digest(path) for path in sorted(Path(draft).iterdir())}
+        present = {name: _digest(folder / name) for name in [*new, *earlier] if _holds(folder, name)}
+        for name, digest in present.items():
+            if earlier and name in new and digest not in (earlier.get(name), new[name]):
+                raise SimEvalsError(
+                    f"{folder / name} was added or edited by someone else, so nothing there was replaced. "
+                    "Move it away, or choose another folder."
+                )
+        for name in new:
+            os.replace(Path(draft, name), folder / name)
+        for name in present.keys() - new.keys():
+            if present[name] == earlier[name]:
+                (folder / name).unlink()
+        (folder / _LIST).write_text(json.dumps(new, indent=1), encoding="utf-8")
+
+
+def _holds(folder: Path, name: str) -> bool:
+    """The list may have come with someone else's folder, so a name in it must not lead elsewhere."""
+    return Path(name).name == name and (folder / name).is_file()
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,26 +1,31 @@
-"""Pages from the templates beside this file. Everything is escaped unless it is `Markup`."""
+"""Pages from the templates beside this file. In a page, everything is escaped unless it is `Markup`."""
 
 from base64 import b64encode
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup
 
+from simevals.printable import printable
 from simevals.report.tables import TABLE_WRITERS, numeric_columns, readable
-
-GENERATOR = '<meta name="generator" content="SimEvals">'  # marks a page that may be written again
 
 
 def data_address(content: bytes | str, media_type: str = "text/plain;charset=utf-8") -> str:
     return f"data:{media_type};base64,{b64encode(content.encode() if isinstance(content, str) else content).decode()}"
 
 
+def _without_control_characters(value: Any) -> Any:
+    return value if isinstance(value, Markup) else printable(str(value))
+
+
 @cache
 def environment() -> Environment:
     made = Environment(
         loader=PackageLoader("simevals.report"),
-        autoescape=True,
+        autoescape=select_autoescape(disabled_extensions=["txt"], default=True),
         undefined=StrictUndefined,
+        finalize=_without_control_characters,
         trim_blocks=True,
         lstrip_blocks=True,
     )

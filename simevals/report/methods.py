@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from simevals.learning.folds import FOLDS
+from simevals.printable import printable
 from simevals.report import references
 from simevals.report.references import Reference
 from simevals.report.rows import baseline_arm, metric_of
@@ -33,7 +34,7 @@ def methods_of(result: "Result") -> Methods:
         latex_text(f".{own}.")[1:-1] if isinstance(own, str) else f"~\\cite{{{','.join(one.key for one in own)}}}"
         for own in pieces
     )
-    return Methods(text, latex + "\n", "\n".join(reference.bibtex for reference in cited))
+    return Methods(printable(text), latex + "\n", "\n".join(reference.bibtex for reference in cited))
 
 
 def describe_cases(facts: Mapping[str, Any]) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.printable import printable
+
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _SIGNED = ("bits", "gain", "difference")
 _LATEX = str.maketrans(
@@ -85,14 +87,16 @@ def as_csv(frame: pd.DataFrame) -> str:
 
     def guarded(value: Any) -> Any:
         value = ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
-        return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+        if not isinstance(value, str):
+            return value
+        return printable(f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value)
 
     return frame.astype(object).map(guarded).rename(columns=guarded).to_csv(index=False, lineterminator="\r\n")
 
 
 def as_markdown(frame: pd.DataFrame) -> str:
     def line(cells: Iterable[str]) -> str:
-        escaped = (re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", " ".join(cell.split())) for cell in cells)
+        escaped = (re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", " ".join(printable(cell).split())) for cell in cells)
         return f"| {' | '.join(escaped)} |\n"
 
     text = readable(frame)
@@ -100,7 +104,7 @@ def as_markdown(frame: pd.DataFrame) -> str:
 
 
 def latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    return " ".join(printable(text).split()).translate(_LATEX)
 
 
 def as_latex(frame: pd.DataFrame, header: Iterable[str] | None = None) -> str:

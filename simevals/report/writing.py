@@ -4,33 +4,37 @@ import json
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simevals.cache.store import write_atomically
+from simevals.data.identifiers import describe_identifiers
 from simevals.errors import SimEvalsError, blaming, suggestion
 from simevals.report.canvas import FIGURE_FORMATS, inline_svg, write_figure
-from simevals.report.folders import own_folder
+from simevals.report.folders import own_folder, replacing_files
 from simevals.report.gallery import exhibits
-from simevals.report.html import GENERATOR, render
+from simevals.report.html import render
 from simevals.report.methods import describe_cases, methods_of
+from simevals.report.privacy import shown_identifiers, without_paths
 from simevals.report.rows import agents_of, baseline_arm, explained_arms
 from simevals.report.sections import interval_drawings, sections
 from simevals.report.tables import TABLE_WRITERS, write_tables
 from simevals.report.wording import question_of
+from simevals.report.written import read_report
+from simevals.result import REPORT, REPORT_FILES, Result, identity_in
 from simevals.scoring.advice import in_words
-
-if TYPE_CHECKING:
-    from simevals.result import Result
 
 FORMATS = (*FIGURE_FORMATS, *TABLE_WRITERS)
 
 
-def report_page(result: "Result", *, gallery: bool = True) -> str:
+def report_page(result: Result, *, gallery: bool = True) -> str:
+    result = without_paths(result)
+    identifying = shown_identifiers(result, explained_arms(result)) if gallery else {}
     return render(
         "report.html",
         **_summary(result),
         sections=sections(result),
-        exhibits=exhibits(result) if gallery else [],
+        exhibits=exhibits(result) if gallery and not identifying else [],
+        identifying=describe_identifiers(identifying),
         question=question_of(result),
         baseline=baseline_arm(result),
         agent=agents_of(result)[0],
@@ -39,12 +43,13 @@ def report_page(result: "Result", *, gallery: bool = True) -> str:
     )
 
 
-def notebook_page(result: "Result") -> str:
+def notebook_page(result: Result) -> str:
     """The first screen and the verdicts, with no styles that would reach the rest of a notebook."""
+    result = without_paths(result)
     return render("notebook.html", **_summary(result), verdicts=sections(result)[0].sheets)
 
 
-def _summary(result: "Result") -> dict[str, Any]:
+def _summary(result: Result) -> dict[str, Any]:
     if result.shortlist:
         headline = f"Shortlist: {in_words(result.shortlist)}"
     else:
@@ -64,14 +69,22 @@ def _settings(study: dict[str, Any]) -> str:
     return json.dumps(study | {"task": task}, indent=1, ensure_ascii=False)
 
 
-def write_report(result: "Result", path: str | PathLike[str], *, gallery: bool = True) -> None:
-    """Write the report as one HTML file. Without the `gallery`, it holds no case from the data."""
+def write_report(result: Result, path: str | PathLike[str], *, gallery: bool | None = None) -> None:
+    """Write the report as one HTML file. Only this study's own report is ever replaced.
+
+    Without the `gallery`, it holds no case from the data. By default it has one, unless the report there has none.
+    """
     path = Path(path)
     with blaming(f"Writing {path}", "Check that the folder exists and has room."):
-        if path.exists():
-            with path.open("rb") as file:
-                if GENERATOR.encode() not in file.read(1000):
-                    raise SimEvalsError(f"{path} is not a SimEvals report, so it was left alone. Move it away.")
+        earlier = read_report(path)
+        if earlier is None and path.exists():
+            raise SimEvalsError(f"{path} is not a SimEvals report, so it was left alone. Move it away.")
+    if earlier and earlier.identity != result.identity:
+        raise SimEvalsError(f"{path} is the report of a different study, so it was left alone. Choose another place.")
+    if path.name == REPORT and identity_in(path.parent) not in (None, result.identity):
+        raise SimEvalsError(f"{path.parent} holds the result of a different study. Choose another folder.")
+    if gallery is None:
+        gallery = earlier is None or earlier.has_gallery
     with blaming("Drawing the report"):
         page = report_page(result, gallery=gallery)
     with blaming(f"Writing {path}", "Check that the folder exists and has room."):
@@ -83,18 +96,34 @@ def check_formats(formats: Sequence[str]) -> None:
         raise SimEvalsError(f"There is no format {ending!r}. {suggestion(ending, FORMATS)}")
 
 
-def write_files(result: "Result", folder: str | PathLike[str], formats: Sequence[str] = FORMATS) -> None:
-    """Every figure and table in these formats, and the methods paragraph."""
+def write_files(result: Result, folder: str | PathLike[str], formats: Sequence[str] = FORMATS) -> None:
+    """Every figure and table in these formats, and the methods paragraph.
+
+    Formats that were written here before are written again too, so that the folder never mixes old results with new.
+    """
     check_formats(formats)
-    parts, methods = sections(result), methods_of(result)
-    with own_folder(Path(folder)) as place:
-        for drawing in [*interval_drawings(result), *(part.drawing for part in parts if part.drawing)]:
-            write_figure(drawing.make(), place / drawing.name, [own for own in formats if own in FIGURE_FORMATS])
-        frames = {sheet.name: sheet.frame for part in parts for sheet in part.sheets}
-        write_tables(frames, place, [own for own in formats if own in TABLE_WRITERS])
-        for name, text in (
-            ("methods.txt", methods.text),
-            ("methods.tex", methods.latex),
-            ("methods.bib", methods.bibtex),
-        ):
-            (place / name).write_text(text, encoding="utf-8")
+    result, folder = without_paths(result), Path(folder)
+    with blaming("Drawing the report"):
+        parts, methods = sections(result), methods_of(result)
+    drawings = [*interval_drawings(result), *(part.drawing for part in parts if part.drawing)]
+    frames = {sheet.name: sheet.frame for part in parts for sheet in part.sheets}
+    with own_folder(folder, f"{REPORT_FILES} {result.identity}"), replacing_files(folder) as draft:
+        endings = {*formats, *_formats_in(folder)}
+        for drawing in drawings:
+            write_figure(drawing.make(), draft / drawing.name, endings.intersection(FIGURE_FORMATS))
+        write_tables(frames, draft, endings.intersection(TABLE_WRITERS))
+        for ending, text in {"txt": methods.text, "tex": methods.latex, "bib": methods.bibtex}.items():
+            (draft / f"methods.{ending}").write_text(text, encoding="utf-8")
+
+
+def refresh_files(result: Result, folder: Path) -> None:
+    """A study that is run again may give other figures, such as after an upgrade."""
+    if formats := _formats_in(folder):
+        write_files(result, folder, formats)
+
+
+def _formats_in(folder: Path) -> list[str]:
+    """Every report has the figure `arms` and the table `verdicts`."""
+    figures = [ending for ending in FIGURE_FORMATS if (folder / f"arms.{ending}").exists()]
+    tables = [ending for ending in TABLE_WRITERS if (folder / f"verdicts.{ending}").exists()]
+    return figures + tables

@@ -2,20 +2,22 @@
 
 import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from rich.console import Console
 
+from simevals.report.folders import replacing_files
 from simevals.report.html import render
+from simevals.report.privacy import without_folders
 from simevals.report.tables import as_latex, write_table
 from simevals.terminal import console, grid
 
 PAGE = "leaderboard.html"
-_MARKS = {"helps": "+", "hurts": "-", "equivalent": "=", "undecided": "?"}
-_KEY = "+ helps, - hurts, = equivalent, ? undecided, ! gives the label away, n/a inapplicable"
+_MARKS = {"helps": "+", "small": ".", "hurts": "-", "equivalent": "=", "undecided": "?"}
+_KEY = "+ helps, . small gain, - hurts, = equivalent, ? undecided, ! gives the label away, n/a inapplicable"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +57,18 @@ class Benchmark:
             screen.print(line, soft_wrap=not screen.is_terminal)
 
     def write(self, folder: Path) -> None:
+        with replacing_files(folder) as draft:
+            self._without_paths()._write_files(draft)
+
+    def _without_paths(self) -> "Benchmark":
+        """The reason why a cell failed may quote one."""
+        table, leaderboard = (
+            part.assign(reason=part["reason"].map(without_folders, na_action="ignore"))
+            for part in (self.table, self.leaderboard)
+        )
+        return replace(self, table=table, leaderboard=leaderboard, notes=[without_folders(note) for note in self.notes])
+
+    def _write_files(self, folder: Path) -> None:
         self.table.to_parquet(folder / "table.parquet")
         for name in ("table", "leaderboard", "stability"):
             write_table(getattr(self, name), folder / f"{name}.csv")

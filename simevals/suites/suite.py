@@ -103,6 +103,7 @@ def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: An
         raise SimEvalsError("A suite cannot allow pickles. Save the model in a safe format.")
     if not registry.is_reference(task["name"]):
         registry.preset_text(task["name"])  # names an unknown task before any work
+    _check_parts(task, file)
     name, explainers = str(task.pop("as", task["name"].rpartition(":")[2])), task.pop("explainers", [])
     agents, settings = task.pop("agents", file.agents), file.settings | task.pop("settings", {})
     settings |= {"agents": agents} if agents else {}
@@ -116,6 +117,19 @@ def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: An
             placed["task"] |= relative_to({"data": own["data"]}, Path(data).expanduser())
         varying = [Path(str(value)).stem for key, value in own.items() if len(crossed[key]) > 1]
         yield Column(", ".join([name, *varying]), placed.pop("task"), placed.pop("explainers"), placed)
+
+
+def _check_parts(task: Mapping[str, Any], file: _File) -> None:
+    for key, kind, wanted in (
+        ("settings", dict, "a table"),
+        ("explainers", list, "a list"),
+        ("agents", list, "a list"),
+    ):
+        if key in task and not isinstance(task[key], kind):
+            raise SimEvalsError(f"In a suite's [[tasks]], `{key}` should be {wanted}. Got {task[key]!r:.80}.")
+    # It would replace the entry that was just checked.
+    if "task" in file.settings | task.get("settings", {}):
+        raise SimEvalsError("A suite's `settings` cannot hold `task`. Put a task's options in its [[tasks]] entry.")
 
 
 def _several(given: Any) -> list[Any]:

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 import simevals
+from simevals import registry
 from simevals.cli import app
 
 ON_TABLE = ["run", "fraud", "--data", "table.csv", "--label", "fraud", "--agents", "linear", "--explainers", "shap"]
@@ -110,9 +111,38 @@ def test_all_problems_are_listed_together(table):
         ([*ON_TABLE, "--set", "task.amount=distance"], "empty or negative"),
         ([*ON_TABLE, "--set", "task.group=returning"], "Too few independent groups"),
         ([*ON_TABLE, "--out", "table.csv"], "not a writable folder"),
+        ([*ON_TABLE, "--out", "new/" + "x" * 300], "name too long"),
+        ([*ON_TABLE, "--set", "seed=" + "[" * 5000], "not TOML"),
+        ([*ON_TABLE, "--set", "task.model=~nobody-at-all/m.txt"], "no model file"),
+        (["run", "x" * 300], "no study file"),
+        (["export", "x" * 300], "no results.json"),
+        (["bench", "x" * 300], "name too long"),
         ([*ON_TABLE[:-1], "absent.py:f"], "no file absent.py"),
     ],
 )
 def test_a_mistake_exits_2_before_the_long_work(arguments, message):
     output = call(*arguments, status=2)
     assert message in output and "Training agents" not in output and not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "message"),
+    [
+        ("run", "seed = " + "[" * 5000 + "]" * 5000, "nested more than 20 deep"),
+        ("run", "[task" + ".a" * 100 + "]", "nested more than 20 deep"),
+        ("bench", '[[tasks]]\nname = "fraud"\nsettings = 3', "`settings` should be a table"),
+        ("bench", 'tasks = ["fraud"]\n[settings.task]\nname = "fraud"\nallow_pickle = true', "cannot hold `task`"),
+    ],
+    ids=["deep lists", "deep tables", "wrong type", "pickles through settings"],
+)
+def test_a_malformed_file_exits_2(command, text, message):
+    Path("file.toml").write_text(text)
+    assert message in call(command, "file.toml", status=2)
+
+
+def test_an_unforeseen_failure_is_one_message_unless_a_traceback_is_asked_for(monkeypatch):
+    monkeypatch.setattr(registry, "installed", lambda: 1 / 0)
+    assert "ZeroDivisionError" in call("list", status=2)
+    monkeypatch.setenv("SIMEVALS_TRACEBACK", "1")
+    with pytest.raises(ZeroDivisionError):
+        call("list")

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import quick_run
 from scipy import stats
 from scipy.special import ndtri
 from statsmodels.stats.power import NormalIndPower, TTestIndPower, TTestPower
@@ -146,3 +147,18 @@ def test_arms_that_give_the_answer_away_are_never_chosen():
         choose_arms(leaking, None)
     with pytest.raises(simevals.SimEvalsError, match="would give participants the answers"):
         choose_arms(leaking, ["shap"])
+
+
+def test_a_control_or_a_leaking_arm_is_never_chosen_by_default(table):
+    controls = ["random", {"name": "irrelevant", "as": "decoy"}, {"name": "random", "as": "noise"}]
+    run = quick_run(table, [*controls, "shap", "lime"])
+    rows = run.table.assign(
+        bits=np.where(run.table.arm == "shap", 0.0, 1.0),
+        flags=[["encodes-label"] if arm == "lime" else [] for arm in run.table.arm],
+    )
+    for shortlist in ([], ["decoy"], ["noise", "shap", "random", "lime"]):
+        chosen, notes = choose_arms(replace(run, table=rows, shortlist=shortlist, contenders=["noise"]), None)
+        assert chosen == ["score", "shap"] and "noise" not in " ".join(notes)
+    assert choose_arms(run, ["decoy"])[0] == ["score", "decoy"]
+    with pytest.raises(simevals.SimEvalsError, match="never chosen for you"):
+        simevals.export(quick_run(table, ["random"]))

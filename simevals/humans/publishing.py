@@ -1,0 +1,54 @@
+"""What an exported site gives away to anyone who has its address."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from simevals.data.identifiers import describe_identifiers
+from simevals.errors import SimEvalsError, listing
+from simevals.humans.key import PRACTICE
+from simevals.kinds.images import Images, PixelMaps
+from simevals.kinds.observations import Observations
+from simevals.kinds.panel import Panel
+from simevals.kinds.sets import Sets
+from simevals.report.privacy import shown_identifiers
+from simevals.result import Result
+
+
+def refuse_identifiers(result: Result, arms: list[str]) -> None:
+    if identifying := shown_identifiers(result, arms):
+        raise SimEvalsError(
+            f"The site would publish columns that could identify people: {describe_identifiers(identifying)}. "
+            "Run the study without them, or list them in the task's `keep`."
+        )
+
+
+def published_content(screens: pd.DataFrame, shown: Mapping[str, Observations], arms: list[str]) -> list[str]:
+    """One line for each kind of content. `arms` starts with the baseline."""
+    baseline = shown[arms[0]]
+    lines = [f"{screens['case'].nunique():,} cases, each with {_content(baseline.data)}"]
+    if baseline.score is not None:
+        lines.append("the model's score for each")
+    for arm in arms[1:]:
+        explanation = shown[arm].explanation
+        if isinstance(explanation, Sets):
+            lines.append(f"under {arm}, {_content(explanation)}")
+        elif explanation is not None:
+            lines.append(f"under {arm}, an explanation of each")
+        elif baseline.score is None and shown[arm].score is not None:
+            lines.append(f"under {arm}, the model's score for each")
+    if practice := screens.loc[screens["kind"] == PRACTICE, "case"].nunique():
+        lines.append(f"the true answers to the {practice:,} practice cases")
+    return lines
+
+
+def _content(panel: Panel) -> str:
+    if isinstance(panel, Images):
+        return "its image"
+    if isinstance(panel, PixelMaps):
+        return "a map of its pixels"
+    columns = list(panel.values.columns)
+    parts = [listing(columns, len(columns))] if columns else []
+    if isinstance(panel, Sets):
+        parts.append(f"up to {panel.rows.shape[1]:,} {panel.title}s, each with {_content(panel.members)}")
+    return " and ".join(parts) or "none of its columns"
