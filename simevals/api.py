@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from simevals.cache.results import Finished
+from simevals.engine import folders
 from simevals.errors import SimEvalsError
 from simevals.loading import load_study
-from simevals.result import Result, claim_folder
+from simevals.result import Result
 from simevals.study import Study
 from simevals.terminal import progress_display
 
@@ -38,13 +39,14 @@ def run_study(
     scheduler: Any,
     cache: bool,
 ) -> tuple[Result, Path | None]:
-    """`place` gives the folder, if any, for a task's name and the study's identity."""
+    """`place` gives the folder, if any, for a task's name and an identity. It is asked before and after the work."""
     if jobs is not None and jobs < 1:
         raise SimEvalsError(f"`jobs` should be at least 1. Got {jobs}.")
     finished = Finished(study, cache)
     if result := finished.result():
-        if folder := place(result.facts["task"], result.identity):
-            finished.copy_to(folder, result)
+        folder = place(result.facts["task"], result.identity)
+        if folder and not finished.is_in(folder):
+            folders.save(result, folder)
         return result, folder
     # Imported only now, since a finished study needs neither scikit-learn nor PyTorch.
     from simevals.engine.plan import make_plan
@@ -52,10 +54,10 @@ def run_study(
 
     plan = make_plan(study, cache)
     if folder := place(plan.task.name, plan.identity):
-        claim_folder(folder, plan.identity)
+        folders.check_folder(folder, plan.identity)
     with open_workers(report, jobs=jobs, scheduler=scheduler, cache=cache) as workers:
-        result = plan.run(workers)
-    if folder:
-        result.save(folder)
-    finished.keep(result, folder)
+        result = folders.identified(plan.run(workers))
+    if folder := place(plan.task.name, result.identity):
+        folders.save(result, folder)
+    finished.keep(result, folder, plan.task.shows)
     return result, folder

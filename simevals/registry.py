@@ -33,7 +33,7 @@ class Plugin:
     version: str = ""  # of the package that it comes from
 
     def content(self) -> Any:
-        """What its results depend on."""
+        """What its results depend on. Options are in the instance, as its state or as a partial's keywords."""
         return self.instance, self.version
 
 
@@ -112,7 +112,7 @@ def load_reference(name: str, kind: str) -> Any:
     if (folder := str(Path(file).resolve().parent)) not in sys.path:
         sys.path.append(folder)  # as a script would, it may import the modules beside it
     with blaming(f"Loading {file}"):
-        names = runpy.run_path(file)
+        names = runpy.run_path(str(Path(file).resolve()))  # the whole path tells two files of one name apart
     if attribute not in names:
         public = [own for own in names if not own.startswith("_")]
         raise SimEvalsError(f"{file} defines no {attribute!r}. {suggestion(attribute, public)}")

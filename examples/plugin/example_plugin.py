@@ -23,6 +23,8 @@ def z_score(cases: pd.DataFrame, context: simevals.Context) -> pd.DataFrame:
 class Centroid(simevals.Agent):
     """Favours the class whose average case is nearest."""
 
+    cache_version = "1"  # lets its work be reused; change it whenever its results would change
+
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         yield [self._logits(split) for split in splits]
 

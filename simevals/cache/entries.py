@@ -1,4 +1,4 @@
-"""Cache entries. One that is damaged, stale or cannot be written only costs the work again."""
+"""Cache entries. One that is damaged or cannot be written only costs the work again."""
 
 import json
 from collections.abc import Mapping
@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from simevals.cache import store
-from simevals.cache.files import file_digest
 
 
 @dataclass(frozen=True)
 class Entry:
     arrays: Mapping[str, np.ndarray]
     facts: Mapping[str, Any] = field(default_factory=dict)
-    files: Mapping[str, str | None] = field(default_factory=dict)  # digests of the files that the work read
 
 
 @dataclass(frozen=True)
@@ -30,15 +28,14 @@ class Cache:
         # The archive's checksums catch damage, which shows as any of several errors.
         with suppress(Exception), _path(part, key).open("rb") as file, np.load(file) as archive:
             arrays = dict(archive)
-            facts, files = json.loads(arrays.pop("about").tobytes())
-            if all(file_digest(path) == digest for path, digest in files.items()):
-                return Entry(arrays, facts, files)
+            facts = json.loads(arrays.pop("about").tobytes())
+            return Entry(arrays, facts)
         return None
 
     def put(self, part: str, key: str | None, entry: Entry | None) -> None:
         if not (self.enabled and key and entry):
             return
-        about = as_array(json.dumps([entry.facts, entry.files]).encode())
+        about = as_array(json.dumps(entry.facts).encode())
         arrays: dict[str, Any] = {"about": about, **entry.arrays}
         with suppress(OSError):
             store.cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -1,191 +1,156 @@
-"""Digests of data, models and code. What would give another result must get another digest.
+"""Digests of data, models and settings. Two values share one only if they would give the same results.
 
-The user's own code counts by its text and by everything that it refers to; a library's, by its version.
+A class of ours may say what matters in its instances with a method `content()`, which gives None if it cannot tell.
 """
 
-import dis
+import copyreg
+import datetime
 import hashlib
-import inspect
-import os
+import json
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache
-from importlib.metadata import version
-from importlib.util import find_spec
-from pathlib import Path
-from types import CodeType, ModuleType
+from collections.abc import Iterable
+from decimal import Decimal
+from types import FunctionType, MappingProxyType, MethodType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simevals.cache.files import file_digest, is_library
+from simevals.cache.code import Unprovable, class_parts, function_parts, global_parts
+from simevals.cache.environment import OUR_PACKAGES, installation
 
-LIBRARIES = (
-    "simevals",
-    "numpy",
-    "scipy",
-    "pandas",
-    "scikit-learn",
-    "lightgbm",
-    "torch",
-    "numba",
-    "shap",
-    "lime",
-    "optuna",
-)
-_OWN_PACKAGES = ("simevals", "simevals_tasks", "simevals_explainers", "simevals_agents")
+__all__ = ["Keys", "installation"]
 
-
-@cache
-def installation() -> str:
-    """Our own source counts by its text, since a checkout changes without its version changing."""
-    specs = [spec for name in _OWN_PACKAGES if (spec := find_spec(name)) and spec.origin]
-    sources = sorted(path for spec in specs for path in Path(str(spec.origin)).parent.rglob("*.py"))
-    content = b"".join(path.read_bytes() for path in sources) + repr([*map(version, LIBRARIES)]).encode()
-    return hashlib.sha256(content).hexdigest()
+# Their `repr` is exact. A subclass is not among them, since it may bring code.
+_SCALARS = {
+    type(None), bool, int, float, complex, str, bytes, Decimal, datetime.date, datetime.time, datetime.datetime,
+    datetime.timedelta, pd.Timestamp, pd.Timedelta, pd.Period, pd.Interval, type(pd.NA), type(pd.NaT),
+    *np.sctypeDict.values(),
+}  # fmt: skip
 
 
 class Keys:
     """Remembers the digests of large objects, so use one only while they stay unchanged."""
 
     def __init__(self) -> None:
-        self.named_files: set[str] = set()
-        self.met_users_code = False
-        self._known: dict[int, tuple[Any, bytes]] = {}
+        self._known: dict[int, tuple[Any, bytes]] = {}  # holds each value, so that its id is not used again
+        self._depths: dict[int, int] = {}  # of the values that are being taken apart
+        self._met_cycle = False
 
     def of(self, *values: Any) -> str | None:
-        """None for something that cannot be taken apart, such as an open connection."""
+        """None if the content cannot be proved: for the user's code without a version, or an open connection."""
         try:
             return self._digest(values).hex()[:32]
         except Exception:
-            self._known.clear()
             return None
+        finally:
+            self._depths.clear()
+            if self._met_cycle:
+                # A digest made inside a cycle leaves out the rest of it, and must not stand alone later.
+                self._known.clear()
+                self._met_cycle = False
 
     def _digest(self, value: Any) -> bytes:
-        if value is None or isinstance(value, str | bytes | int | float | complex | np.generic | os.PathLike):
-            if isinstance(value, str | os.PathLike) and len(str(value)) < 1000 and os.path.isfile(value):
-                self.named_files.add(str(value))
-            return hashlib.sha256(repr(value).encode(errors="surrogatepass")).digest()
-        if id(value) not in self._known:
-            self._known[id(value)] = value, b"in progress"  # what a cycle sees
-            whole = hashlib.sha256(type(value).__name__.encode())
-            for part in self._parts(value):
-                whole.update(part if isinstance(part, memoryview) else self._digest(part))
-            self._known[id(value)] = value, whole.digest()
-        return self._known[id(value)][1]
+        if type(value) in _SCALARS:
+            return _text_digest(repr(value))
+        if id(value) in self._known:
+            return self._known[id(value)][1]
+        if id(value) in self._depths:
+            self._met_cycle = True
+            return _text_digest(f"<cycle to {self._depths[id(value)]}>")
+        self._depths[id(value)] = len(self._depths)
+        whole = hashlib.sha256(type(value).__name__.encode())
+        for part in self._parts(value):
+            whole.update(part if isinstance(part, memoryview) else self._digest(part))
+        del self._depths[id(value)]
+        self._known[id(value)] = value, whole.digest()
+        return whole.digest()
 
-    def _parts(self, value: Any) -> Iterator[Any]:
-        if isinstance(value, ModuleType | type | CodeType) or inspect.isfunction(value):
-            module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
-            self.met_users_code |= _is_users(module)
-            yield from _code_parts(value)
-        elif str(getattr(getattr(type(value), "content", None), "__module__", "")).partition(".")[0] in _OWN_PACKAGES:
-            yield from (type(value), value.content())  # our own classes say what matters in them
-        elif isinstance(value, pd.DataFrame):
-            yield from (value.columns, value.index, *(column.array for _, column in value.items()))
-        elif isinstance(value, pd.Series):
-            yield from (value.name, value.index, value.array)
-        elif isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
-            yield from (repr(value.dtype), getattr(value, "categories", None), np.asarray(value))
-        elif isinstance(value, np.ndarray):
-            yield from _array_parts(value)
-        elif isinstance(value, np.random.BitGenerator):
-            yield value.state
-        elif isinstance(value, bytearray):
-            yield memoryview(value)
-        elif isinstance(value, set | frozenset):
-            yield from sorted(map(self._digest, value))
-        elif isinstance(value, Mapping):
-            yield from value.items()
-        elif isinstance(value, list | tuple):
-            yield from value
-        elif hasattr(type(value), "detach") and hasattr(type(value), "numpy"):
-            yield value.detach().cpu().double().numpy()
-        elif wrapped := getattr(value, "__wrapped__", None):
-            yield wrapped
-        elif isinstance(value, property | staticmethod | classmethod):
-            yield getattr(value, "fget", None) or getattr(value, "__func__", None)
-        elif hasattr(value, "model_to_string"):
-            yield value.model_to_string()  # a LightGBM booster's state holds addresses
-        else:
-            reduced = value.__reduce_ex__(4)
-            yield from (
-                [reduced] if isinstance(reduced, str) else [*reduced[:3], *(list(own or ()) for own in reduced[3:5])]
-            )
+    def _parts(self, value: Any) -> Iterable[Any]:
+        if type(value) in (list, tuple):
+            return value
+        if type(value) in (dict, MappingProxyType):
+            return value.items()
+        if type(value) in (set, frozenset):
+            return sorted(map(self._digest, value))
+        if isinstance(value, type):
+            return class_parts(value)
+        if isinstance(value, FunctionType):
+            return function_parts(value)
+        if isinstance(value, MethodType):
+            return _method_parts(value)
+        # The class goes first: if it is unknown, none of the object's code is run.
+        return [self._digest(type(value)), *_state_parts(value)]
 
 
-def _array_parts(array: np.ndarray) -> Iterator[Any]:
-    yield array.shape
+def _text_digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+
+
+def _method_parts(method: MethodType) -> Iterable[Any]:
+    owner, name = method.__self__, method.__name__
+    comes_with_class = getattr(type(owner), name, None) is method.__func__
+    return owner, name if comes_with_class else method.__func__
+
+
+def _state_parts(value: Any) -> Iterable[Any]:
+    library = type(value).__module__.partition(".")[0]
+    if library in OUR_PACKAGES and hasattr(type(value), "content"):
+        content = value.content()
+        if content is None:
+            raise Unprovable(value)
+        return [content]
+    if type(value) is pd.DataFrame:
+        return value.columns, value.index, *(column.array for _, column in value.items())
+    if type(value) is pd.Series:
+        return value.name, value.index, value.array
+    if isinstance(value, pd.Index):
+        return list(value.names), value.to_flat_index().array
+    if isinstance(value, pd.Categorical):
+        return value.categories, value.ordered, value.codes
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return repr(value.dtype), np.asarray(value)
+    if type(value) in (np.ndarray, np.memmap):
+        return _array_parts(value)
+    if isinstance(value, np.random.BitGenerator):
+        return [value.state]
+    if type(value) is bytearray:
+        return [memoryview(value)]
+    if library == "torch" and isinstance(value, sys.modules["torch"].Tensor):
+        numbers = value.detach().cpu()
+        return str(value.dtype), value.device.type, (numbers.double() if value.is_floating_point() else numbers).numpy()
+    if library == "lightgbm" and hasattr(value, "model_to_string"):
+        return value.model_to_string(num_iteration=-1), value.best_iteration  # a booster's state holds addresses
+    return _pickled_parts(value)
+
+
+def _pickled_parts(value: Any) -> Iterable[Any]:
+    """What `pickle` would write, though nothing is pickled."""
+    reducer = copyreg.dispatch_table.get(type(value))
+    reduced: Any = reducer(value) if reducer else value.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        return global_parts(value, reduced)
+    return *reduced[:3], *(list(items or ()) for items in reduced[3:5])
+
+
+def _array_parts(array: np.ndarray) -> Iterable[Any]:
     if array.dtype.names:
-        yield from (array[name] for name in array.dtype.names)  # the padding between fields is arbitrary
-    elif array.dtype != object:
-        yield from (array.dtype.str, np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
-    elif pd.api.types.infer_dtype(flat := array.ravel()) == "string":
-        yield pd.util.hash_array(flat)
-    elif len(flat) > 1000:
-        yield repr(flat.tolist())
-    else:
-        yield flat.tolist()
+        # Field by field, since the padding between them is arbitrary.
+        return array.shape, array.dtype.names, *(array[name] for name in array.dtype.names)
+    if not array.dtype.hasobject:
+        return array.shape, array.dtype.str, np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    cells = array.ravel()
+    if array.dtype == object and pd.api.types.infer_dtype(cells) == "string":
+        return array.shape, pd.util.hash_array(cells)
+    try:
+        return array.shape, json.dumps(cells.tolist(), default=_plain_cell)  # far quicker than a digest for each cell
+    except (TypeError, ValueError):
+        return array.shape, cells.tolist()
 
 
-def _is_users(module: ModuleType | None) -> bool:
-    if module is None or module.__name__ == "__main__":
-        return True
-    path = getattr(module, "__file__", None)
-    return bool(path) and not is_library(str(path)) and module.__name__.partition(".")[0] not in _OWN_PACKAGES
-
-
-def _code_parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, CodeType):
-        yield from (value.co_code, value.co_consts, value.co_names)
-        return
-    module = value if isinstance(value, ModuleType) else sys.modules.get(value.__module__)
-    if inspect.isfunction(value):
-        yield (
-            [cell.cell_contents for cell in value.__closure__ or ()]
-            if _is_users(module) or "<locals>" in value.__qualname__
-            else None
-        )
-    if not _is_users(module):
-        name = module.__name__ if module else ""
-        package = sys.modules.get(name.partition(".")[0])
-        yield from (name, getattr(value, "__qualname__", ""), str(getattr(package, "__version__", "")))
-    elif isinstance(value, ModuleType):
-        with suppress(AttributeError):
-            yield file_digest(str(value.__file__))
-        yield {name: own for name, own in vars(value).items() if not name.startswith("__")}
-    elif isinstance(value, type):
-        yield value.__bases__
-        yield {
-            name: own
-            for name, own in vars(value).items()
-            if inspect.isfunction(own) or not name.startswith(("__", "_abc"))
-        }
-    else:
-        names = list(dict.fromkeys(_names_used(value.__code__)))
-        yield from (value.__code__, value.__defaults__, value.__kwdefaults__)
-        yield {name: value.__globals__[name] for kind, name in names if kind == "global" and name in value.__globals__}
-        yield [_source_digest(name) for kind, name in names if kind == "import"]
-
-
-def _names_used(code: CodeType) -> Iterator[tuple[str, str]]:
-    for step in dis.get_instructions(code):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "IMPORT_NAME"):
-            yield "import" if step.opname == "IMPORT_NAME" else "global", step.argval
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_used(constant)
-
-
-def _source_digest(module: str) -> list[str | None]:
-    """A package that a function imports when called, which may not be loaded yet."""
-    spec = find_spec(module.partition(".")[0]) if module else None
-    if spec is None or not spec.has_location or is_library(str(spec.origin)):
-        return []
-    origin = Path(str(spec.origin))
-    return [
-        file_digest(str(path))
-        for path in (sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin])
-    ]
+def _plain_cell(cell: Any) -> Any:
+    if type(cell) is np.ndarray:
+        return [cell.dtype.str, cell.tolist()]
+    if type(cell) in _SCALARS:
+        return {"repr": repr(cell)}
+    raise TypeError(type(cell))

@@ -15,10 +15,10 @@ from simevals.kinds.restoring import KINDS
 Arrays = dict[str, np.ndarray]
 
 
-def to_entry(value: Any, files: Mapping[str, str | None]) -> Entry | None:
+def to_entry(value: Any) -> Entry | None:
     arrays: Arrays = {}
     try:
-        return Entry(arrays, {"value": _pack(value, arrays)}, files)
+        return Entry(arrays, {"value": _pack(value, arrays)})
     except (TypeError, ValueError, pyarrow.ArrowException):  # Parquet has no column of mixed types
         return None
 

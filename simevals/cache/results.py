@@ -1,11 +1,11 @@
 """Whole results, found again before any data is read or any plugin loaded.
 
-Only for studies whose every input can be digested from their settings: built-in plugins, and tables in memory or in
-single files. Any other study is still rebuilt from its cached work items.
+Only for studies whose every input can be digested from their settings. Any other study is rebuilt from its cached work
+items, whose keys see the data and the models themselves.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -13,91 +13,114 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from simevals import registry
+from simevals.cache.code import Unprovable
 from simevals.cache.entries import Cache, Entry, as_array
 from simevals.cache.files import file_digest
 from simevals.cache.keys import Keys, installation
 from simevals.errors import SimEvalsError
-from simevals.result import FILES, REPORT, Result, claim_folder, load
+from simevals.result import FILES, REPORT, Result, load
 from simevals.study import Study
 
 _PART = "results"
 _MOST_CELLS = 20_000_000  # on the screen; a larger result is not worth a second copy
-_READ_FROM = ("data", "cases", "scores", "trained_on", "model", "affinity")
+
+# The options of a task that may name something outside the study, and the words in them that do not.
+_OUTSIDE_UNLESS = {
+    "data": None,
+    "cases": None,
+    "scores": None,
+    "trained_on": "other-data",
+    "model": r"[\w -]+",
+    "affinity": "tfidf",
+    "encoder": "lsa",
+}
+_TEXT_MODELS = ("affinity", "encoder")
+_BOOSTER_FILES = (".txt", ".json", ".ubj", ".cbm")
 
 
 class Finished:
     def __init__(self, study: Study, enabled: bool) -> None:
-        self._cache, self._key = Cache(enabled), None
+        self._study, self._cache = study, Cache(enabled)
+        self._key = _study_key(study) if enabled else None
         self._entry: Entry | None = None
-        if enabled and _is_built_in(study) and (folders := _files_in_folders(study.task)) is not None:
-            keys = Keys()
-            key = keys.of(installation(), dict(study), folders)
-            if key and not keys.met_users_code:
-                self._key = keys.of(key, [file_digest(path) for path in sorted(keys.named_files)])
 
     def result(self) -> Result | None:
-        if entry := self._cache.get(_PART, self._key):
-            self._entry = entry
+        self._entry = self._cache.get(_PART, self._key)
+        if self._entry is not None:
             with suppress(OSError, SimEvalsError), TemporaryDirectory() as folder:
                 for name in FILES:
-                    Path(folder, name).write_bytes(entry.arrays[name].tobytes())
-                return _as_fresh(load(folder))
+                    Path(folder, name).write_bytes(self._entry.arrays[name].tobytes())
+                return load(folder)
         return None
 
-    def copy_to(self, folder: Path, result: Result) -> None:
-        """A folder that already holds these very files is left alone, since drawing the report takes a while."""
-        claim_folder(folder, result.identity)
-        with suppress(OSError):
-            assert self._entry is not None
-            same = all((folder / name).read_bytes() == self._entry.arrays[name].tobytes() for name in FILES)
-            if same and (folder / REPORT).is_file():
-                return
-        result.save(folder)
-        self.keep(result, folder)
+    def is_in(self, folder: Path) -> bool:
+        """Whether the folder already holds the files that were found, and a report, which is slow to draw."""
+        if self._entry is None or not (folder / REPORT).is_file():
+            return False
+        try:
+            return all((folder / name).read_bytes() == self._entry.arrays[name].tobytes() for name in FILES)
+        except OSError:
+            return False
 
-    def keep(self, result: Result, saved_in: Path | None) -> None:
-        if self._key and not result.failures and result.shown.size <= _MOST_CELLS:
-            with suppress(OSError, SimEvalsError), TemporaryDirectory() as scratch:
-                if saved_in is None:
-                    result.save(scratch, report=False)
-                files = {name: as_array(Path(saved_in or scratch, name).read_bytes()) for name in FILES}
-                self._cache.put(_PART, self._key, Entry(files))
-
-
-def _as_fresh(result: Result) -> Result:
-    """A run gives each document's marks as a list, and Parquet gives them back as an array."""
-    for arm, about in result.facts["shown"].items():
-        for name in about["columns"] if about["kind"] == "Highlight" else ():
-            result.shown[f"{arm}/{name}"] = result.shown[f"{arm}/{name}"].map(list)
-    return result
+    def keep(self, result: Result, saved_in: Path | None, shows: str) -> None:
+        # A file of texts brings in a default encoder, and a file of images may name other files.
+        reads_more = shows != "tables" and _task_options(self._study.task).get("data") is not None
+        if self._key is None or reads_more or result.failures or result.shown.size > _MOST_CELLS:
+            return
+        if _study_key(self._study) != self._key:
+            return  # an input changed during the run
+        with suppress(OSError, SimEvalsError), TemporaryDirectory() as scratch:
+            if saved_in is None:
+                result.save(scratch, report=False)
+            files = {name: as_array(Path(saved_in or scratch, name).read_bytes()) for name in FILES}
+            self._cache.put(_PART, self._key, Entry(files))
 
 
-def _is_built_in(study: Study) -> bool:
-    def check(kind: registry.Kind, given: Any) -> bool:
-        if isinstance(given, registry.Plugin):
-            return given.installed and registry.is_built_in(kind, given.source)
-        name = given.get("name") if isinstance(given, Mapping) else given
-        return isinstance(name, str) and registry.is_built_in(kind, name)
-
-    if (cases := getattr(study.task, "cases", None)) is None:
-        task = check("task", study.task)
-    else:
-        task = not callable(cases) or type(cases).__module__.startswith("simevals_tasks.")
-    plugins = [*(check("explainer", own) for own in study.explainers), *(check("agent", own) for own in study.agents)]
-    return task and all(plugins)
+def _study_key(study: Study) -> str | None:
+    try:
+        plugins = {
+            "task": _loaded_or_built_in("task", study.task),
+            "explainers": [_loaded_or_built_in("explainer", explainer) for explainer in study.explainers],
+            "agents": [_loaded_or_built_in("agent", agent) for agent in study.agents],
+        }
+        files = {option: _file_digests(option, value) for option, value in _task_options(study.task).items()}
+    except (Unprovable, OSError):
+        return None
+    return Keys().of(plugins, dict(study), files, installation())
 
 
-def _files_in_folders(task: Any) -> list[str] | None:
-    """None if the task names something that may change unseen, such as a hub's data set or a function in a file."""
-    options = task if isinstance(task, Mapping) else getattr(task, "__dict__", {})
-    files: list[str] = []
-    for key, name in _names(options):
-        if Path(name).is_dir():
-            files += sorted(str(path) for path in Path(name).iterdir())
-        elif not Path(name).is_file() and (key in ("data", "cases", "scores") or not re.fullmatch(r"[\w -]+", name)):
-            return None
-    return files if all(Path(path).is_file() for path in files) else None
+def _loaded_or_built_in(kind: registry.Kind, given: Any) -> Any:
+    """An object speaks for itself in a key. A name does so only if the code behind it is ours."""
+    name = given.get("name") if isinstance(given, Mapping) else given
+    if isinstance(name, registry.Plugin):
+        return vars(name)  # its content leaves out the names, which a result shows
+    if isinstance(name, str | PathLike) and not registry.is_built_in(kind, str(name)):
+        raise Unprovable(name)
+    return name
 
 
-def _names(options: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    return ((key, str(options[key])) for key in _READ_FROM if isinstance(options.get(key), str | PathLike))
+def _task_options(task: Any) -> Mapping[str, Any]:
+    """From a study file's table, or from a Task and its generator."""
+    if isinstance(task, Mapping):
+        return task
+    fields = getattr(task, "__dict__", {})
+    generator = fields.get("cases")
+    return getattr(generator, "__dict__", {}) | fields if callable(generator) else fields
+
+
+def _file_digests(option: str, value: Any) -> dict[str, str | None]:
+    """Of the file, or the folder of files, that an option names. A hub's content or a function may change unseen."""
+    if option not in _OUTSIDE_UNLESS or not isinstance(value, str | PathLike):
+        return {}
+    plain_words = _OUTSIDE_UNLESS[option]
+    if plain_words and re.fullmatch(plain_words, str(value)):
+        return {}
+    path = Path(value).expanduser()
+    # A text model knows its revision only once it is made, and other model files may name code to import.
+    if option in _TEXT_MODELS or (option == "model" and path.suffix.lower() not in _BOOSTER_FILES):
+        raise Unprovable(value)
+    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    digests = {file.name: file_digest(file) if file.is_file() else None for file in files}
+    if None in digests.values():
+        raise Unprovable(value)
+    return digests

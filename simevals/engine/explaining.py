@@ -1,25 +1,31 @@
 """The work item of one explainer on one episode."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from threading import RLock
-from time import perf_counter
-from typing import Any
+from typing import Any, Self
+from weakref import WeakSet
 
 import pandas as pd
 
 from simevals.cache import packing
-from simevals.cache.entries import Entry
-from simevals.cache.files import files_read
-from simevals.cache.keys import Keys
 from simevals.cases import Context
 from simevals.engine.explanations import as_panel, call_explainer
+from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.errors import SimEvalsError, Unsuited
+from simevals.fit import needs_model
 from simevals.kinds.panel import Panel
+from simevals.kinds.table import Table
+from simevals.models.model import Model
+from simevals.models.tree_reading import read_trees
 from simevals.registry import Plugin
+from simevals.stopwatch import Stopwatch
 
 # Numba's default thread pool cannot be entered twice at once, as a Dask worker's threads might.
 ONE_AT_A_TIME = RLock()
+
+_read_ahead: WeakSet[Model] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -30,41 +36,63 @@ class Explained:
 
 
 def attempt(explainer: Plugin, data: Panel, context: Context) -> Explained:
+    stopwatch = Stopwatch()
     try:
         with ONE_AT_A_TIME:
-            started = perf_counter()
-            return Explained(call_explainer(explainer, data, context), perf_counter() - started)
+            if explainer.installed and needs_model(explainer):
+                _read_model(context.model, data)
+            with stopwatch.running():
+                panel = call_explainer(explainer, data, context)
     except Unsuited:
         raise
     except SimEvalsError as error:
         return Explained(None, failure=str(error))
+    except SystemExit:
+        return Explained(None, failure=f"The explainer {explainer.name!r} called `exit`.")
+    return Explained(panel, stopwatch.seconds)
 
 
-def own_state(explainer: Plugin) -> str | None:
-    """A function that changes its own variables is not decided by its inputs, so it runs every time."""
-    return None if explainer.installed else Keys().of(explainer.content())
+def _read_model(model: Any, data: Panel) -> None:
+    """A model's trees are read once for all arms, so the first to need them should not pay."""
+    if isinstance(model, Model) and isinstance(data, Table) and model not in _read_ahead:
+        _read_ahead.add(model)
+        with suppress(Exception):  # the explainer will meet the same fault, and be named
+            read_trees(model, data.values.iloc[:1])
+
+
+def crash_message(explainer: Plugin) -> str:
+    return f"The explainer {explainer.name!r} killed the worker that ran it. {CRASH_ADVICE}"
 
 
 @dataclass
-class Explaining:
+class Explaining(Work):
     explainer: Plugin
     data: Panel
     context: Context
-    part: str = field(default="explanations", init=False)
+    crashed: bool = False
 
-    def identity(self) -> Any:
-        return self.explainer.content(), self.data, self.context
+    part = "explanations"
 
-    def compute(self, named_files: Sequence[str]) -> tuple[Explained, Entry | None]:
-        before = own_state(self.explainer)
-        with files_read(named_files) as files:
-            done = attempt(self.explainer, self.data, self.context)
-        if done.panel is None or own_state(self.explainer) != before:
-            return done, None
-        return done, packing.to_entry(
-            [done.panel.with_index(pd.RangeIndex(len(self.data.values))), done.seconds], files
-        )
+    def identities(self) -> Mapping[Slot, Any]:
+        return {None: (self.explainer, self.context, self.data)}
 
-    def restore(self, entry: Entry) -> Explained:
-        panel, seconds = packing.from_entry(entry)
+    def remainder(self, found: Found) -> Self | None:
+        return None if found or self.crashed else self
+
+    def compute(self) -> Computed:
+        done = attempt(self.explainer, self.data, self.context)
+        if done.panel is None:
+            return Computed(done)
+        by_position = done.panel.with_index(pd.RangeIndex(len(self.data.values)))
+        return Computed(done, {None: packing.to_entry([by_position, done.seconds])})
+
+    def result(self, found: Found, computed: Explained | None) -> Explained:
+        if computed is not None:
+            return computed
+        if self.crashed:
+            return Explained(None, failure=crash_message(self.explainer))
+        panel, seconds = packing.from_entry(found[None])
         return Explained(as_panel(panel.with_index(self.data.values.index), self.data.values, "The cache"), seconds)
+
+    def blame(self, survives: Callable[[Work], bool]) -> None:
+        self.crashed = True

@@ -82,7 +82,7 @@ def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, exp
         for own, context in zip(explainers, map(opened.context, explainers), strict=True)
     ]
     stages = [f"Explaining with {own.name}" for own in explainers]
-    for own, done in zip(explainers, workers.run(items, stages, side_by_side=False), strict=True):
+    for own, done in zip(explainers, workers.run(items, stages, "in turn"), strict=True):
         opened.add(own, done, diagnose=explained is None)
 
 

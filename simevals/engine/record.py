@@ -3,17 +3,21 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import is_dataclass
-from importlib.metadata import version
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
+import pyarrow
+from pandas.api.types import is_object_dtype
 
-from simevals.cache.keys import LIBRARIES, Keys
+from simevals.cache.code import declared_version
+from simevals.cache.environment import library_versions
+from simevals.cache.keys import Keys
 from simevals.engine.arms import Arm, Material
 from simevals.kinds.panel import Panel, storable
 from simevals.learning.folds import Design
@@ -25,23 +29,26 @@ from simevals.task import Task
 def describe(
     task: Task, study: Study, explainers: Sequence[Plugin], agents: Sequence[Plugin], data: str
 ) -> dict[str, Any]:
-    """The resolved study as plain data. Code and arrays appear as digests."""
-
-    def plugin(own: Plugin) -> dict[str, Any]:
-        code = {"package": own.version} if own.installed else {"code": own.instance}
-        defaults = vars(own.instance) if own.installed and is_dataclass(own.instance) else {}
-        return {"name": own.source, "as": own.name, **defaults, **own.options, **code}
-
+    """The resolved study as plain data, which is the same whenever the same command is run."""
     settings = study.model_dump(exclude={"task", "explainers", "agents"})
     cases = [task.cases, data] if callable(task.cases) else data
-    parts = {
-        "task": vars(task) | {"cases": cases},
-        "explainers": [*map(plugin, explainers)],
-        "agents": [*map(plugin, agents)],
-    }
-    description = _plain(settings | parts)
+    # A fitted model goes by its name: some hold the time at which they were fitted. Its scores tell it apart.
+    model = task.model if isinstance(task.model, str | PathLike | None) else _name_of(task.model)
+    description = _plain(settings | {"task": vars(task) | {"cases": cases, "model": model}})
     del description["task"]["allow_pickle"]
-    return description
+    return description | {"explainers": [*map(describe_plugin, explainers)], "agents": [*map(describe_plugin, agents)]}
+
+
+def describe_plugin(plugin: Plugin) -> dict[str, Any]:
+    instance = plugin.instance
+    origin: dict[str, Any]
+    if plugin.installed:
+        defaults = vars(instance) if is_dataclass(instance) else {}
+        origin = {"package": plugin.version}
+    else:
+        defaults = {}
+        origin = {"code": instance.func if isinstance(instance, partial) else instance}
+    return _plain({"name": plugin.source, "as": plugin.name, **defaults, **plugin.options, **origin})
 
 
 def identity(description: Mapping[str, Any]) -> str:
@@ -49,18 +56,22 @@ def identity(description: Mapping[str, Any]) -> str:
 
 
 def versions() -> dict[str, str]:
-    return {name: version(name) for name in LIBRARIES}
+    return dict(library_versions())
 
 
 def model_name(task: Task) -> str:
     model = task.model
     if model is None or isinstance(model, str | PathLike):
         return Path(model or "").name
-    return getattr(model, "__name__", type(model).__name__)
+    return _name_of(model)
+
+
+def _name_of(value: Any) -> str:
+    return str(getattr(value, "__name__", type(value).__name__))
 
 
 def _plain(value: Any) -> Any:
-    """Settings as they are; anything else by its name and a digest of its content."""
+    """Settings as they are; anything else by its name, with its version or a digest where it has one."""
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
@@ -76,8 +87,11 @@ def _plain(value: Any) -> Any:
             "class": type(value).__name__,
             **_plain({name: own for name, own in vars(value).items() if name[0] != "_"}),
         }
-    # What cannot be digested gets a new mark each time, and so is never taken for the same study.
-    return f"{getattr(value, '__name__', type(value).__name__)} {(Keys().of(value) or uuid4().hex)[:12]}"
+    version = declared_version(value)
+    if version is not None:
+        return f"{_name_of(value)}, version {version}"
+    digest = Keys().of(value)
+    return _name_of(value) if digest is None else f"{_name_of(value)} {digest[:12]}"
 
 
 def case_table(material: Material, design: Design) -> pd.DataFrame:
@@ -91,7 +105,7 @@ def case_table(material: Material, design: Design) -> pd.DataFrame:
         "fold": design.folds,
         "scored": design.scored,
     }
-    return storable(pd.concat([pd.DataFrame(columns), outcomes.details.reset_index(drop=True)], axis=1))
+    return _as_stored(pd.concat([pd.DataFrame(columns), outcomes.details.reset_index(drop=True)], axis=1))
 
 
 def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
@@ -105,7 +119,16 @@ def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
 def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
     """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
     parts = [own.stored().add_prefix(f"{name}/").reset_index(drop=True) for name, own in shown_panels(arms).items()]
-    table = storable(pd.concat(parts, axis=1))
-    # As Parquet gives them back, so that a stored result equals a fresh one.
-    texts = [name for name, own in table.items() if own.dtype == object and pd.api.types.infer_dtype(own) == "string"]
-    return table.astype(dict.fromkeys(texts, "str"))
+    return _as_stored(pd.concat(parts, axis=1))
+
+
+def _as_stored(table: pd.DataFrame) -> pd.DataFrame:
+    """In the types that Parquet gives back, so that a fresh result equals a loaded one."""
+    table = storable(table)
+    for place in np.flatnonzero(table.dtypes.map(is_object_dtype)):
+        cells = table.iloc[:, place]
+        holds_arrays = isinstance(cells.iloc[0], np.ndarray) and cells.iloc[0].dtype != object
+        if not holds_arrays:
+            with suppress(pyarrow.ArrowException):  # then it cannot be saved, but may still be used
+                table.isetitem(place, pyarrow.array(cells, from_pandas=True).to_pandas().array)
+    return table

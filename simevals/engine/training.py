@@ -1,16 +1,16 @@
 """The work item of one agent on one arm."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from simevals import seeds
 from simevals.cache.entries import Entry
-from simevals.cache.files import files_read
 from simevals.engine.arms import Arm
+from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.engine.workers import Workers
-from simevals.errors import blaming
+from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.observations import Encoded, Observations
 from simevals.learning.choosing import choose
 from simevals.learning.crossfit import Predictions, crossfit
@@ -33,44 +33,57 @@ class Trainer:
     workers: Workers
 
     def run(self, items: Sequence[Item], stage: str) -> list[Predictions]:
-        # The seed is the same for every arm, so that luck in training largely cancels in a comparison.
+        crashed: set[str] = set()
         work = [
-            _Training(
-                own.agent,
-                own.arm.observations,
-                own.design,
-                seeds.derive(self.seed, "agent", own.agent.source, own.draw),
-                self.trials,
-            )
-            for own in items
+            _Training(item.agent, item.arm.observations, item.design, self._seed(item), self.trials, crashed)
+            for item in items
         ]
-        return self.workers.run(work, [stage] * len(work), side_by_side=True)
+        predictions = self.workers.run(work, [stage] * len(work), "threads")
+        if crashed:
+            raise SimEvalsError(
+                f"The agent {listing(sorted(crashed))} killed the worker that ran it. {CRASH_ADVICE} "
+                "The other agents finished; mend it or leave it out, and run again."
+            )
+        return predictions
+
+    def _seed(self, item: Item) -> int:
+        """The same for every arm, so that luck in training largely cancels in a comparison."""
+        return seeds.derive(self.seed, "agent", item.agent.source, item.draw)
 
 
 @dataclass
-class _Training:
+class _Training(Work):
     agent: Plugin
     shown: Observations
     design: Design
     seed: int
     trials: int
-    part: str = field(default="predictions", init=False)
+    crashed: set[str]  # agents' names; all items share it, so that an agent is not tried on further arms
 
-    def identity(self) -> Any:
-        return self.agent.content(), self.shown, self.design, self.seed, self.trials
+    part = "predictions"
 
-    def compute(self, named_files: Sequence[str]) -> tuple[Predictions, Entry]:
-        with (
-            blaming(f"The agent {self.agent.name!r}"),
-            files_read([] if self.agent.installed else named_files) as files,
-        ):
-            encoded = self.agent.instance.encode(self.shown)
-            fit = partial(self._fit, encoded)
-            predictions = fit(self.design) if encoded.options is None else choose(encoded.options, self.design, fit)
-        return predictions, Entry(vars(predictions), files=files)
+    def identities(self) -> Mapping[Slot, Any]:
+        return {None: (self.agent, self.shown, self.design, self.seed, self.trials)}
 
-    def restore(self, entry: Entry) -> Predictions:
-        return Predictions(**entry.arrays)
+    def remainder(self, found: Found) -> Self | None:
+        return None if found or self.agent.name in self.crashed else self
+
+    def compute(self) -> Computed:
+        culprit = f"The agent {self.agent.name!r}"
+        try:
+            with blaming(culprit):
+                encoded = self.agent.instance.encode(self.shown)
+                fit = partial(self._fit, encoded)
+                predictions = fit(self.design) if encoded.options is None else choose(encoded.options, self.design, fit)
+        except SystemExit as error:
+            raise SimEvalsError(f"{culprit} called `exit`.") from error
+        return Computed(predictions, {None: Entry(vars(predictions))})
+
+    def result(self, found: Found, computed: Predictions | None) -> Predictions | None:
+        return Predictions(**found[None].arrays) if found else computed
+
+    def blame(self, survives: Callable[[Work], bool]) -> None:
+        self.crashed.add(self.agent.name)
 
     def _fit(self, encoded: Encoded, design: Design) -> Predictions:
         if not self.trials:

@@ -1,45 +1,24 @@
-"""Where work items run: on this machine's cores or on a Dask cluster. Finished ones come from the cache."""
+"""Getting work items done: from the cache, on this machine's cores, or on a Dask cluster."""
 
 import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from time import perf_counter
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, Literal
 
-import cloudpickle
-import joblib
-import numba
-from threadpoolctl import threadpool_limits
-
-from simevals.cache.entries import Cache, Entry
+from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys, installation
+from simevals.engine.cluster import on_cluster
+from simevals.engine.processes import Processes
+from simevals.engine.threads import in_threads, limited_threads
+from simevals.engine.work import Computed, Finish, Found, Runner, Slot, Work
 from simevals.errors import blaming, import_extra
 
 Report = Callable[[str, int, int], None]  # what is being done, how many items are done, and of how many
 
-
-_WORTH_PROCESSES = 6.0  # seconds of work; a new process spends about two on imports
-
-
-class Work(Protocol):
-    """Carries all that it needs, so that a worker needs no shared disk."""
-
-    def compute(self, named_files: Sequence[str]) -> tuple[Any, Any]: ...
-
-
-class SizedWork(Work, Sized, Protocol): ...
-
-
-class WorkItem(Work, Protocol):
-    """Work with one cache entry, which `compute` returns beside its result."""
-
-    part: str  # of the cache
-
-    def identity(self) -> Any: ...
-    def restore(self, entry: Entry) -> Any: ...
+# On one machine, items that use all cores themselves run in turn, and those that hold Python's lock need processes.
+Sharing = Literal["in turn", "threads", "processes"]
 
 
 @dataclass(frozen=True)
@@ -49,126 +28,75 @@ class Workers:
     client: Any
     report: Report
 
-    def run(self, items: Sequence[WorkItem], stages: Sequence[str], *, side_by_side: bool) -> list[Any]:
-        """Items that use all cores themselves are not run `side_by_side` on one machine."""
-        keys, results = Keys(), {}
-        names = [keys.of(installation(), item.identity()) if self.cache.enabled else None for item in items]
-        for place, item in enumerate(items):
-            if entry := self.cache.get(item.part, names[place]):
-                results[place] = item.restore(entry)
-        wanted = {place: item for place, item in enumerate(items) if place not in results}
+    def run(self, items: Sequence[Work], stages: Sequence[str], sharing: Sharing) -> list[Any]:
+        """Each item's result. What is computed is cached at once, so an interruption loses only what was running."""
+        keys = self._keys(items)
+        found = [self._entries(item.part, item_keys) for item, item_keys in zip(items, keys, strict=True)]
+        results: dict[int, Any] = {}
+        waiting: dict[int, Work] = {}
 
         def announce() -> None:
-            if waiting := [place for place in wanted if place not in results]:
-                self.report(stages[waiting[0]], len(results), len(items))
+            if waiting:
+                self.report(stages[next(iter(waiting))], len(results), len(items))
 
-        announce()
-        how = self._on_cluster if self.client else self._in_threads if side_by_side else self._in_turn
-        for place, (result, entry) in how(wanted, sorted(keys.named_files)) if wanted else ():
-            self.cache.put(items[place].part, names[place], entry)
-            results[place] = result
+        def finish(place: int, computed: Computed) -> None:
+            for slot, entry in computed.entries.items():
+                self.cache.put(items[place].part, keys[place].get(slot), entry)
+            results[place] = items[place].result(found[place], computed.value)
+            del waiting[place]
             announce()
+
+        runner = self._runner(sharing)
+        # One round is enough unless a worker is killed.
+        while len(results) < len(items):
+            waiting.clear()
+            for place in [place for place in range(len(items)) if place not in results]:
+                remainder = items[place].remainder(found[place])
+                if remainder is None:
+                    results[place] = items[place].result(found[place], None)
+                else:
+                    waiting[place] = remainder
+            announce()
+            suspects = runner(dict(waiting), finish) if waiting else []
+            _find_killer({place: waiting[place] for place in suspects}, runner, finish)
         return [results[place] for place in range(len(items))]
 
-    def in_processes(self, items: Mapping[int, SizedWork], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
-        """For work that holds Python's lock. Items run here until their pace shows that processes would pay."""
+    def _keys(self, items: Sequence[Work]) -> list[dict[Slot, str | None]]:
+        if not self.cache.enabled:
+            return [{} for _ in items]
+        keys = Keys()
+        return [
+            {slot: keys.of(installation(), identity) for slot, identity in item.identities().items()} for item in items
+        ]
+
+    def _entries(self, part: str, keys: Mapping[Slot, str | None]) -> Found:
+        entries = {slot: self.cache.get(part, key) for slot, key in keys.items()}
+        return {slot: entry for slot, entry in entries.items() if entry is not None}
+
+    def _runner(self, sharing: Sharing) -> Runner:
         if self.client:
-            yield from self._on_cluster(items, files)
-            return
-        waiting, pace, may_spread = dict(items), float("inf"), self.jobs > 1
-        left = sum(map(len, items.values()))
-        with _threads(1):
-            for done, (place, item) in enumerate(items.items()):
-                # The first item's time is mostly that of loading libraries.
-                if may_spread and done > 1 and pace * left > _WORTH_PROCESSES and (may_spread := _can_travel(item)):
-                    break
-                started = perf_counter()
-                output = waiting.pop(place).compute(files)
-                pace, left = min(pace, (perf_counter() - started) / len(item)), left - len(item)
-                yield place, output
-        if waiting:
-            pool = joblib.Parallel(self.jobs, backend="loky", return_as="generator_unordered", max_nbytes=None)
-            yield from pool(joblib.delayed(_in_process)(place, item, files) for place, item in waiting.items())
-
-    def _in_turn(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
-        for place, item in items.items():
-            yield place, item.compute(files)
-
-    def _in_threads(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
-        # Each item keeps to one thread, so its arithmetic is the same for any number of workers.
-        with _threads(1), ThreadPoolExecutor(self.jobs) as pool:
-            try:
-                futures = {pool.submit(item.compute, files): place for place, item in items.items()}
-                yield from ((futures[future], future.result()) for future in as_completed(futures))
-            finally:
-                pool.shutdown(cancel_futures=True)
-
-    def _on_cluster(self, items: Mapping[int, Work], files: Sequence[str]) -> Iterator[tuple[int, Any]]:
-        import distributed
-
-        with blaming("The Dask cluster", "Finished work is cached; check the workers and run the same command."):
-            futures = {
-                self.client.submit(_on_worker, _Sealed(item), files, installation(), pure=False): place
-                for place, item in items.items()
-            }
-            for future in distributed.as_completed(futures, loop=self.client.loop):
-                yield futures.pop(future), future.result()
+            return partial(on_cluster, self.client)
+        if sharing == "threads":
+            return partial(in_threads, self.jobs)
+        return Processes(self.jobs) if sharing == "processes" else _in_turn
 
 
-class _Sealed:
-    """Keeps Dask from taking an item's dataclasses apart in search of its own objects."""
-
-    def __init__(self, item: Work) -> None:
-        self.item = item
-
-
-def _can_travel(item: Work) -> bool:
-    """The user's code may hold a connection or a lock."""
-    try:
-        cloudpickle.dumps(item)
-    except Exception:
-        return False
-    return True
+def _in_turn(items: Mapping[int, Work], finish: Finish) -> list[int]:
+    for place, item in items.items():
+        finish(place, item.compute())
+    return []
 
 
-def _in_process(place: int, item: Work, files: Sequence[str]) -> tuple[int, Any]:
-    with _threads(1):
-        return place, item.compute(files)
+def _find_killer(suspects: Mapping[int, Work], runner: Runner, finish: Finish) -> None:
+    """An item may only have shared a worker with the one that killed it, so each is tried alone."""
 
+    def survives(work: Work) -> bool:
+        return not runner({0: work}, lambda *_: None)
 
-def _on_worker(sealed: _Sealed, files: Sequence[str], expected: str) -> tuple[Any, Any]:
-    if installation() != expected:
-        raise RuntimeError("a worker has other versions of SimEvals or its libraries than this machine")
-    # The limits are the whole process's, so they stay: another item may be running beside this one.
-    _limit_threads(1)
-    return sealed.item.compute(files)
-
-
-def _limit_threads(count: int) -> Callable[[], None]:
-    """Returns the way back. BLAS always gets one thread, since its sums depend on how many it has."""
-    torch, compiled = sys.modules.get("torch"), numba.get_num_threads()
-    before = torch and torch.get_num_threads()
-    limits = threadpool_limits({"blas": 1, "openmp": count})
-    numba.set_num_threads(min(count, compiled))
-    if torch:
-        torch.set_num_threads(count)
-
-    def restore() -> None:
-        limits.restore_original_limits()
-        numba.set_num_threads(compiled)
-        if torch:
-            torch.set_num_threads(before)
-
-    return restore
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    restore = _limit_threads(count)
-    try:
-        yield
-    finally:
-        restore()
+    for place, item in suspects.items():
+        if len(suspects) == 1 or runner({place: item}, finish):
+            item.blame(survives)
+            return  # the other suspects may hold the same code, and will now leave it out
 
 
 @contextmanager
@@ -186,5 +114,5 @@ def open_workers(
             if not client.nthreads():
                 report("Waiting for a Dask worker", 0, 0)
                 client.wait_for_workers(1)
-        stack.enter_context(_threads(jobs))
+        stack.enter_context(limited_threads(jobs))
         yield Workers(Cache(cache), jobs, client, report)

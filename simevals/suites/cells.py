@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simevals import registry
+from simevals.cache.keys import Keys
 from simevals.engine.plan import task_of
 from simevals.engine.record import model_name
 from simevals.errors import SimEvalsError, Unsuited
@@ -17,6 +18,7 @@ from simevals.fit import declares, misfit
 from simevals.loading import as_in_preset, load_study, preset_of
 from simevals.registry import Plugin
 from simevals.result import REPORT, Result
+from simevals.roles import DATA, SCORE
 from simevals.study import Study
 from simevals.suites.suite import Column
 
@@ -38,7 +40,7 @@ def long_table(rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
-    arms = {own.name: own for own in _arms(column, explainers)}
+    arms = {own.name: own for own in arms_of(column, explainers)}
     left_out: dict[str, tuple[str, str]] = {}
     rows: list[Row] = []
     about = column.about
@@ -60,7 +62,7 @@ def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner
                 continue
             left_out |= {name: _status(arms[name], task.shows, why, True) for name, why in result.failures.items()}
             report = "" if folder is None or out is None else (folder.relative_to(out) / REPORT).as_posix()
-            rows = [row | {"report": report} for row in _rows_of(result)]
+            rows = [row | {"report": report} for row in _rows_of(result, column)]
             break
     except SimEvalsError as error:
         left_out = dict.fromkeys(arms, ("failed", str(error))) | left_out
@@ -71,7 +73,7 @@ def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner
     return [{**about, "seed": seed, "source": "this run"} | row for row in rows]
 
 
-def _arms(column: Column, explainers: Sequence[Any]) -> list[Plugin]:
+def arms_of(column: Column, explainers: Sequence[Any]) -> list[Plugin]:
     """A bare name takes the options that the column gives it, or else those of the task's preset."""
     own = {(plugin := registry.resolve("explainer", given)).name: plugin for given in column.explainers}
     given = [own.get(name, name) if isinstance(name, str) else name for name in explainers]
@@ -88,10 +90,10 @@ def _folder(out: Path | None, column: Column, seed: int, identity: str) -> Any:
     return out and out / "studies" / f"{slug}-seed{seed}-{identity[:8]}"
 
 
-def _rows_of(result: Result) -> list[Row]:
+def _rows_of(result: Result, column: Column) -> list[Row]:
     facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
     shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
-    shared |= {"status": "ok", "cases_digest": _cases_digest(result)}
+    shared |= {"status": "ok", "cases_digest": _cases_digest(result, column)}
     kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]
     losses = _log_losses(result)
     return [
@@ -101,11 +103,21 @@ def _rows_of(result: Result) -> list[Row]:
     ]
 
 
-def _cases_digest(result: Result) -> str:
-    """Whole numbers and names only, since a float's last digit may differ between machines."""
-    return hashlib.sha256(
-        result.cases[["row", "label", "group", "fold"]].to_csv(lineterminator="\n").encode()
-    ).hexdigest()[:12]
+def _cases_digest(result: Result, column: Column) -> str:
+    """What must be the same for two runs' methods to be compared.
+
+    SimEvals' version vouches for its own tasks and agents, so there whole numbers and names are enough, and they are
+    the same on every machine. The user's data and code may have been edited, so they count by all that they gave.
+    """
+    text = result.cases[["row", "label", "group", "fold"]].to_csv(lineterminator="\n")
+    if "data" in column.task or not registry.is_built_in("task", column.task["name"]):
+        text += str(Keys().of(result.cases, result.shown.filter(regex=f"^({DATA}|{SCORE})/")))
+    users_agents = [agent["as"] for agent in result.study["agents"] if not registry.is_built_in("agent", agent["name"])]
+    if users_agents:
+        predictions = result.predictions
+        on_baselines = predictions[predictions["agent"].isin(users_agents) & predictions["arm"].isin([DATA, SCORE])]
+        text += str(Keys().of(on_baselines.reset_index(drop=True)))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _log_losses(result: Result) -> pd.Series:

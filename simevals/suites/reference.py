@@ -1,13 +1,18 @@
 """A suite's stored results, against which a new method is placed."""
 
+from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from simevals import registry
+from simevals.cache.keys import Keys
 from simevals.cache.store import write_atomically
-from simevals.engine.record import versions
+from simevals.engine.record import describe_plugin, identity, versions
 from simevals.errors import SimEvalsError, blaming, listing
+from simevals.suites.cells import arms_of
 from simevals.suites.suite import Suite
 
 
@@ -21,7 +26,7 @@ def provenance(suite: Suite) -> dict[str, object]:
 
 def save_reference(suite: Suite, table: pd.DataFrame) -> None:
     stored = table.assign(source="reference", report="")
-    stored.attrs = provenance(suite)
+    stored.attrs = provenance(suite) | {"methods": _method_digests(suite)}
     with blaming(f"Writing {reference_path(suite)}"):
         write_atomically(reference_path(suite), stored.to_parquet)
 
@@ -40,6 +45,38 @@ def read_reference(suite: Suite) -> pd.DataFrame | None:
     if made[2] != version("simevals"):
         raise SimEvalsError(f"The reference was made by SimEvals {made[2]}, and this is {version('simevals')}. {fix}")
     return stored
+
+
+def still_valid(stored: pd.DataFrame, suite: Suite) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The reference's rows that the suite's methods would give again, and the methods that must be run to find out."""
+    now, listed = _method_digests(suite), _by_name(suite)
+    # A reference that has no digests can vouch only for built-ins.
+    built_in = {name: now[name] for name, given in listed.items() if _is_built_in(given)}
+    then = stored.attrs.get("methods", built_in)
+    unchanged = [name for name, digest in now.items() if digest is not None and then.get(name) == digest]
+    outdated = {name: given for name, given in listed.items() if name in set(stored["arm"]) - set(unchanged)}
+    return stored[(stored["role"] != "explanation") | stored["arm"].isin(unchanged)], outdated
+
+
+def _by_name(suite: Suite) -> dict[str, Any]:
+    return {registry.resolve("explainer", given).name: given for given in suite.explainers}
+
+
+def _is_built_in(given: Any) -> bool:
+    plugin = registry.resolve("explainer", given)
+    return plugin.installed and registry.is_built_in("explainer", plugin.source)
+
+
+def _method_digests(suite: Suite) -> dict[str, str | None]:
+    """Of each method's options in every column; None for the user's code, unless it declares a version."""
+    arms = defaultdict(list)
+    for column in suite.columns:
+        for arm in arms_of(column, suite.explainers):
+            arms[arm.name].append(arm)
+    return {
+        name: identity({"columns": [*map(describe_plugin, plugins)]}) if Keys().of(plugins) else None
+        for name, plugins in arms.items()
+    }
 
 
 def placed(table: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -44,6 +44,13 @@ def bench(
     stored = reference.read_reference(plan) if explainers is not None and use_reference else None
     chosen = list(plan.explainers if explainers is None else explainers)
     names, folder = _checked(plan, chosen), None if out is None else Path(out)
+    notes: list[str] = []
+    if stored is not None:
+        stored, outdated = reference.still_valid(stored, plan)
+        again = {name: given for name, given in outdated.items() if name not in names}
+        chosen += again.values()
+        if again:
+            notes.append(f"Run again, since the reference cannot show that they are unchanged: {listing(again)}.")
     writing = partial(own_folder, folder or Path(), f"suite {plan.name}: {sorted(names) if explainers else 'all'}")
     if folder is not None:
         with writing():
@@ -51,9 +58,10 @@ def bench(
     with progress_display(progress) as report:
         run = partial(run_study, report=lambda *_: None, jobs=jobs, scheduler=scheduler, cache=cache)
         table = long_table(_all_rows(plan, partial(study_rows, explainers=chosen, run=run, out=folder), report))
-        failed, notes = table[table["status"] == "failed"], list[str]()
+        failed = table[table["status"] == "failed"]
         if stored is not None:
-            table, notes = reference.placed(table, stored)
+            table, on_placing = reference.placed(table, stored)
+            notes += on_placing
             table = long_table(table.to_dict("records"))
         for reason, own in failed.groupby("reason", sort=False):
             notes.append(f"Failed on {listing(own['study'].unique())}: {reason}")

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,19 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from helpers import quick_run
-from lightgbm import LGBMClassifier
-from sklearn.ensemble import RandomForestClassifier
 from typer.testing import CliRunner
 
 import simevals
 from simevals.cache import store
-from simevals.cache.keys import Keys
 from simevals.cli import app
 from simevals.engine import explaining, training
 from simevals.models import fitting
-from simevals_agents.mlp import Mlp
 
 
 @pytest.fixture
@@ -29,12 +25,17 @@ def work(monkeypatch):
     done = []
     for item, plugin in ((explaining.Explaining, "explainer"), (training._Training, "agent")):
 
-        def counted(self, files, compute=item.compute, plugin=plugin):
+        def counted(self, compute=item.compute, plugin=plugin):
             done.append(getattr(self, plugin).name)
-            return compute(self, files)
+            return compute(self)
 
         monkeypatch.setattr(item, "compute", counted)
     return done
+
+
+def forget_whole_results():
+    """Otherwise a repeated study reads no other entry."""
+    shutil.rmtree(store.cache_folder() / "results")
 
 
 def same(first, second):
@@ -47,6 +48,7 @@ def test_adding_an_arm_computes_only_that_arm(table, work, model):
     def facts(cases, context):
         return simevals.NamedValues(pd.DataFrame({"size": pd.cut(cases.age, 3, labels=list("sml")), 7: cases.age / 7}))
 
+    facts.cache_version = 1
     quick_run(table, ["shap", facts], task={"model": model})
     work.clear()
     cached = quick_run(table, ["shap", facts, "random"], task={"model": model})
@@ -58,8 +60,14 @@ def test_highlights_are_kept(work):
     settings = {"task": {"cases": 100}, "explainers": ["contrastive", "shap"], "agents": ["reader"]}
     first = simevals.run("paper-matching", **settings)
     work.clear()
-    same(simevals.run("paper-matching", **settings), first)
+    whole = simevals.run("paper-matching", **settings)
+    forget_whole_results()
+    rebuilt = simevals.run("paper-matching", **settings)
     assert not work
+    for again in (whole, rebuilt):
+        same(again, first)
+        assert again.identity == first.identity
+        assert type(again.shown["shap/candidate 1"][0]) is type(first.shown["shap/candidate 1"][0])
 
 
 @pytest.mark.parametrize("model", ["lightgbm", "random-forest", "mlp"])
@@ -67,83 +75,13 @@ def test_a_slow_model_is_kept_without_a_pickle(table, work, monkeypatch, model):
     monkeypatch.setattr(fitting, "_WORTH_KEEPING", 0)
     first = quick_run(table, [{"name": "lime", "samples": 50}], task={"model": model})
     work.clear()
+    forget_whole_results()
     monkeypatch.setattr(fitting, "perf_counter", None)  # a second fit would fail
     same(quick_run(table, [{"name": "lime", "samples": 50}], task={"model": model}), first)
     assert not work
     for path in store.cache_folder().glob("*/*"):
         with np.load(path, allow_pickle=False) as archive:
             assert all(array.dtype != object for array in archive.values())
-
-
-@pytest.mark.parametrize(
-    ("file", "old", "new"),
-    [
-        ("mine.py", "* 1.0", "* 2.0"),
-        ("mine.py", "SCALE = 1", "SCALE = 2"),
-        ("mine.py", "return 1 #", "return 2 #"),
-        ("level.txt", "1", "2"),
-        ("beside.py", "1", "2"),
-    ],
-)
-def test_an_edit_is_never_served_stale(table, work, monkeypatch, file, old, new):
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    Path("level.txt").write_text("1")
-    Path("beside.py").write_text("FACTOR = 1\n")
-    Path("mine.py").write_text(
-        "from pathlib import Path\nSCALE = 1\nclass Helper:\n    def get(self):\n        return 1 #\n"
-        "def mine(cases, context):\n    import beside\n    level = int(Path('level').with_suffix('.txt').read_text())\n"
-        "    return cases.notna() * 1.0 * SCALE * Helper().get() * level * beside.FACTOR\n"
-    )
-
-    def weight():
-        sys.modules.pop("beside", None)  # as in a new process
-        return quick_run(table, ["mine.py:mine"]).shown["mine/age"][0]
-
-    assert weight() == weight() == 1 and work.count("mine") == 1
-    Path(file).write_text(Path(file).read_text().replace(old, new))
-    assert weight() == 2
-
-
-def test_keys_follow_content(table, rng):
-    x, y = rng.normal(size=(100, 3)), rng.integers(2, size=100)
-
-    def network(seed):
-        torch.manual_seed(seed)
-        return torch.nn.Linear(3, 1)
-
-    def with_content(seed):
-        class Mine:
-            def content(self):
-                return "the same"
-
-            def __call__(self):
-                return seed
-
-        return Mine()
-
-    def subclassed(seed):
-        class Mine(Mlp):
-            def stages(self, splits, _):
-                return super().stages(splits, seed)
-
-        return Mine()
-
-    makers = [
-        with_content,
-        subclassed,
-        lambda seed: RandomForestClassifier(3, random_state=seed).fit(x, y),
-        lambda seed: LGBMClassifier(verbose=-1).fit(x + seed, y),
-        lambda seed: table.assign(**{"shop type": table["shop type"].mask(table.index == 599 + seed, "kiosk")}),
-        lambda seed: table.astype({"age": [int, float][seed]}),
-        lambda seed: lambda cases: cases * seed,
-        np.random.default_rng,
-        network,
-    ]
-    for make in makers:
-        assert Keys().of(make(0)) == Keys().of(make(0)) != Keys().of(make(1))
-    with open(__file__) as handle:
-        assert Keys().of(handle) is None
 
 
 def test_damaged_entries_and_a_full_disk_only_cost_time(table, monkeypatch):

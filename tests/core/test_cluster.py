@@ -1,13 +1,14 @@
+import os
 from pathlib import Path
 
 import distributed
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import tiny_task
+from helpers import quick_run, tiny_task
 
 import simevals
-from simevals.engine import workers
+from simevals.engine.cluster import _on_worker
 
 
 @pytest.fixture
@@ -44,9 +45,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(cluster, table, tmp
     pd.testing.assert_frame_equal(remote.table, simevals.run("paper-matching", **text).table, check_exact=True)
 
 
+def test_an_explainer_that_kills_its_worker_fails_alone(table):
+    def killer(cases, context):
+        os._exit(1)
+
+    # One worker holds both items, and Dask gives up on both at its first death.
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options, scheduler_kwargs={"allowed_failures": 0}) as cluster:
+        result = quick_run(table, [killer, "random"], scheduler=cluster, cache=False)
+    assert list(result.failures) == ["killer"] and "'killer' killed the worker" in result.failures["killer"]
+    pd.testing.assert_frame_equal(result.predictions, quick_run(table, ["random"]).predictions, check_exact=True)
+
+
 def test_a_worker_with_other_versions_is_refused():
-    with pytest.raises(RuntimeError, match="other versions"):
-        workers._on_worker(None, [], "another installation")
+    with pytest.raises(RuntimeError, match="other versions of 'captum' than"):
+        _on_worker(None, {"captum": "0.1", "absent here": "1"})
 
 
 def test_jobs_limits_every_librarys_threads(table):

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import simevals
 from simevals.cli import app
-from simevals.engine import workers
+from simevals.engine import processes, workers
 from simevals.kinds.observations import Observations
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
@@ -26,10 +26,26 @@ def test_processes_give_the_table_of_one_core(monkeypatch):
 
     task, settings = tiny_task("counterfactual", cases=100), {"agents": ["linear"], "cache": False}
     alone = simevals.run(task, jobs=1, **settings)
-    monkeypatch.setattr(workers, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(processes, "_WORTH_PROCESSES", 0)
     spread = simevals.run(task, jobs=2, explainers=["shap", "lime", where], **settings)
     assert spread.shown["where/process"].nunique() > 1
     pd.testing.assert_frame_equal(alone.predictions, spread.predictions[: len(alone.predictions)], check_exact=True)
+
+
+def test_an_explainer_that_kills_a_process_fails_alone(monkeypatch):
+    here = os.getpid()
+
+    def killer(cases, context):
+        if os.getpid() != here:
+            os._exit(1)
+        return np.ones(cases.shape)
+
+    task, settings = tiny_task("counterfactual"), {"agents": ["linear"], "cache": False}
+    monkeypatch.setattr(processes, "_WORTH_PROCESSES", 0)
+    result = simevals.run(task, jobs=2, explainers=[killer, "random"], **settings)
+    assert list(result.failures) == ["killer"] and "'killer' killed the worker" in result.failures["killer"]
+    alone = simevals.run(task, jobs=1, explainers=["random"], **settings)
+    pd.testing.assert_frame_equal(result.predictions, alone.predictions, check_exact=True)
 
 
 def test_one_fit_serves_all_arms_models_are_let_go_and_a_new_arm_computes_only_itself(monkeypatch):
@@ -70,7 +86,7 @@ def test_an_explainer_that_fails_on_one_episode_loses_only_its_arm():
     ],
 )
 def test_a_misfit_is_refused_before_any_model_is_fitted(task, explainer, reason, offered, monkeypatch):
-    monkeypatch.setattr(workers.Workers, "in_processes", None)
+    monkeypatch.setattr(workers.Workers, "run", None)
     with pytest.raises(simevals.SimEvalsError, match=f"{reason}.*fit the task: .*{offered}") as caught:
         simevals.run(task, explainers=[explainer])
     assert f"'{explainer}'" not in str(caught.value).partition("fit the task")[2]
