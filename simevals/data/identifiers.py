@@ -99,7 +99,8 @@ class _Sample:
     @classmethod
     def of(cls, column: pd.Series) -> "_Sample":
         present = column.dropna()
-        chosen = present.iloc[:: max(len(present) // _SAMPLED_VALUES, 1)].astype(object).infer_objects()
+        rows = np.random.default_rng(0).choice(len(present), min(len(present), _SAMPLED_VALUES), replace=False)
+        chosen = present.iloc[rows].astype(object).infer_objects()
         is_text = column_type(chosen) == "category"
         if column_type(chosen) == "number":
             chosen = chosen.map(int) if _holds_whole_numbers(chosen) else chosen.iloc[:0]
@@ -109,6 +110,10 @@ class _Sample:
     @property
     def distinct(self) -> int:
         return len(set(self.values))
+
+    def varies(self, least: int = _VARIED) -> bool:
+        """It has that many distinct values or, in a column that is nearly empty, repeats none."""
+        return self.distinct >= least or 0 < self.distinct == len(self.values)
 
     def share(self, fits: Callable[[str], object]) -> float:
         return sum(bool(fits(value)) for value in self.values) / len(self.values)
@@ -121,7 +126,10 @@ def identifying_columns(frame: pd.DataFrame) -> dict[Hashable, str]:
     """The columns that could identify a person, each with what it seems to hold."""
     found = {}
     for name, column in frame.items():
-        if not _may_identify(column) or (sample := _Sample.of(column)).distinct < 3:
+        if not _may_identify(column):
+            continue
+        sample = _Sample.of(column)
+        if not sample.varies(least=3):  # a flag
             continue
         for content, rule in _RULES.items():
             if rule(sample):
@@ -147,7 +155,7 @@ def _holds_names(sample: _Sample) -> bool:
         return False
     if _NAME_HEADER.search(sample.header):
         return True
-    if _POSSIBLE_NAME_HEADER.search(sample.header) and sample.distinct >= _VARIED and not sample.has_digits(1):
+    if _POSSIBLE_NAME_HEADER.search(sample.header) and sample.varies() and not sample.has_digits(1):
         return True
     if _NAMED_AFTER_PEOPLE.search(sample.header):
         return False
@@ -171,7 +179,7 @@ def _is_more_than_a_year(value: str) -> bool:
 
 
 def _holds_emails(sample: _Sample) -> bool:
-    if _EMAIL_HEADER.search(sample.header) and sample.is_text and sample.distinct >= _MIN_IDS:
+    if _EMAIL_HEADER.search(sample.header) and sample.is_text and sample.varies(least=_MIN_IDS):
         return True
     return sample.share(_EMAIL.search) >= 0.1
 
@@ -183,7 +191,7 @@ def _holds_phone_numbers(sample: _Sample) -> bool:
 
 
 def _holds_addresses(sample: _Sample) -> bool:
-    if _ADDRESS_HEADER.search(sample.header) and sample.is_text and sample.distinct >= _VARIED:
+    if _ADDRESS_HEADER.search(sample.header) and sample.is_text and sample.varies():
         return True
     return sample.share(_ADDRESS.search) >= 0.3
 
@@ -191,7 +199,7 @@ def _holds_addresses(sample: _Sample) -> bool:
 def _holds_personal_numbers(sample: _Sample) -> bool:
     # Short numbers are counts or codes, as in `card_num` from 0 to 9.
     are_codes = sample.has_digits(1) if sample.is_text else sample.has_digits(3)
-    if _NUMBER_HEADER.search(sample.header) and sample.distinct >= _VARIED and are_codes:
+    if _NUMBER_HEADER.search(sample.header) and sample.varies() and are_codes:
         return True
     return sample.share(_OFFICIAL_NUMBER.search) >= 0.3 or sample.share(_is_card_number) >= 0.9
 

@@ -50,6 +50,7 @@ def replacing_files(folder: Path) -> Iterator[Path]:
         earlier = _written_files(folder)
         new = {path.name: _digest(path) for path in sorted(Path(draft).iterdir())}
         present = {name: _digest(folder / name) for name in [*new, *earlier] if _holds(folder, name)}
+        # Without a list, only the folder's mark can say whose its files are.
         for name, digest in present.items():
             if earlier and name in new and digest not in (earlier.get(name), new[name]):
                 raise SimEvalsError(

@@ -86,7 +86,10 @@ def shown_identifiers(result: "Result", arms: list[str]) -> dict[Hashable, str]:
     found: dict[Hashable, str] = {}
     for panel in panels:
         for table in _tables_of_values(panel):
-            found |= identifying_columns(table)
+            for name, content in identifying_columns(table).items():
+                # An explanation's `name` may well be that of a feature.
+                if not table[name].dropna().astype(str).isin(shown["data"].data.names).all():
+                    found[name] = content
     return {name: content for name, content in found.items() if plain(name) not in kept}
 
 

@@ -52,6 +52,7 @@ IDENTIFYING = {
     "x5": numbered("{} Old Mill Road, Springfield", 1),
     "x6": numbered("000-12-{:04}"),
     "x7": [4111111111111111, 5555555555554444, 378282246310005],
+    "vr_case_number": ["A1", "A2", *[None] * 98],
     "x8": numbered("GB00TEST60161331{:06}"),
     **dict.fromkeys(["c_case_number", "Case #", "passport", "MRN"], numbered("A{}")),
     **dict.fromkeys(["ssn", "AccountNo", "national_id", "customerID"], range(100200, 100225)),
@@ -151,3 +152,9 @@ def test_names_from_a_generator_or_an_explanation_are_not_published(table, rng):
         assert "The gallery is left out" in page and not any(name in page for name in LAST)
         with pytest.raises(simevals.SimEvalsError, match=r"would publish .* 'last'"):
             simevals.export(result, arms=["random"], **SMALL_SITE)
+
+
+def test_an_explanation_may_name_features(table, rng):
+    top = pd.DataFrame({"name": rng.choice(["amount", "age", "distance"], len(table))})
+    result = simevals.evaluate(table, "fraud", {"top": top}, agents=["linear"])
+    assert simevals.export(result, **SMALL_SITE).arms == ["data", "top"]
