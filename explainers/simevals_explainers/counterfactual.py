@@ -1,3 +1,4 @@
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,12 +11,14 @@ from simevals.data.columns import Column, find_column, plain
 from simevals.fit import explains
 from simevals.kinds.counterfactuals import Counterfactuals
 from simevals.kinds.panel import as_text
-from simevals.models.mixing import Mixer
-from simevals.models.model import Model
-from simevals_explainers.deciding import decision_threshold
+from simevals_explainers.changes import Changes
+from simevals_explainers.deciding import Decider, decider_for
+from simevals_explainers.variables import Variable, variables_of
 
 _CELLS_AT_ONCE = 2**21
 _KEPT = -1
+_USUAL_CATEGORIES = 64
+_THOROUGH_POINTS = 1000
 
 
 @explains("tables", needs=("model",))
@@ -24,112 +27,173 @@ class Counterfactual:
     """A few small changes, to values seen in training, that turn the model's decision."""
 
     changes: PositiveInt = 4
-    points: Annotated[int, Field(ge=2, le=64)] = 16  # values tried for each feature
+    points: Annotated[int, Field(ge=2, le=64)] = 16  # values of each number that are tried first
     immutable: list[str | int] | None = None  # besides those that the task names
     threshold: float | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Counterfactuals:
-        model, domain = context.require_model(), context.domain
-        declared = {plain(name) for name in (*domain.immutable, *domain.protected)}
-        fixed = [name for name in cases.columns if plain(name) in declared]
-        fixed += [find_column(cases.columns, name, "immutable") for name in self.immutable or ()]
-        search = _Search(model, cases, context.require_train(), self.points, fixed)
-        threshold = decision_threshold(self.threshold, cases, context)
-        size = _CELLS_AT_ONCE // (len(model.columns) * self.points) + 1
-        runs = np.split(np.arange(len(cases)), np.arange(size, len(cases), size))
-        chosen = np.concatenate([search.run(own, threshold, self.changes) for own in runs])
-        method = f"greedy counterfactual search, at most {self.changes} changes, threshold {threshold:g}"
-        return search.statements(chosen, cases, method)
+        model, train = context.require_model(), context.require_train()
+        decider, variables = decider_for(self.threshold, cases, context), variables_of(model, cases, train)
+        fixed = self._fixed_columns(cases, context)
+        free = {variable: variable.values(train) for variable in variables if fixed.isdisjoint(variable.columns)}
+
+        def candidates(points: int, categories: int | None) -> list[np.ndarray]:
+            nothing = np.empty(0, dtype=int)
+            return [
+                _candidates(free[variable], points, categories) if variable in free else nothing
+                for variable in variables
+            ]
+
+        usual = candidates(self.points, _USUAL_CATEGORIES)
+        donors = _Search(decider, cases, train, variables, usual, self.points).run(self.changes)
+        # "None found" must not be said of a case that a single change turns, so those get a finer search.
+        unturned = np.flatnonzero((donors == _KEPT).all(axis=1))
+        if len(unturned):
+            thorough = candidates(_THOROUGH_POINTS, None)
+            typical_count = int(np.median([len(positions) for positions in thorough]))
+            donors[unturned] = _Search(decider, cases.iloc[unturned], train, variables, thorough, typical_count).run(1)
+
+        texts, distances = _statements(donors, cases, train, variables)
+        method = f"greedy counterfactual search, at most {self.changes} changes, {decider.description}"
+        return Counterfactuals.of(
+            cases.index, list(cases.columns), texts, distances, method, threshold=decider.imposed_threshold
+        )
+
+    def _fixed_columns(self, cases: pd.DataFrame, context: Context) -> set[Hashable]:
+        declared = {plain(name) for name in (*context.domain.immutable, *context.domain.protected)}
+        fixed = {name for name in cases.columns if plain(name) in declared}
+        return fixed | {find_column(cases.columns, name, "immutable") for name in self.immutable or ()}
 
 
 class _Search:
-    """Each case's state is, for each feature, a position in the grid or _KEPT."""
+    """A case's state is, for each variable, one of the `Changes` or _KEPT."""
 
-    def __init__(self, model: Model, cases: pd.DataFrame, train: pd.DataFrame, points: int, fixed: list) -> None:
-        self._model, self._cases = model, cases[model.columns]
-        self._grid = pd.DataFrame({name: _candidates(train[name], points) for name in model.columns})
-        self._free = np.array([name not in fixed for name in model.columns])
-        rows = model.stack(self._cases, self._grid)
-        columns = [Column.of(values) for _, values in rows.items()]
-        codes = np.column_stack([own.codes(rows[own.name]) for own in columns])
-        self._codes, self._grid_codes = codes[: len(cases)], codes[len(cases) :].T
-        self._ordered = np.array([own.type != "category" for own in columns])
-        self._spread = np.array([pd.Series(own.codes(train[own.name])).std() for own in columns])
-        self._mixer = Mixer(model, rows)
+    def __init__(
+        self,
+        decider: Decider,
+        cases: pd.DataFrame,
+        train: pd.DataFrame,
+        variables: Sequence[Variable],
+        donors: Sequence[np.ndarray],
+        usual_count: int,
+    ) -> None:
+        self._decider, self._held = decider, decider.decisions(cases)
+        self._donors = np.concatenate(donors)
+        tried = {
+            variable: pd.DataFrame(variable.taken(train, positions), copy=False)
+            for variable, positions in zip(variables, donors, strict=True)
+        }
+        self._changes = Changes(decider.model, cases, variables, tried, usual_count)
+        case_codes, tried_codes, spreads = [], [], []
+        for variable, positions in zip(variables, donors, strict=True):
+            values = variable.values(train)
+            column = Column.of(values)
+            train_codes = column.codes(values)
+            case_codes.append(column.codes(variable.values(cases)))
+            tried_codes.append(train_codes[positions])
+            has_size = column.type != "category" and len(positions) > 1
+            spreads.append(np.nanstd(train_codes, ddof=1) if has_size else np.nan)
+        self._case_codes, self._tried_codes = np.column_stack(case_codes), np.concatenate(tried_codes)
+        self._spreads = np.array(spreads)[self._changes.variable]
 
-    def run(self, cases: np.ndarray, threshold: float, most: int) -> np.ndarray:
-        costs, state = self._costs(cases), np.full((len(cases), len(self._free)), _KEPT)
-        side = self._mixer.whole(cases) > threshold
+    def run(self, most_changes: int) -> np.ndarray:
+        """(cases, variables): the training row whose value each variable takes, or _KEPT."""
+        states = np.full(self._case_codes.shape, _KEPT)
+        if not len(self._changes):
+            return states
+        size = _CELLS_AT_ONCE // len(self._changes) + 1
+        for first in range(0, len(states), size):
+            cases = np.arange(first, min(first + size, len(states)))
+            costs = self._costs(cases)
+            states[cases] = self._taken_back(cases, self._turned(cases, costs, most_changes), costs)
+        return np.where(states == _KEPT, _KEPT, self._donors[states])
 
-        def progress(outputs: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            own = side[among].reshape(-1, *[1] * (outputs.ndim - 1))
-            return np.where(own, -outputs, outputs), (outputs > threshold) != own
-
-        # Take the cheapest change that turns the decision or, if none does, the one that comes closest.
-        searching, found = np.arange(len(cases)), np.zeros(len(cases), dtype=bool)
-        for _ in range(min(most, self._free.sum())):
-            closeness, turns = progress(self._varied(cases[searching], state[searching]), searching)
-            price = np.where((state[searching] == _KEPT)[..., None], costs[searching], np.inf)
-            turns &= price < np.inf
-            done = turns.sum(axis=(1, 2)) > 0
-            worth = np.where(done[:, None, None], np.where(turns, -price, -np.inf), closeness - 1e-12 * price)
-            feature, point = np.divmod(worth.reshape(len(searching), -1).argmax(axis=1), price.shape[2])
-            possible = np.isfinite(price[np.arange(len(searching)), feature, point])
-            state[searching[possible], feature[possible]], found[searching[done]] = point[possible], True
-            if not len(searching := searching[~done & possible]):
+    def _turned(self, cases: np.ndarray, costs: np.ndarray, most_changes: int) -> np.ndarray:
+        """Take the cheapest change that turns the decision or, if none does, the one that comes closest."""
+        states = np.full((len(cases), self._case_codes.shape[1]), _KEPT)
+        searching, is_found = np.arange(len(cases)), np.zeros(len(cases), dtype=bool)
+        for _ in range(most_changes):
+            cost = costs[searching]
+            is_open = (states[searching] == _KEPT)[:, self._changes.variable] & np.isfinite(cost)
+            picks, held = self._picks(cases[searching], states[searching]), self._held[cases[searching]]
+            turns, nearness = self._decider.after_changes(self._changes, picks, held, is_open)
+            cheapest = np.where(turns, cost, np.inf).argmin(axis=1)
+            nearest = np.where(is_open, nearness - 1e-12 * cost, -np.inf).argmax(axis=1)
+            is_turned, can_move = turns.any(axis=1), is_open.any(axis=1)
+            chosen = np.where(is_turned, cheapest, nearest)[can_move]
+            states[searching[can_move], self._changes.variable[chosen]] = chosen
+            is_found[searching[is_turned]] = True
+            searching = searching[can_move & ~is_turned]
+            if not len(searching):
                 break
-        state[~found] = _KEPT
+        states[~is_found] = _KEPT
+        return states
 
-        # Earlier changes went as far as they could. Undo each, or take back as much of it as the decision allows.
-        changed = state != _KEPT
-        several, order = changed.sum(axis=1) * (changed.sum(axis=1) > 1), np.argsort(~changed, axis=1, kind="stable")
-        for turn in range(several.max()):
-            among = np.flatnonzero(several > turn)
-            feature, options = order[among, turn], np.r_[_KEPT, np.arange(costs.shape[2])]
-            trials = np.repeat(state[among, None], len(options), axis=1)
-            trials[np.arange(len(among)), :, feature] = options
-            outputs = self._mixer(self._picks(cases[among, None], trials).reshape(-1, state.shape[1]))
-            turns = progress(outputs.reshape(len(among), -1), among)[1]
-            price = np.pad(costs[among, feature], ((0, 0), (1, 0)))
-            state[among, feature] = options[np.where(turns, price, np.inf).argmin(axis=1)]
-        return state
-
-    def statements(self, state: np.ndarray, cases: pd.DataFrame, method: str) -> Counterfactuals:
-        texts, changes = np.full(cases.shape, None), np.full((*cases.shape, 1), np.nan)
-        for place, name in enumerate(self._model.columns):
-            changed, column = np.flatnonzero(state[:, place] != _KEPT), cases.columns.get_loc(name)
-            points = state[changed, place]
-            texts[changed, column] = np.array([as_text(value) for value in self._grid[name]], dtype=object)[points]
-            if self._ordered[place]:
-                changes[changed, column, 0] = self._grid_codes[place, points] - self._codes[changed, place]
-        return Counterfactuals.of(cases.index, list(cases.columns), texts, changes, method)
+    def _taken_back(self, cases: np.ndarray, states: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """Earlier changes went as far as they could. Undo each, or take back as much of it as the decision allows."""
+        counts = (states != _KEPT).sum(axis=1)
+        changed_first = np.argsort(states == _KEPT, axis=1, kind="stable")
+        for step in range(counts.max() if counts.max() > 1 else 0):
+            among = np.flatnonzero(counts > max(step, 1))
+            variable = changed_first[among, step]
+            # The last column stands for _KEPT, which costs nothing.
+            cost = np.pad(costs[among], ((0, 0), (0, 1)))
+            options = np.append(np.arange(len(self._changes)), _KEPT)
+            is_tried = np.pad(self._changes.variable == variable[:, None], ((0, 0), (0, 1)), constant_values=True)
+            case, option = np.nonzero(is_tried & np.isfinite(cost))
+            trials = states[among[case]]
+            trials[np.arange(len(trials)), variable[case]] = options[option]
+            picks = self._picks(cases[among[case]], trials)
+            decisions = self._decider.on_hybrids(self._changes.mixer, self._changes.rows, picks)
+            turns = np.zeros(cost.shape, dtype=bool)
+            turns[case, option] = decisions != self._held[cases[among[case]]]
+            turns[np.arange(len(among)), states[among, variable]] = True
+            states[among, variable] = options[np.where(turns, cost, np.inf).argmin(axis=1)]
+        return states
 
     def _costs(self, cases: np.ndarray) -> np.ndarray:
-        """(cases, features, points): standard deviations moved, or 1 for another category."""
-        gaps = np.abs(self._grid_codes - self._codes[cases, :, None])
-        costs = np.where(self._ordered[:, None], gaps / np.fmax(self._spread, 1e-300)[:, None], 1.0)
-        allowed = self._free[:, None] & (gaps != 0) & ~np.isnan(self._grid_codes)
-        return np.where(allowed, np.nan_to_num(costs, nan=1.0), np.inf)
+        """(cases, changes): standard deviations moved, 1 for another category, and infinite for no change at all."""
+        gaps = np.abs(self._tried_codes - self._case_codes[cases][:, self._changes.variable])
+        costs = gaps / self._spreads
+        costs[np.isnan(costs)] = 1.0
+        costs[gaps == 0] = np.inf
+        return costs
 
-    def _picks(self, cases: np.ndarray, state: np.ndarray) -> np.ndarray:
-        return np.where(state == _KEPT, cases[..., None], len(self._cases) + state)
-
-    def _varied(self, cases: np.ndarray, state: np.ndarray) -> np.ndarray:
-        return self._mixer.varied(self._picks(cases, state), len(self._cases) + np.arange(len(self._grid)))
+    def _picks(self, cases: np.ndarray, states: np.ndarray) -> np.ndarray:
+        by_column = states[:, self._changes.variable_of_column]
+        return np.where(by_column == _KEPT, cases[:, None], self._changes.row[by_column])
 
 
-def _candidates(values: pd.Series, points: int) -> pd.api.extensions.ExtensionArray:
-    """The commonest categories; or numbers that occur, at even steps of rank and of size, and so out to the ends."""
+def _candidates(values: pd.Series, points: int, categories: int | None) -> np.ndarray:
+    """Rows with the commonest categories; or with numbers at even steps of rank and of size, and so out to the ends."""
     column = Column.of(values)
     codes = column.codes(values)
     known = np.flatnonzero(~np.isnan(codes))
     distinct, first, counts = np.unique(codes[known], return_index=True, return_counts=True)
-    if not len(known):
-        return values.array.take([0] * points)
-    if column.type == "category" or len(distinct) <= points:
-        kept = np.argsort(-counts, kind="stable")[:points]
+    if column.type == "category":
+        kept = np.argsort(-counts, kind="stable")[:categories]
+    elif len(distinct) <= points:
+        kept = np.argsort(-counts, kind="stable")
     else:
         by_rank = np.searchsorted(np.cumsum(counts), np.linspace(0, len(known), points // 2 + 2)[1:-1])
         by_size = np.searchsorted(distinct, np.linspace(distinct[0], distinct[-1], points - points // 2))
         kept = np.unique(np.r_[by_rank, by_size].clip(max=len(distinct) - 1))
-    return values.array.take(known[first[np.resize(kept, points)]])
+    return known[first[kept]]
+
+
+def _statements(
+    donors: np.ndarray, cases: pd.DataFrame, train: pd.DataFrame, variables: Sequence[Variable]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each case and column, the new value as text and how far a number or a date moves."""
+    texts, distances = np.full(cases.shape, None), np.full((*cases.shape, 1), np.nan)
+    for variable, donor in zip(variables, donors.T, strict=True):
+        changed = np.flatnonzero(donor != _KEPT)
+        for name in variable.columns if len(changed) else ():
+            before, after = cases[name].iloc[changed], train[name].iloc[donor[changed]]
+            column, place = Column.of(after), cases.columns.get_loc(name)
+            distance = column.codes(after) - column.codes(before)
+            differs = distance != 0  # most columns of a set stay off
+            texts[changed[differs], place] = [as_text(value) for value in after.array[differs]]
+            if column.type != "category":
+                distances[changed[differs], place, 0] = distance[differs]
+    return texts, distances

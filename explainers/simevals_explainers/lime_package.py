@@ -1,5 +1,8 @@
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -7,9 +10,19 @@ from lime.lime_tabular import LimeTabularExplainer
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.data.columns import column_type
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
-from simevals_explainers.as_numbers import NumericView
+from simevals.models.model import Model
+from simevals_explainers.lime.bins import Bins
+from simevals_explainers.variables import (
+    Variable,
+    is_discrete,
+    rounded_at_random,
+    variables_of,
+    weights_on_columns,
+    within_bounds,
+)
 
 
 @explains("tables", needs=("model",))
@@ -23,22 +36,75 @@ class LimePackage:
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = context.require_model()
-        view = NumericView(model, cases, context.require_train())
+        rows, train = cases[model.columns], context.require_train()[model.columns]
+        variables = variables_of(model, rows, train)
+        inputs = [_input_for(variable, train, rows, self.bins) for variable in variables]
         explainer = LimeTabularExplainer(
-            view.train,
+            np.column_stack([one.train for one in inputs]),
             mode="regression",
-            categorical_features=view.coded,
+            categorical_features=[place for place, one in enumerate(inputs) if isinstance(one, _BinInput)],
             discretize_continuous=self.bins,
             random_state=int(context.rng.integers(2**31)),
         )
-        values = np.zeros(view.cases.shape)
-        for row, weights in zip(view.cases, values, strict=True):
+        weights = np.zeros((len(rows), len(variables)))
+        for case, numbers in enumerate(np.column_stack([one.cases for one in inputs])):
+            output = partial(_outputs, model, inputs, rows.iloc[[case]], context.rng)
             explanation = explainer.explain_instance(
-                row, view.output, num_features=self.features, num_samples=self.samples
+                numbers, output, num_features=self.features, num_samples=self.samples
             )
             for feature, weight in explanation.local_exp[1]:
-                weights[feature] = weight
-        method = f"lime {version('lime')}, {self.samples:,} samples, {self.features} features" + ", unbinned" * (
-            not self.bins
-        )
-        return Attribution(pd.DataFrame(values, cases.index, model.columns), scale=model.scale(cases), method=method)
+                weights[case, feature] = weight
+        method = f"lime {version('lime')}, {self.samples:,} samples, {self.features} features"
+        method += "" if self.bins else ", unbinned"
+        return Attribution(weights_on_columns(weights, variables, rows), scale=model.scale(cases), method=method)
+
+
+class _NumberInput:
+    """A column that the package perturbs as a number."""
+
+    def __init__(self, train: pd.Series, cases: pd.Series) -> None:
+        self.train, self.cases = train.to_numpy(dtype=float), cases.to_numpy(dtype=float)
+        self._values, self._is_discrete = train, is_discrete(self.train)
+        self._distinct, self._first = np.unique(self.train, return_index=True)
+
+    def columns(self, made_up: np.ndarray, rng: np.random.Generator) -> dict[Hashable, Any]:
+        if not self._is_discrete:
+            return {self._values.name: within_bounds(made_up, self._distinct)}
+        places = rounded_at_random(made_up, self._distinct, rng.random(len(made_up)))
+        return {self._values.name: self._values.array.take(self._first[places])}
+
+
+class _BinInput:
+    """The package draws a bin as it would a category, and the model gets a training value from that bin."""
+
+    def __init__(self, variable: Variable, train: pd.DataFrame, cases: pd.DataFrame) -> None:
+        bins = Bins(variable, train)
+        self.train, self.cases = bins.of_train.astype(float), bins.of(cases).astype(float)
+        self._variable, self._rows, self._by_bin = variable, train, np.argsort(self.train, kind="stable")
+        self._ordered = self.train[self._by_bin]
+
+    def columns(self, made_up: np.ndarray, rng: np.random.Generator) -> dict[Hashable, Any]:
+        first, stop = np.searchsorted(self._ordered, made_up), np.searchsorted(self._ordered, made_up, "right")
+        return self._variable.taken(self._rows, self._by_bin[rng.integers(first, stop)])
+
+
+def _input_for(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame, bins: bool) -> _NumberInput | _BinInput:
+    in_train, of_cases = variable.values(train), variable.values(cases)
+    is_complete_number = column_type(in_train) == "number" and not (in_train.hasnans or of_cases.hasnans)
+    if is_complete_number and not (bins and is_discrete(in_train.to_numpy(dtype=float))):
+        return _NumberInput(in_train, of_cases)
+    return _BinInput(variable, train, cases)
+
+
+def _outputs(
+    model: Model,
+    inputs: list[_NumberInput | _BinInput],
+    case: pd.DataFrame,
+    rng: np.random.Generator,
+    samples: np.ndarray,
+) -> np.ndarray:
+    """The package's first sample is the case itself."""
+    columns = {}
+    for one, made_up in zip(inputs, samples[1:].T, strict=True):
+        columns |= one.columns(made_up, rng)
+    return model.output(model.stack(case, pd.DataFrame(columns)))

@@ -6,11 +6,13 @@ from simevals.kinds.statements import Statements
 
 
 class Counterfactuals(Statements):
-    """The text is the new value, and `change` is how far a number moves. No change means that none was found."""
+    """The text is the new value, and `change` is how far a number moves. A case may have none, or have it withheld."""
 
     measures = ("change",)
 
     def draw(self, case: int) -> list[tuple[str, str]]:
+        if self.withheld[case]:
+            return [("changes", "not shown, as they involve something hidden")]
         lines = []
         for name, text in self.statements(case):
             change = self.values[f"{name}/change"].iloc[case]

@@ -8,16 +8,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Feature, Panel, mean_of_known, round_significant
+from simevals.kinds.panel import Feature, Panel, as_text, mean_of_known, round_significant
 from simevals.study import View
+
+MISSING = as_text(None)
 
 
 @dataclass(frozen=True, eq=False)
 class Curves(Panel):
-    """Every case shows the same `plots`, each with the same `lines`. NaN is a point that is not drawn.
+    """Every case shows the same `plots`, each with the same `lines`. A point with no height is not drawn.
 
     A plot's last point is not on its grid: it marks the case's own value. On an axis with `levels`, x is a position
-    among those names.
+    among those names. On any other, a point with a height and no x is for a missing value.
     """
 
     plots: list[Hashable]
@@ -49,6 +51,13 @@ class Curves(Panel):
     def heights(self) -> np.ndarray:
         return self._cells()[:, :, 1:]
 
+    @property
+    def is_marked(self) -> np.ndarray:
+        """(cases, plots): whether the case's own value has a place on the plot."""
+        has_levels = np.array([bool(self.levels.get(str(name))) for name in self.plots], dtype=bool)
+        has_place = ~np.isnan(self.x[..., -1]) | ~has_levels
+        return has_place & ~np.isnan(self.heights[..., -1]).all(axis=-1)
+
     def limited(self, view: View) -> Self:
         """`top_k` keeps the plots that vary most."""
         hidden = view.hidden_among(self.plots)
@@ -71,17 +80,16 @@ class Curves(Panel):
             if len(self.lines) > 1:
                 measures += [mean_of_known(_span(grid, 1)), mean_of_known(_span(shape, 1))]
             features.append(Feature(~np.isnan(x).all(axis=1), name, indicator=True))
-            features += [Feature(column, name) for own in measures for column in own.reshape(len(x), -1).T]
+            features += [Feature(column, name) for measure in measures for column in measure.reshape(len(x), -1).T]
         return features
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         one, lines = self.take(np.array([case])), []
         for name, x, heights in zip(self.plots, one.x[0, :, :-1], one.heights[0, :, :, :-1], strict=True):
             levels = self.levels.get(str(name))
-            for line, own in zip(self.lines, heights, strict=True):
-                if len(drawn := np.flatnonzero(~np.isnan(own))):
-                    drawn = drawn if levels else drawn[sorted({0, len(drawn) // 2, len(drawn) - 1})]
-                    points = [f"{own[k]:g} at {levels[int(x[k])] if levels else format(x[k], '.4g')}" for k in drawn]
+            for line, line_heights in zip(self.lines, heights, strict=True):
+                points = _points_as_text(x, line_heights, levels)
+                if points:
                     lines.append((f"{name} ({line})" if len(self.lines) > 1 else str(name), ", ".join(points)))
         return lines
 
@@ -102,18 +110,19 @@ class Curves(Panel):
     def followed_by(self, others: Sequence[Self]) -> Self:
         """Episodes may have met different categories, and so have other lines and axes."""
         every = [self, *others]
-        if all((own.lines, own.levels) == (self.lines, self.levels) for own in others):
+        if all((other.lines, other.levels, other._width) == (self.lines, self.levels, self._width) for other in others):
             return super().followed_by(others)
-        lines = list(dict.fromkeys(line for own in every for line in own.lines))
+        lines = list(dict.fromkeys(line for curves in every for line in curves.lines))
         levels = {
-            name: list(dict.fromkeys(level for own in every for level in own.levels.get(name, [])))
-            for name in self.levels
+            name: list(dict.fromkeys(level for curves in every for level in curves.levels.get(name, [])))
+            for name in dict.fromkeys(name for curves in every for name in curves.levels)
         }
-        first, *rest = (own._with_axes(lines, levels) for own in every)
+        width = max(curves._width for curves in every)
+        first, *rest = (curves._with_axes(lines, levels, width) for curves in every)
         return first.followed_by(rest)
 
-    def _with_axes(self, lines: list[str], levels: dict[str, list[str]]) -> Self:
-        old = self._cells()
+    def _with_axes(self, lines: list[str], levels: dict[str, list[str]], width: int) -> Self:
+        old = np.insert(self._cells(), [self._width - 1] * (width - self._width), np.nan, axis=3)
         cells = np.full((*old.shape[:2], 1 + len(lines), old.shape[3]), np.nan)
         cells[:, :, [0, *(1 + lines.index(line) for line in self.lines)]] = old
         for place, name in enumerate(map(str, self.plots)):
@@ -123,12 +132,29 @@ class Curves(Panel):
                 cells[:, place, 0] = np.where(np.isnan(x), np.nan, np.interp(x, np.arange(len(moved)), moved))
         return replace(self, values=_frame(cells, self.values.index, self.plots, lines), lines=lines, levels=levels)
 
+    @property
+    def _width(self) -> int:
+        """The points of a line, with the case's own."""
+        return self.values.shape[1] // max(len(self.plots) * (1 + len(self.lines)), 1) or 2
+
     def _cells(self) -> np.ndarray:
-        points = self.values.shape[1] // max(len(self.plots) * (1 + len(self.lines)), 1) or 2
-        return self.values.to_numpy(dtype=float).reshape(len(self.values), len(self.plots), 1 + len(self.lines), points)
+        shape = (len(self.values), len(self.plots), 1 + len(self.lines), self._width)
+        return self.values.to_numpy(dtype=float).reshape(shape)
 
     def _variation(self) -> np.ndarray:
         return np.nan_to_num(_span(self.heights[..., :-1], (2, 3)))
+
+
+def _points_as_text(x: np.ndarray, heights: np.ndarray, levels: list[str] | None) -> list[str]:
+    """Every level; or a quantity's two ends, its middle and its missing value."""
+    drawn = np.flatnonzero(~np.isnan(heights))
+    if levels:
+        return [f"{heights[point]:g} at {levels[int(x[point])]}" for point in drawn]
+    placed, missing = drawn[~np.isnan(x[drawn])], drawn[np.isnan(x[drawn])]
+    if len(placed):
+        placed = placed[sorted({0, len(placed) // 2, len(placed) - 1})]
+    texts = [f"{heights[point]:g} at {x[point]:.4g}" for point in placed]
+    return texts + [f"{heights[point]:g} at {MISSING}" for point in missing]
 
 
 def _span(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
+
 from simevals.kinds.panel import Feature, round_significant
 from simevals.kinds.statements import Statements
 from simevals.study import View
@@ -17,16 +19,24 @@ class Rules(Statements):
 
     def limited(self, view: View) -> Self:
         shown = super().limited(view)
-        rounded = {name: round_significant(shown.values[name].to_numpy(), view.digits) for name in _OVERALL}
+        rounded = {name: _rounded_share(shown.values[name].to_numpy(), view.digits) for name in _OVERALL}
         return replace(shown, values=shown.values.assign(**rounded))
 
     def encode(self) -> list[Feature]:
         return [*super().encode(), *(Feature(self.values[name].to_numpy()) for name in _OVERALL)]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
+        if self.withheld[case]:
+            return [("rule", "not shown, as it involves something hidden")]
         precision, coverage = (self.values[name].iloc[case] for name in _OVERALL)
         return [
             *(self.statements(case) or [("conditions", "none")]),
             ("the model then decides the same", f"{100 * precision:g}% of the time"),
             ("the rule covers", f"{100 * coverage:g}% of past cases"),
         ]
+
+
+def _rounded_share(shares: np.ndarray, digits: int) -> np.ndarray:
+    """100% means always, so nothing less is rounded up to it."""
+    rounded = round_significant(shares, digits)
+    return np.where((shares < 1) & (rounded >= 1), 1 - 10.0**-digits, rounded)

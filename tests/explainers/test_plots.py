@@ -117,3 +117,55 @@ def test_permutation_importance_is_scikit_learns(rows):
     ours = simevals.explain("permutation-importance", model, rows[:3], rows, labels=labels, repeats=50)
     theirs = permutation_importance(model, rows, labels, scoring="neg_brier_score", n_repeats=50, random_state=0)
     np.testing.assert_allclose(ours.values, np.tile(theirs.importances_mean, (3, 1)), atol=0.01)
+
+
+@pytest.mark.parametrize("groups", [7, 30])
+@pytest.mark.parametrize("dtype", [str, "category", float])
+def test_every_case_is_in_one_conditional_line(rng, groups, dtype):
+    group = pd.Series(rng.integers(groups, size=400)).mask(rng.random(400) < 0.1)
+    rows = pd.DataFrame({"x": rng.normal(size=400), "height": group.fillna(-5), "group": group.astype(dtype)})
+    plots = simevals.explain("conditional-pdp", lambda made: made.height, rows, by="group", features=["x"])
+    heights = dict(zip(plots.lines, plots.heights[0, 0, :, 0], strict=True))
+    assert heights.pop("group = (missing)") == -5
+    if groups == 7:
+        assert sorted(heights.values()) == list(range(7))
+    elif dtype is float:
+        assert list(heights) == ["low group", "middle group", "high group"]
+    else:
+        others = heights.pop("group = (others)")
+        assert len(heights) == 12 and others == pytest.approx(group[~group.isin(heights.values())].mean())
+
+
+def test_missing_values_have_a_point_and_mark_their_cases(rng):
+    rows = pd.DataFrame(
+        {"job": rng.choice(list("pq"), 200), "pay": rng.normal(size=200), "day": pd.date_range("2024", periods=200)}
+    ).mask(rng.random((200, 3)) < 0.3)
+    case = pd.DataFrame(index=[0], columns=rows.columns).astype(rows.dtypes)
+    for name in ("pdp", "ice"):
+        plots = simevals.explain(name, lambda made: made.isna() @ np.array([1.0, 2, 4]), case, rows)
+        for (_, text), without in zip(plots.draw(0), (6, 5, 3), strict=True):
+            assert text.startswith(f"{without} at ") and text.endswith(", 7 at (missing)")
+        assert plots.is_marked.all() and (plots.heights[..., -1] == 7).all()
+
+
+@pytest.mark.parametrize("count", [15, 60, 600])
+def test_rare_categories_are_drawn_or_pooled(rng, count):
+    rows = pd.DataFrame({"street": rng.integers(count, size=3000).astype(str)})
+    plots = simevals.explain("pdp", lambda made: made.street.astype(float), rows[:50], rows)
+    heights = dict(zip(plots.levels["street"], plots.heights[0, 0, 0, :-1], strict=True))
+    rest = rows.street[~rows.street.isin(heights)].astype(float)
+    if count == 15:
+        assert rest.empty
+    else:
+        assert heights.pop("(others)") == pytest.approx(rest.mean(), rel=1e-9 if count == 60 else 0.1)
+    assert all(height == float(level) for level, height in heights.items()) and plots.is_marked.all()
+
+
+def test_episodes_with_axes_of_different_lengths_are_joined():
+    first, second = (
+        simevals.explain("ice", lambda made: made.x.fillna(9), pd.DataFrame({"x": values}), points=2)
+        for values in ([1.0, 2.0], [1.0, 2.0, np.nan])
+    )
+    joined = first.followed_by([second])
+    assert (joined.draw(0), joined.draw(2)) == (first.draw(0), second.draw(0))
+    assert joined.heights[:, 0, 0, -1].tolist() == [1, 2, 1, 2, 9]

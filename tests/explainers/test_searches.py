@@ -2,11 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import mixed_table, quick_run
+from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 
 import simevals
 from simevals.cache.entries import Cache
 from simevals.data.labels import Classes
+from simevals.kinds.restoring import observations_of
+from simevals.kinds.rules import Rules
 from simevals.models.fitting import fit_model
+from simevals.report.drawing.cards import screen
+from simevals.study import View
 
 
 @pytest.fixture(params=["lightgbm", "logistic"])
@@ -90,3 +98,92 @@ def test_in_a_study_the_decision_turns_where_the_metric_says(table):
         assert float(result.explainers.method[0].split()[-1]) == pytest.approx(float(threshold), abs=0.05)
         assert result.shown["counterfactual/age/text"].isna().all()
         assert result.slices.query("by == 'subgroup'").slice.nunique() == 4  # its quarters
+
+
+class Cautious(LogisticRegression):
+    def predict(self, rows):
+        return np.where(rows.a > 7, self.classes_[0], super().predict(rows))
+
+
+DECIDERS = {
+    "three classes": (LogisticRegression(), 3),
+    "four classes of trees": (LGBMClassifier(n_estimators=8, verbose=-1, n_jobs=1), 4),
+    "tied votes": (RandomForestClassifier(4, random_state=0), 2),
+    "tied votes of three": (RandomForestClassifier(4, random_state=0), 3),
+    "a tuned threshold": (FixedThresholdClassifier(LogisticRegression(), threshold=0.15), 2),
+    "a rule of its own": (Cautious(), 2),
+}
+
+
+@pytest.fixture(params=DECIDERS)
+def deciding(request, rng):
+    estimator, classes = DECIDERS[request.param]
+    rows = pd.DataFrame({"a": rng.integers(10, size=250), "b": rng.normal(size=250).round(3), "c": rng.random(250)})
+    rows["c"] = rows.c.round(3)
+    labels = pd.qcut(rows.a / 3 + rows.b + rng.normal(size=250), classes, labels=list("zyxw"[:classes])).astype(str)
+    return estimator.fit(rows, labels), rows[:60], rows
+
+
+@pytest.mark.parametrize("changes", [1, 3])
+def test_counterfactuals_agree_with_predict_by_brute_force(deciding, changes):
+    model, rows, train = deciding
+    found = simevals.explain("counterfactual", model, rows, train, changes=changes, points=4, positive="y")
+    before, is_found = model.predict(rows), found.mentioned.any(axis=1)
+    after = found.values.filter(like="/text").set_axis(rows.columns, axis=1).astype(float).fillna(rows)
+    np.testing.assert_array_equal(model.predict(after) != before, is_found)
+    for name in rows:
+        every = rows.loc[rows.index.repeat(len(train))].assign(**{name: np.tile(train[name], len(rows))})
+        can_turn = (model.predict(every).reshape(len(rows), -1) != before[:, None]).any(axis=1)
+        assert is_found[can_turn].all()
+
+
+def test_an_anchors_precision_is_how_often_predict_agrees(deciding, rng):
+    model, rows, train = deciding
+    rules = simevals.explain("anchors", model, rows[:8], train)
+    for case, decision in enumerate(model.predict(rows[:8])):
+        sample, rule = (
+            train.sample(2000, replace=True, random_state=rng).reset_index(drop=True),
+            rules.values.iloc[case],
+        )
+        for name in rows:
+            allowed = train[name][~(train[name] <= rule[f"{name}/above"]) & ~(train[name] > rule[f"{name}/at most"])]
+            sample[name] = sample[name].where(sample[name].isin(allowed), rng.choice(allowed, 2000))
+        assert np.mean(model.predict(sample) == decision) == pytest.approx(rule.precision, abs=0.05)
+
+
+def test_the_one_rare_category_that_turns_the_decision_is_found():
+    train = pd.DataFrame({"street": [f"s{number}" for number in [*range(99), *range(100)]]})
+    found = simevals.explain("counterfactual", lambda rows: (rows.street == "s99") * 1.0, train[:1], train)
+    assert found.statements(0) == [("street", "s99")]
+
+
+@pytest.mark.parametrize("name", ["counterfactual", "anchors"])
+@pytest.mark.parametrize("hidden", [["amount"], ["distance", "shop type"], "all"])
+def test_a_statement_is_shown_whole_or_withheld(fitted, name, hidden):
+    model, rows, train = fitted
+    whole = simevals.explain(name, model, rows[:30], train)
+    shown = whole.limited(View(hidden=hidden))
+    for case in range(30):
+        if any(hidden == "all" or feature in hidden for feature, _ in whole.statements(case)):
+            assert "not shown" in shown.draw(case)[0][1] and shown.values.iloc[case].drop("withheld").isna().all()
+        else:
+            assert shown.draw(case) == whole.limited(View()).draw(case)
+    assert shown.withheld.any() and shown.limited(View(hidden=["age"])).withheld[shown.withheld].all()
+
+
+def test_a_withheld_statement_stays_so_when_the_run_is_opened_again(table, tmp_path):
+    quick_run(table, ["counterfactual", "anchors"], show={"hidden": ["distance"]}).save(tmp_path / "run")
+    arms = observations_of(simevals.load(tmp_path / "run"))
+    for name in ("counterfactual", "anchors"):
+        withheld = arms[name].explanation.withheld
+        hidden_case, shown_case = (
+            screen(arms[name], case, {"0": "no", "1": "yes"})[-1] for case in (withheld.argmax(), withheld.argmin())
+        )
+        assert "not shown" in hidden_case.blocks[0].rows[0][1] and not hidden_case.note
+        assert "score is above 0." in shown_case.note
+
+
+def test_a_rule_that_can_fail_is_never_rounded_to_always():
+    shares = {"precision": np.array([0.96, 1.0]), "coverage": np.array([0.26, 0.26])}
+    rules = Rules.of(pd.RangeIndex(2), ["a"], np.full((2, 1), "is x"), np.full((2, 1, 2), np.nan), overall=shares)
+    assert rules.limited(View(digits=1)).values.precision.tolist() == [0.9, 1]

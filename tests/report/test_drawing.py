@@ -81,3 +81,11 @@ def test_a_kind_from_a_plugin_is_drawn_from_its_lines():
             return [("hunch", "looks odd")]
 
     assert "<dt>hunch</dt><dd>looks odd</dd>" in render("screen.html", cards=explained(Table(ONE), Hunch(ONE)))
+
+
+def test_a_missing_number_is_drawn_apart_from_the_line_and_marks_its_case():
+    cells = np.array([[[[0, 1, np.nan, np.nan], [0, 2, 1, 1]]]])
+    card = explained(Table(ONE), Curves.of(ONE.index, cells, plots=["a"], lines=["c"]))[-1]
+    line, missing, mark = (stroke.points for stroke in card.blocks[0].strokes[-3:])
+    assert missing[0, 0] > line[:, 0].max() and missing[0, 1] == line[:, 1].mean() and mark.tolist() == missing.tolist()
+    assert "missing" in [label.text for label in card.blocks[0].labels] and "black dot" in card.note

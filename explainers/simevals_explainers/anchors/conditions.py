@@ -1,6 +1,6 @@
 """Rules over a table's quartiles and categories, and how often the model keeps its decision under them.
 
-A rule is an array (features, 2): the lowest and highest bin allowed. Every rule is tested on the same random
+A rule is an array (variables, 2): the lowest and highest bin allowed. Every rule is tested on the same random
 numbers, so cases that try the same rule share one measurement, and no case's result depends on its batch.
 """
 
@@ -13,19 +13,23 @@ from simevals.data.columns import Column
 from simevals.kinds.panel import as_text
 from simevals.kinds.rules import Rules
 from simevals.models.mixing import Mixer
-from simevals.models.model import Model
+from simevals_explainers.deciding import Decider
+from simevals_explainers.variables import variable_of_each, variables_of
 
 _CELLS_AT_ONCE = 2**21
 
 
 class Conditions:
-    def __init__(self, model: Model, cases: pd.DataFrame, train: pd.DataFrame, threshold: float, seed: int) -> None:
-        rows, self._count, self._threshold, self._seed = model.stack(train, cases), len(train), threshold, seed
-        self._model, self._mixer = model, Mixer(model, rows)
-        self._columns = [_Binned(values, len(train)) for _, values in rows.items()]
-        self._bins = np.column_stack([own.bins for own in self._columns])
+    def __init__(self, decider: Decider, cases: pd.DataFrame, train: pd.DataFrame, seed: int) -> None:
+        model = decider.model
+        self._decider, self._count, self._seed = decider, len(train), seed
+        self._rows = model.stack(train, cases)
+        self._mixer, self._held = Mixer(model, self._rows), decider.decisions(cases).astype(int)
+        self._variables = variables_of(model, cases[model.columns], train)
+        self._variable_of_column = variable_of_each(model.columns, self._variables)
+        self._columns = [_Binned(variable.values(self._rows), len(train)) for variable in self._variables]
+        self._bins = np.column_stack([column.bins for column in self._columns])
         self._bottom, self._top = self._bins.min(axis=0), self._bins.max(axis=0)
-        self._sides = self._mixer.whole(np.arange(len(train), len(rows))) > threshold
         # Training rows in order of each feature's bin. A bin that only cases have is filled by the first of them.
         self._donors = np.zeros((len(self._top), len(train) + self._top.max() + 1), dtype=np.int64)
         self._starts = np.zeros((len(self._top), self._top.max() + 2), dtype=np.int64)
@@ -40,12 +44,12 @@ class Conditions:
 
     def narrowed(self, rules: np.ndarray, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each rule with each further condition that its case meets, and a mask of those that do narrow it."""
-        tests = [(place, edge) for place, own in enumerate(self._columns) for edge in own.tests]
+        tests = [(place, edge) for place, column in enumerate(self._columns) for edge in column.tests]
         candidates = np.repeat(rules[:, None], len(tests), axis=1)
         new = np.zeros(candidates.shape[:2], dtype=bool)
         for index, (place, edge) in enumerate(tests):
-            own, (low, high) = self._bins[self._count + cases, place], rules[:, place].T
-            low, high = self._columns[place].narrowed(own, edge, low, high)
+            bins, (low, high) = self._bins[self._count + cases, place], rules[:, place].T
+            low, high = self._columns[place].narrowed(bins, edge, low, high)
             candidates[:, index, place] = np.column_stack([low, high])
             new[:, index] = (candidates[:, index, place] != rules[:, place]).any(axis=1)
             if index:
@@ -57,11 +61,15 @@ class Conditions:
         distinct, inverse = _distinct(rules)
         rng = seeds.generator(self._seed, purpose, samples)
         bases, draws = rng.integers(self._count, size=samples), rng.random((len(self._top), samples))
-        above, size = np.empty(len(distinct)), _CELLS_AT_ONCE // draws.size + 1
+        classes, size = np.arange(self._held.max() + 1), _CELLS_AT_ONCE // (samples * self._rows.shape[1]) + 1
+        shares = np.empty((len(distinct), len(classes)))
         for first in range(0, len(distinct), size):
             picks = _meeting(distinct[first : first + size], self._bins, self._donors, self._starts, bases, draws)
-            above[first : first + size] = (self._mixer(picks.T).reshape(-1, samples) > self._threshold).sum(axis=1)
-        return np.where(self._sides[cases], above[inverse], samples - above[inverse]) / samples
+            if len(picks) < len(self._variable_of_column):
+                picks = picks[self._variable_of_column]
+            decisions = self._decider.on_hybrids(self._mixer, self._rows, picks.T).reshape(-1, 1, samples)
+            shares[first : first + size] = (decisions == classes[:, None]).mean(axis=2)
+        return shares[inverse, self._held[cases]]
 
     def coverage(self, rules: np.ndarray) -> np.ndarray:
         distinct, inverse = _distinct(rules)
@@ -69,14 +77,20 @@ class Conditions:
 
     def statements(self, rules: np.ndarray, cases: pd.DataFrame, precision: np.ndarray, method: str) -> Rules:
         texts, bounds = np.full(cases.shape, None), np.full((*cases.shape, 2), np.nan)
-        for place, own in enumerate(self._columns):
-            column = cases.columns.get_loc(self._model.columns[place])
+        for place, (variable, binned) in enumerate(zip(self._variables, self._columns, strict=True)):
+            is_limited = (rules[:, place] != (self._bottom[place], self._top[place])).any(axis=1)
+            if variable.is_set:
+                for name, is_telling in zip(variable.columns, variable.telling(cases).T, strict=True):
+                    told = is_limited & is_telling
+                    texts[told, cases.columns.get_loc(name)] = [_equality(value) for value in cases[name].array[told]]
+                continue
+            column = cases.columns.get_loc(variable.columns[0])
             distinct, inverse = _distinct(rules[:, place])
-            for index, (low, high) in enumerate(distinct):
-                if (low, high) != (self._bottom[place], self._top[place]):
-                    texts[inverse == index, column], bounds[inverse == index, column] = own.condition(low, high)
+            for index in np.unique(inverse[is_limited]):
+                texts[inverse == index, column], bounds[inverse == index, column] = binned.condition(*distinct[index])
         overall = {"precision": precision, "coverage": self.coverage(rules)}
-        return Rules.of(cases.index, list(cases.columns), texts, bounds, method, overall)
+        threshold = self._decider.imposed_threshold
+        return Rules.of(cases.index, list(cases.columns), texts, bounds, method, overall, threshold)
 
 
 class _Binned:
@@ -89,6 +103,8 @@ class _Binned:
         self._ordered = self._column.type != "category"
         ranked = known[np.argsort(codes[known], kind="stable")]
         marks = ranked[(len(ranked) - 1) * np.arange(1, 4) // 4] if self._ordered and len(ranked) else ranked[:0]
+        if len(marks):
+            marks = _with_top_apart(marks, ranked, codes)
         self._edges, first = np.unique(codes[marks], return_index=True)
         self._names = [
             as_text(value) for value in (values.iloc[marks[first]] if self._ordered else self._column.levels)
@@ -97,13 +113,13 @@ class _Binned:
         self.bins = np.where(np.isnan(codes), 0, inner + 1).astype(np.int32)
         self.tests = list(range(1, len(self._edges) + 1)) or [0]
 
-    def narrowed(self, own: np.ndarray, edge: int, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def narrowed(self, bins: np.ndarray, edge: int, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not edge:
-            return own, own
-        below = own <= edge
+            return bins, bins
+        below = bins <= edge
         return (
-            np.where(own == 0, 0, np.maximum(low, np.where(below, 1, edge + 1))),
-            np.where(own == 0, 0, np.where(below, np.minimum(high, edge), high)),
+            np.where(bins == 0, 0, np.maximum(low, np.where(below, 1, edge + 1))),
+            np.where(bins == 0, 0, np.where(below, np.minimum(high, edge), high)),
         )
 
     def condition(self, low: int, high: int) -> tuple[str, tuple[float, float]]:
@@ -113,6 +129,16 @@ class _Binned:
         text = " and ".join(f"{word} {self._names[end]}" for word, end in ends.items() if end is not None)
         above, at_most = (np.nan if end is None else self._edges[end] for end in ends.values())
         return text or "is known", (above, at_most)
+
+
+def _with_top_apart(marks: np.ndarray, ranked: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A quartile at the largest value divides nothing, as in a flag that is mostly on. The value below it does."""
+    is_lower = codes[ranked] < codes[ranked[-1]]
+    return np.where(codes[marks] == codes[ranked[-1]], ranked[is_lower][-1], marks) if is_lower.any() else marks
+
+
+def _equality(value: object) -> str:
+    return "is missing" if pd.isna(value) else f"is {as_text(value)}"
 
 
 def _distinct(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,13 +153,14 @@ def _meeting(
 ) -> np.ndarray:
     picks = np.empty((rules.shape[1], len(rules) * len(bases)), dtype=np.int64)
     for feature in range(rules.shape[1]):
-        own = bins[bases, feature]
+        base_bins = bins[bases, feature]
         for index in range(len(rules)):
             low, high = rules[index, feature]
             first, stop = starts[feature, low], starts[feature, high + 1]
             for sample in range(len(bases)):
                 donor = donors[feature, first + int(draws[feature, sample] * (stop - first))]
-                picks[feature, index * len(bases) + sample] = bases[sample] if low <= own[sample] <= high else donor
+                meets = low <= base_bins[sample] <= high
+                picks[feature, index * len(bases) + sample] = bases[sample] if meets else donor
     return picks
 
 

@@ -10,7 +10,7 @@ from simevals.cases import Context
 from simevals.fit import explains
 from simevals.kinds.rules import Rules
 from simevals_explainers.anchors.conditions import Conditions
-from simevals_explainers.deciding import decision_threshold
+from simevals_explainers.deciding import decider_for
 
 _SIEVES = ((32, 6), (256, 2))  # samples for each candidate, and how many candidates go on
 _CONFIDENCE = 0.9
@@ -28,15 +28,14 @@ class Anchors:
     threshold: float | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Rules:
-        model = context.require_model()
-        threshold = decision_threshold(self.threshold, cases, context)
-        space = Conditions(model, cases, context.background(10_000), threshold, int(context.rng.integers(2**31)))
+        model, decider = context.require_model(), decider_for(self.threshold, cases, context)
+        space = Conditions(decider, cases, context.background(10_000), int(context.rng.integers(2**31)))
         size = _CELLS_AT_ONCE // (6 * len(model.columns) ** 2) + 1
         runs = np.split(np.arange(len(cases)), np.arange(size, len(cases), size))
-        rules = np.concatenate([self._search(space, own) for own in runs])
+        rules = np.concatenate([self._search(space, run) for run in runs])
         # Measured on samples that played no part in the search, which would flatter it.
         precision = space.precision(rules, np.arange(len(cases)), self.samples, "report")
-        method = f"anchors by greedy search, precision {self.precision:g}, threshold {threshold:g}"
+        method = f"anchors by greedy search, precision {self.precision:g}, {decider.description}"
         return space.statements(rules, cases, precision, method)
 
     def _search(self, space: Conditions, cases: np.ndarray) -> np.ndarray:
@@ -46,12 +45,12 @@ class Anchors:
             if not len(searching):
                 break
             candidates, new = space.narrowed(rules[searching], cases[searching])
-            own, rows = cases[searching, None], np.arange(len(searching))[:, None]
+            explained, rows = cases[searching, None], np.arange(len(searching))[:, None]
             for samples, kept in _SIEVES:
-                precision = self._measured(space, candidates, new, own, samples, "sieve")
+                precision = self._measured(space, candidates, new, explained, samples, "sieve")
                 best = np.argsort(-precision, axis=1, kind="stable")[:, :kept]
                 candidates, new = candidates[rows, best], new[rows, best]
-            precision = self._measured(space, candidates, new, own, self.samples, "test")
+            precision = self._measured(space, candidates, new, explained, self.samples, "test")
             passes = self._is_anchor(precision)
             # Of rules that are precise enough, the widest; otherwise the most precise.
             worth = precision.copy()

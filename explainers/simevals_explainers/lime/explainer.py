@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from simevals.cases import Context
+from simevals.data.columns import Schema
 from simevals.errors import SimEvalsError
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
@@ -18,6 +19,7 @@ from simevals.text.segments import Unit
 from simevals_explainers.lime.bins import Binned
 from simevals_explainers.lime.text import text_lime
 from simevals_explainers.lime.unbinned import Unbinned
+from simevals_explainers.variables import variables_of, weights_on_columns
 
 _POOL_WINDOWS = 10
 _MOMENT_CELLS = 2**21
@@ -43,20 +45,21 @@ class Lime:
         rows, train = with_columns(cases, model.columns), with_columns(context.require_train(), model.columns)
         # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
         window = self.samples - 1  # the row itself is the first sample
-        sampler = (Binned if self.bins else Unbinned)(train, _POOL_WINDOWS * window, context.rng)
-        seeds = row_seeds(sampler.schema.codes(rows), int(context.rng.integers(2**63)))
+        variables = variables_of(model, rows, train)
+        sampler = (Binned if self.bins else Unbinned)(variables, train, _POOL_WINDOWS * window, context.rng)
+        seeds = row_seeds(Schema.of(train).codes(rows), int(context.rng.integers(2**63)))
         starts = (seeds % np.uint64((_POOL_WINDOWS - 1) * window + 1)).astype(np.int64)
         needed, outputs = slice(starts.min(), starts.max() + window), np.zeros(_POOL_WINDOWS * window)
-        drawn = {name: own[needed] for name, own in zip(model.columns, sampler.values, strict=True)}
+        drawn = {name: sampler.values[name][needed] for name in model.columns}
         outputs[needed] = outputs_on(model, pd.DataFrame(drawn, copy=False))
 
-        width, own_outputs = self.kernel_width or 0.75 * np.sqrt(len(model.columns)), model.output(rows)
-        codes, size = sampler.codes(rows), _MOMENT_CELLS // (len(model.columns) + 2) ** 2 + 1
+        width, case_outputs = self.kernel_width or 0.75 * np.sqrt(len(variables)), model.output(rows)
+        codes, size = sampler.codes(rows), _MOMENT_CELLS // (len(variables) + 2) ** 2 + 1
         weights = [
-            self._regress(sampler.moments(outputs, codes[batch], own_outputs[batch], starts[batch], window, width))
+            self._regress(sampler.moments(outputs, codes[batch], case_outputs[batch], starts[batch], window, width))
             for batch in (slice(first, first + size) for first in range(0, len(rows), size))
         ]
-        frame = pd.DataFrame(np.concatenate(weights), cases.index, model.columns)
+        frame = weights_on_columns(np.concatenate(weights), variables, rows)
         method = f"LIME, {'quartile bins' if self.bins else 'unbinned'}, {self.samples:,} samples"
         return Attribution(frame, scale=model.scale(rows), method=method)
 

@@ -1,36 +1,52 @@
 """LIME without bins: numbers are drawn from a normal like the training data's, and their weights are slopes."""
 
+from collections.abc import Hashable, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from simevals.data.columns import Schema
+from simevals.data.columns import Column
+from simevals_explainers.variables import Variable, is_discrete, within_bounds
 
 
 class Unbinned:
-    """A pool of perturbed rows. Categories and dates are drawn from the training rows."""
+    """A pool of perturbed rows. Categories, dates and discrete numbers are drawn from the training rows."""
 
-    def __init__(self, train: pd.DataFrame, count: int, rng: np.random.Generator) -> None:
-        self.schema, self.values = Schema.of(train), []
-        codes, self._pool = self.schema.codes(train), np.empty((train.shape[1], count))
-        self._spread = np.ones(train.shape[1])
-        self._numeric = np.array([column.type != "category" for column in self.schema.columns])
-        for place, (column, (_, values)) in enumerate(zip(self.schema.columns, train.items(), strict=True)):
-            known = codes[:, place][~np.isnan(codes[:, place])]
+    def __init__(
+        self, variables: Sequence[Variable], train: pd.DataFrame, count: int, rng: np.random.Generator
+    ) -> None:
+        self._variables = variables
+        self._columns = [Column.of(variable.values(train)) for variable in variables]
+        self._numeric = np.array([column.type != "category" for column in self._columns])
+        self._pool, self._spread = np.empty((len(variables), count)), np.ones(len(variables))
+        self.values: dict[Hashable, Any] = {}
+        for place, (variable, codes) in enumerate(zip(variables, self.codes(train).T, strict=True)):
+            complete = np.flatnonzero(~np.isnan(codes))
+            known = codes[complete]
             if self._numeric[place] and len(known):
                 self._spread[place] = known.std() or 1.0
-            if column.type == "number" and len(known):
-                self._pool[place] = rng.normal(known.mean(), known.std(), count)
-                self.values.append(self._pool[place])
+            is_number = self._columns[place].type == "number" and len(known) > 0
+            if is_number and not is_discrete(known):
+                self._pool[place] = within_bounds(rng.normal(known.mean(), known.std(), count), known)
+                self.values[variable.columns[0]] = self._pool[place]
             else:
-                donors = rng.integers(len(train), size=count)
-                self._pool[place] = codes[donors, place]
-                self.values.append(values.array.take(donors))
+                donors = rng.choice(complete if is_number else len(train), count)
+                self._pool[place] = codes[donors]
+                self.values |= variable.taken(train, donors)
 
     def codes(self, rows: pd.DataFrame) -> np.ndarray:
-        return self.schema.codes(rows)
+        pairs = zip(self._columns, self._variables, strict=True)
+        return np.column_stack([column.codes(variable.values(rows)) for column, variable in pairs])
 
     def moments(
-        self, outputs: np.ndarray, codes: np.ndarray, own: np.ndarray, starts: np.ndarray, window: int, width: float
+        self,
+        outputs: np.ndarray,
+        codes: np.ndarray,
+        case_outputs: np.ndarray,
+        starts: np.ndarray,
+        window: int,
+        width: float,
     ) -> np.ndarray:
         """As `weighted_moments`. A number differs by its shortfall from the case's, so its weight is the slope."""
         moments = np.empty((len(codes), codes.shape[1] + 2, codes.shape[1] + 2))
@@ -44,7 +60,7 @@ class Unbinned:
                 unknown = np.isnan(drawn[place]) != np.isnan(case[place])
                 known = np.nan_to_num(gaps[place])
                 gaps[place] = (known if self._numeric[place] else known != 0) + unknown
-            design[-2], design[-1] = outputs[start : start + window] - own[row], 1
+            design[-2], design[-1] = outputs[start : start + window] - case_outputs[row], 1
             design *= np.exp(-np.einsum("ij,ij->j", gaps, gaps) / (4 * width**2))
             moments[row] = design @ design.T
         return moments

@@ -10,6 +10,7 @@ from simevals.errors import SimEvalsError
 from simevals.fit import explains
 from simevals.kinds.curves import Curves
 from simevals.models.mixing import outputs_on
+from simevals_explainers.grid import Axis
 from simevals_explainers.plots.dependence import Dependence
 from simevals_explainers.plots.equations import Equations
 from simevals_explainers.plots.partial import Plots
@@ -30,26 +31,34 @@ class CausalPdp(Plots):
         if not (causes := self.causal or context.domain.causal) or not self.effects:
             raise SimEvalsError("it needs a causal model and an effect to draw. Give it `causal` and `effects`.")
         plots = Dependence(cases, context, self.features, self.points)
-        equations = Equations(causes, cases.columns, context)
+        equations = Equations(causes, cases, context)
         direct = plots.averaged(np.ones((len(cases), 1), dtype=bool))[:, 0]
         heights = {"direct": direct, "total": direct.copy()}
-        heights["indirect"] = np.full_like(direct, plots.model.output(cases).mean())
-        for place, name in enumerate(plots.plots):
-            if equations.has_effects(name):
-                heights["total"][place], heights["indirect"][place] = self._responding(plots, equations, name)
+        heights["indirect"] = np.where(np.isnan(direct), np.nan, plots.model.output(cases).mean())
+        for place, axis in enumerate(plots.axes):
+            if equations.has_effects(axis.tried.columns):
+                drawn = (place, slice(len(axis.x)))
+                heights["total"][drawn], heights["indirect"][drawn] = _responding(plots, equations, axis)
         lines = list(dict.fromkeys(self.effects))
         method = f"causal dependence, {equations.origin}, {self.points} points"
         return plots.curves(np.stack([heights[line] for line in lines], axis=1), lines, method)
 
-    def _responding(self, plots: Dependence, equations: Equations, name: object) -> np.ndarray:
-        sums, size = np.zeros((2, self.points)), _ROWS_AT_ONCE // self.points
-        for first in range(0, len(plots.cases), size):
-            cases = plots.cases.iloc[first : first + size]
-            actual = cases.iloc[np.tile(np.arange(len(cases)), self.points)].reset_index(drop=True)
-            moved = actual.copy(deep=False)
-            moved[name] = plots.axes[name].values.take(np.repeat(np.arange(self.points), len(cases)))
-            total = equations.respond(actual, moved, name)
-            indirect = total.copy(deep=False)
+
+def _responding(plots: Dependence, equations: Equations, axis: Axis) -> np.ndarray:
+    """The total line and the indirect one."""
+    causes, count = list(axis.tried.columns), len(axis.tried)
+    sums, size = np.zeros((2, len(axis.x))), _ROWS_AT_ONCE // count + 1
+    for first in range(0, len(plots.cases), size):
+        run = slice(first, min(first + size, len(plots.cases)))
+        cases = np.repeat(np.arange(run.start, run.stop), count)
+        actual = plots.cases.iloc[cases].reset_index(drop=True)
+        moved = actual.copy(deep=False)
+        for name in causes:
+            moved[name] = axis.tried[name].array.take(np.arange(len(cases)) % count)
+        total = equations.respond(actual, moved, causes, cases)
+        indirect = total.copy(deep=False)
+        for name in causes:
             indirect[name] = actual[name]
-            sums += [outputs_on(plots.model, own).reshape(self.points, -1).sum(axis=1) for own in (total, indirect)]
-        return sums / len(plots.cases)
+        for line, rows in enumerate((total, indirect)):
+            sums[line] += axis.heights(outputs_on(plots.model, rows).reshape(-1, count), run).sum(axis=0)
+    return sums / len(plots.cases)

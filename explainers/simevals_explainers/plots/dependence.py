@@ -9,8 +9,10 @@ import pandas as pd
 from simevals.cases import Context
 from simevals.data.columns import find_column
 from simevals.kinds.curves import Curves
-from simevals.models.mixing import Mixer, outputs_on
-from simevals_explainers.grid import Axis, grid_rows
+from simevals.models.mixing import outputs_on
+from simevals_explainers.changes import Changes
+from simevals_explainers.grid import Axis, axis_of
+from simevals_explainers.variables import variable_of_each, variables_of
 
 _CELLS_AT_ONCE = 2**22
 
@@ -22,55 +24,64 @@ class Dependence:
         self.cases, self.model, self._points = cases, context.require_model(), points
         self.plots = [find_column(cases.columns, name, "features") for name in features or cases.columns]
         train = cases if context.train is None or context.train.empty else context.train
-        self.axes = {
-            name: Axis.of((train if name in train else cases)[name], points)
-            for name in dict.fromkeys([*self.plots, *self.model.columns])
-        }
+        self._variables = variables_of(self.model, cases, train, also=self.plots)
+        self._variable_of_plot = variable_of_each(self.plots, self._variables)
+        self.axes = [
+            axis_of(name, self._variables[place], train if name in train else cases, cases, points)
+            for name, place in zip(self.plots, self._variable_of_plot, strict=True)
+        ]
+        self.width = max(points, *(len(axis.x) for axis in self.axes))
 
     def individual(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of cases, and their heights (cases, plots, points)."""
-        model, points = self.model, self._points
-        grid = grid_rows([self.axes[name] for name in model.columns], model.columns)
-        mixer, size = Mixer(model, model.stack(self.cases, grid)), _CELLS_AT_ONCE // (len(self.axes) * points) + 1
-        places = np.array([model.columns.index(name) if name in model.columns else -1 for name in self.plots])
+        tried = {
+            self._variables[place]: axis.tried for place, axis in zip(self._variable_of_plot, self.axes, strict=True)
+        }
+        changes = Changes(self.model, self.cases, self._variables, tried, self._points)
+        starts = np.searchsorted(changes.variable, self._variable_of_plot)
+        size = (
+            _CELLS_AT_ONCE // max(len(changes), len(self.plots) * self.width, len(self._variables) * self._points) + 1
+        )
         for first in range(0, len(self.cases), size):
-            run = np.arange(first, min(first + size, len(self.cases)))
-            heights = mixer.varied(mixer.unmixed(run), len(self.cases) + np.arange(points))
-            heights = heights if self.plots == model.columns else heights[:, places]
-            if (places < 0).any():
-                heights[:, places < 0] = mixer.whole(run)[:, None, None]
-            yield slice(first, first + size), heights
+            run = slice(first, min(first + size, len(self.cases)))
+            outputs = changes.outputs(changes.mixer.unmixed(np.arange(run.start, run.stop)))
+            heights = np.full((len(outputs), len(self.plots), self.width), np.nan)
+            for place, (axis, start) in enumerate(zip(self.axes, starts, strict=True)):
+                heights[:, place, : len(axis.x)] = axis.heights(outputs[:, start : start + len(axis.tried)], run)
+            yield run, heights
 
     def averaged(self, members: np.ndarray) -> np.ndarray:
         """(plots, lines, points), where `members` (cases, lines) says which cases each line averages."""
-        total = sum(np.tensordot(members[run].astype(float), own, axes=(0, 0)) for run, own in self.individual())
+        weights = members.astype(float)
+        total = sum(np.tensordot(weights[run], heights, axes=(0, 0)) for run, heights in self.individual())
         return np.swapaxes(total / np.maximum(members.sum(axis=0), 1)[:, None, None], 0, 1)
 
     def curves(self, heights: np.ndarray, lines: Sequence[str], method: str) -> Curves:
         """`heights` is (plots, lines, points), or has an axis of cases in front."""
-        axes, pooled = [self.axes[name] for name in self.plots], heights.ndim == 3
-        grid, cells = (
-            np.array([axis.x for axis in axes]),
-            np.empty((len(self.cases), len(axes), 1 + len(lines), self._points + 1)),
-        )
-        cells[:, :, 0, :-1], cells[:, :, 1:, :-1] = grid, heights
-        for place, (name, axis) in enumerate(zip(self.plots, axes, strict=True)):
-            cells[:, place, 1:, np.count_nonzero(~np.isnan(axis.x)) : -1] = np.nan
-            cells[:, place, 0, -1] = own = axis.place(self.cases[name])
+        pooled = heights.ndim == 3
+        grid = np.full((len(self.axes), self.width), np.nan)
+        cells = np.empty((len(self.cases), len(self.axes), 1 + len(lines), self.width + 1))
+        for place, axis in enumerate(self.axes):
+            grid[place, : len(axis.x)] = axis.x
+            cells[:, place, 0, -1] = axis.case_x
             if pooled:
-                cells[:, place, 1:, -1] = _read_off(axis.x, heights[place], own)
+                cells[:, place, 1:, -1] = _read_off(axis, heights[place, :, : len(axis.x)])
+        cells[:, :, 0, :-1], cells[:, :, 1:, :-1] = grid, heights
         if not pooled:
             cells[:, :, 1:, -1] = outputs_on(self.model, self.cases)[:, None, None]
-        levels = {str(name): axis.levels for name, axis in zip(self.plots, axes, strict=True) if axis.levels}
+        levels = {str(name): axis.levels for name, axis in zip(self.plots, self.axes, strict=True) if axis.levels}
         return Curves.of(
             self.cases.index, cells, plots=self.plots, lines=lines, levels=levels, pooled=pooled, method=method
         )
 
 
-def _read_off(grid: np.ndarray, lines: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """(cases, lines): each line's height at each case's x. Beyond the grid's ends, it is not known."""
-    drawn = ~np.isnan(grid)
-    if not drawn.any():
-        return np.full((len(x), len(lines)), np.nan)
-    heights = np.transpose([np.interp(x, grid[drawn], line[drawn], left=np.nan, right=np.nan) for line in lines])
-    return np.where(np.isnan(x)[:, None], np.nan, heights)
+def _read_off(axis: Axis, lines: np.ndarray) -> np.ndarray:
+    """(cases, lines): each line's height at each case's value. Beyond the grid's ends, it is not known."""
+    heights, has_x = np.full((len(axis.case_x), len(lines)), np.nan), ~np.isnan(axis.x)
+    if has_x.any():
+        placed = ~np.isnan(axis.case_x)
+        for place, line in enumerate(lines):
+            heights[placed, place] = np.interp(axis.case_x[placed], axis.x[has_x], line[has_x], np.nan, np.nan)
+    if not has_x.all():
+        heights[axis.case_is_missing] = lines[:, -1]
+    return heights

@@ -6,15 +6,15 @@ import pandas as pd
 from pydantic import Field
 
 from simevals.cases import Context
-from simevals.data.columns import as_names, find_column
+from simevals.data.columns import Column, as_names, find_column
 from simevals.errors import SimEvalsError
 from simevals.fit import explains
-from simevals.kinds.curves import Curves
+from simevals.kinds.curves import MISSING, Curves
 from simevals.kinds.panel import as_text
-from simevals_explainers.grid import Axis
+from simevals_explainers.grid import OTHERS
 from simevals_explainers.plots.dependence import Dependence
 
-_MAX_LINES = 6
+_MOST_GROUPS = 12
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Ice(Plots):
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Curves:
         plots = Dependence(cases, context, self.features, self.points)
-        heights = np.concatenate([own for _, own in plots.individual()])[:, :, None]
+        heights = np.concatenate([run for _, run in plots.individual()])[:, :, None]
         return plots.curves(heights, ["this case"], f"individual conditional expectation, {self.points} points")
 
 
@@ -62,10 +62,27 @@ class ConditionalPdp(Plots):
 
 
 def _groups(values: pd.Series, train: pd.Series) -> tuple[list[str], np.ndarray]:
-    """The commonest categories, or the thirds of a quantity."""
-    axis = Axis.of(train, _MAX_LINES)
-    place, known = axis.place(values)[:, None], axis.x[~np.isnan(axis.x)]
-    if axis.column.type == "category" or train.nunique() <= _MAX_LINES:
-        return [f"{values.name} = {name}" for name in axis.levels or map(as_text, known)], place == known
-    third = np.searchsorted(np.nanquantile(axis.place(train), [1 / 3, 2 / 3]), place)
-    return [f"{name} {values.name}" for name in ("low", "middle", "high")], (third == np.arange(3)) & ~np.isnan(place)
+    """The names of the lines, and which cases each averages. Every case is in one."""
+    column = Column.of(train)
+    codes, in_train = column.codes(values), column.codes(train)
+    known = np.flatnonzero(~np.isnan(in_train))
+    distinct, first, counts = np.unique(in_train[known], return_index=True, return_counts=True)
+    if column.type == "category" or len(distinct) <= _MOST_GROUPS:
+        kept = np.sort(np.argsort(-counts, kind="stable")[:_MOST_GROUPS])
+        if isinstance(train.dtype, pd.CategoricalDtype):
+            kept = kept[np.argsort(train.cat.codes.to_numpy()[known[first[kept]]])]
+        names = [as_text(value) for value in train.array.take(known[first[kept]])]
+        members = [codes == code for code in distinct[kept]]
+        is_other = ~np.isin(codes, distinct[kept]) & ~np.isnan(codes)
+        if is_other.any():
+            names.append(OTHERS)
+            members.append(is_other)
+        lines = [f"{values.name} = {name}" for name in names]
+    else:
+        third = np.where(np.isnan(codes), -1, np.searchsorted(np.quantile(in_train[known], [1 / 3, 2 / 3]), codes))
+        lines = [f"{name} {values.name}" for name in ("low", "middle", "high")]
+        members = [third == place for place in range(3)]
+    if np.isnan(codes).any():
+        lines.append(f"{values.name} = {MISSING}")
+        members.append(np.isnan(codes))
+    return lines, np.column_stack(members)

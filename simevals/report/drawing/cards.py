@@ -19,6 +19,7 @@ from simevals.kinds.panel import Panel
 from simevals.kinds.rules import Rules
 from simevals.kinds.score import Affinities, Score
 from simevals.kinds.sets import Sets
+from simevals.kinds.statements import Statements
 from simevals.kinds.table import Table
 from simevals.report.drawing.blocks import Bars, Block, Card, Grid, Pairs, Passage, Run, Slot
 from simevals.report.drawing.members import PIXEL_NOTE, examples_card, explained_members_card
@@ -74,7 +75,7 @@ def explanation_card(shown: Observations, case: int, answers: Mapping[str, str])
     assert shown.explanation is not None
     panel, data = (own.take(np.array([case])) for own in (shown.explanation, shown.data))
     score = _score(shown, case, answers)
-    own = dict(Table(data.values).draw(0)) if isinstance(data, Table) else {}
+    case_values = dict(Table(data.values).draw(0)) if isinstance(data, Table) else {}
     if isinstance(panel, Sets):
         examples, members = _members(data), panel.of_case(0)
         if isinstance(score, Score) and score.about_label and "outcome" in members.values:
@@ -82,25 +83,37 @@ def explanation_card(shown: Observations, case: int, answers: Mapping[str, str])
         lined_up = examples is not None and len(examples.values) == len(members.values)
         return explained_members_card(members, examples if lined_up else None, _members(score), panel.title)
     if isinstance(panel, Attribution):
-        return _bars_card(panel, own, score)
+        return _bars_card(panel, case_values, score)
     if isinstance(panel, Highlight) and isinstance(data, Documents):
         return _documents_card(data, {name: cells.iloc[0] for name, cells in panel.values.items()})
     if isinstance(panel, PixelMaps):
         return Card("explanation", _TITLE, pictures(panel, data), PIXEL_NOTE)
     if isinstance(panel, Curves):
         note = f"The model's {'average ' * panel.pooled}output as one feature changes."
-        note += " A black dot marks this case's value." * bool(np.isfinite(panel.x[..., -1]).any())
+        note += " A black dot marks this case's value." * bool(panel.is_marked.any())
         return Card("explanation", _TITLE, [*curve_sketches(panel)], note)
-    lines = panel.draw(0)
-    if isinstance(panel, Rules):
-        conditions = [(f"{'and' if place else 'if'} {name}", text) for place, (name, text) in enumerate(lines[:-2])]
-        rule = [*(conditions if panel.statements(0) else lines[:-2]), *lines[-2:]]
-        return Card("explanation", _TITLE, [Pairs(rule)], "A rule that this case meets.")
+    if isinstance(panel, Rules) and not panel.withheld[0]:
+        return _rule_card(panel)
     if isinstance(panel, Counterfactuals) and panel.statements(0):
-        rows = [[Run(name), Run(own.get(name, "")), Run(text)] for name, text in panel.statements(0)]
-        note = "With all these changes, the model would decide otherwise."
-        return Card("explanation", _TITLE, [Grid(["feature", "now", "changed to"], rows)], note)
-    return Card("explanation", _TITLE, [Pairs(lines)])
+        return _counterfactual_card(panel, case_values)
+    return Card("explanation", _TITLE, [Pairs(panel.draw(0))])
+
+
+def _rule_card(rule: Rules) -> Card:
+    lines = rule.draw(0)
+    for place, (name, text) in enumerate(rule.statements(0)):
+        lines[place] = (f"{'and' if place else 'if'} {name}", text)
+    return Card("explanation", _TITLE, [Pairs(lines)], "A rule that this case meets." + _decision_note(rule))
+
+
+def _counterfactual_card(changes: Counterfactuals, case_values: Mapping[str, str]) -> Card:
+    rows = [[Run(name), Run(case_values.get(name, "")), Run(text)] for name, text in changes.statements(0)]
+    note = "With all these changes, the model would decide otherwise." + _decision_note(changes)
+    return Card("explanation", _TITLE, [Grid(["feature", "now", "changed to"], rows)], note)
+
+
+def _decision_note(panel: Statements) -> str:
+    return f" The decision is whether the model's score is above {panel.threshold}." if panel.threshold else ""
 
 
 def _bars_card(panel: Attribution, values: Mapping[str, str], score: Panel | None) -> Card:

@@ -17,6 +17,7 @@ _ROW = 14  # for each category
 _LEVELS_LEFT = 104
 _MOST_LEVELS = 16
 _LETTERS_ACROSS = 27
+_MISSING_ROOM = 44  # at the right of a quantity's axis
 _DASHES = ((), (7, 4), (2, 3), (9, 3, 2, 3), (4, 4), (12, 4))
 
 Range = tuple[float, float]
@@ -40,7 +41,16 @@ def _ticks(span: Range, is_date: bool = False) -> list[str]:
 class _Axes:
     """A quantity runs along the bottom. So do a few categories; more run down the side, where their names fit."""
 
-    def __init__(self, title: str, x: Range, y: Range | None, levels: Sequence[str], is_date: bool = False) -> None:
+    def __init__(
+        self,
+        title: str,
+        x: Range,
+        y: Range | None,
+        levels: Sequence[str],
+        is_date: bool = False,
+        has_missing: bool = False,
+    ) -> None:
+        self._right = _RIGHT - _MISSING_ROOM if has_missing else _RIGHT
         across: Sequence[str] = []
         if levels and max(map(len, levels)) * len(levels) <= _LETTERS_ACROSS:
             x, across, levels = (-0.5, len(levels) - 0.5), levels, []
@@ -48,7 +58,7 @@ class _Axes:
         self._bottom = _TOP + _ROW * len(levels) if levels else _BOTTOM if y else 44
         self._left = _LEVELS_LEFT if levels else _LEFT if y else 8
         self.sketch = Sketch(title, (_WIDTH, self._bottom + _HEIGHT - _BOTTOM))
-        corner = [(self._left, _TOP - 3), (self._left, self._bottom + 3), (_RIGHT + 3, self._bottom + 3)]
+        corner = [(self._left, _TOP - 3), (self._left, self._bottom + 3), (self._right + 3, self._bottom + 3)]
         self.sketch.strokes.append(Stroke(np.array(corner if y or levels else corner[1:]) - [3, 0], SOFT))
         for place, level in enumerate(levels):
             name = level if len(level) <= 16 else level[:15] + "…"
@@ -58,12 +68,16 @@ class _Axes:
             self.sketch.labels.extend([Label(_LEFT - 6, _BOTTOM + 2, low, "end"), Label(_LEFT - 6, 13, high, "end")])
         height = self._bottom + 17
         for place, level in enumerate(across):
-            self.sketch.labels.append(Label(round(np.interp(place, x, (self._left, _RIGHT)), 1), height, level))
+            self.sketch.labels.append(Label(round(np.interp(place, x, (self._left, self._right)), 1), height, level))
         if not across and (along := (y and _ticks(y)) if levels else _ticks(x, is_date)):
             self.sketch.labels.append(Label(self._left - 3, height, along[0], "start"))
-            self.sketch.labels.append(Label(_RIGHT + 3, height, along[1], "end"))
+            self.sketch.labels.append(Label(self._right + 3, height, along[1], "end"))
             if not (levels or is_date):
                 self._middle_ticks(height)
+        if has_missing:
+            ends = np.array([[_WIDTH - _MISSING_ROOM + 6, self._bottom + 3], [_WIDTH - 4, self._bottom + 3]])
+            self.sketch.strokes.append(Stroke(ends, SOFT))
+            self.sketch.labels.append(Label(_WIDTH, height, "missing", "end"))
         if y and y[0] < 0 < y[1]:
             ends = np.array([-0.5, len(levels) - 0.5] if levels else x)
             self.sketch.strokes.append(Stroke(self.points(ends, np.zeros(2)), RULE))
@@ -71,18 +85,23 @@ class _Axes:
     def _middle_ticks(self, height: int) -> None:
         """Round values, away from the labels at the ends."""
         for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*self._x):
-            place = round(float(np.interp(tick, self._x, (self._left, _RIGHT))), 1)
-            if self._left + 45 < place < _RIGHT - 45 and len(text := f"{tick:z,.6g}") <= 6:
+            place = round(float(np.interp(tick, self._x, (self._left, self._right))), 1)
+            if self._left + 45 < place < self._right - 45 and len(text := f"{tick:z,.6g}") <= 6:
                 self.sketch.labels.append(Label(place, height, text))
                 self.sketch.strokes.append(Stroke(np.array([[place, height - 14], [place, height - 11]]), SOFT))
+
+    def missing_points(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Those with a height and no x, in the room kept for them."""
+        heights = np.interp(y[np.isnan(x) & np.isfinite(y)], self._y, (self._bottom, _TOP))
+        return np.column_stack([np.full(len(heights), _WIDTH - _MISSING_ROOM / 2 + 1), heights])
 
     def points(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         known = np.isfinite(x) & np.isfinite(y)
         x, y = x[known], y[known]
         if self._levels:
-            return np.column_stack([np.interp(y, self._y, (self._left, _RIGHT)), _TOP + _ROW * (x + 0.5)])
+            return np.column_stack([np.interp(y, self._y, (self._left, self._right)), _TOP + _ROW * (x + 0.5)])
         return np.column_stack(
-            [np.interp(x, self._x, (self._left, _RIGHT)), np.interp(y, self._y, (self._bottom, _TOP))]
+            [np.interp(x, self._x, (self._left, self._right)), np.interp(y, self._y, (self._bottom, _TOP))]
         )
 
 
@@ -95,22 +114,30 @@ def curve_sketches(curves: Curves) -> list[Sketch]:
         x, heights, levels = every_x[:, place], every_height[:, place], curves.levels.get(name, [])
         if np.isnan(heights[..., :-1]).all():
             continue
-        axes = _Axes(name, span_of(x), scale, levels)
+        has_missing = not levels and bool((np.isnan(x)[:, None] & ~np.isnan(heights)).any())
+        axes = _Axes(name, span_of(x), scale, levels, has_missing=has_missing)
         for line in range(len(curves.lines)):
             colour, dashes = _style(line)
-            for own_x, own in zip(x[:, :-1], heights[:, line, :-1], strict=True):
-                if len(points := axes.points(np.sort(own_x), own[np.argsort(own_x)])):
+            for grid, curve in zip(x[:, :-1], heights[:, line, :-1], strict=True):
+                points = axes.points(np.sort(grid), curve[np.argsort(grid)])
+                if len(points):
                     axes.sketch.strokes.append(Stroke(points, colour, width, opacity, dashes))
                     if (levels and not many) or len(points) == 1:
                         axes.sketch.strokes.append(Stroke(points, colour, 5, opacity, dots=True))
             marked = axes.points(x[:, -1], heights[:, line, -1])
+            if has_missing:
+                missing = axes.missing_points(x[:, :-1], heights[:, line, :-1])
+                axes.sketch.strokes.append(Stroke(missing, colour, 4 if many else 6, opacity, dots=True))
+                marked = np.vstack([marked, axes.missing_points(x[:, -1], heights[:, line, -1])])
             axes.sketch.strokes.append(Stroke(marked, INK, 3 if many else 8, 0.7 if many else 1.0, dots=True))
         sketches.append(axes.sketch)
     return [*sketches, _key(curves.lines)] if len(curves.lines) > 1 else sketches
 
 
 def _style(line: int) -> tuple[str, tuple[int, ...]]:
-    return PALETTE[line % len(PALETTE)], _DASHES[line % len(_DASHES)]
+    """A colour comes round again with other dashes."""
+    lap, colour = divmod(line, len(PALETTE))
+    return PALETTE[colour], _DASHES[(colour + lap) % len(_DASHES)]
 
 
 def _key(lines: Sequence[str]) -> Sketch:
