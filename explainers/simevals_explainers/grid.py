@@ -56,14 +56,15 @@ class _DummyAxis(Axis):
         return heights
 
 
-def axis_of(name: Hashable, variable: Variable, train: pd.DataFrame, cases: pd.DataFrame, points: int) -> Axis:
-    """Categories and discrete numbers get a point each, up to twice `points`. A missing value gets one more."""
+def axes_of(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame, points: int) -> dict[Hashable, Axis]:
+    """One for each column. Categories and discrete numbers get a point each, up to twice `points`; so does missing."""
     if variable.is_set:
-        return _dummy_axis(name, variable, train, cases)
+        return _dummy_axes(variable, train, cases)
+    name = variable.columns[0]
     values, kind = train[name], column_type(train[name])
     if kind == "category" or (variable.is_code and values.nunique() > 2 * points):
-        return _category_axis(variable, train, cases, 2 * points)
-    return _number_axis(values, cases[name], points) if kind == "number" else _date_axis(values, cases[name], points)
+        return {name: _category_axis(variable, train, cases, 2 * points)}
+    return {name: (_number_axis if kind == "number" else _date_axis)(values, cases[name], points)}
 
 
 def _number_axis(values: pd.Series, of_cases: pd.Series, points: int) -> Axis:
@@ -133,22 +134,23 @@ def _category_axis(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame,
     return _PoolingAxis(tried, x, levels, case_x, np.isnan(case_codes), weights / weights.sum())
 
 
-def _dummy_axis(name: Hashable, variable: Variable, train: pd.DataFrame, cases: pd.DataFrame) -> Axis:
+def _dummy_axes(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame) -> dict[Hashable, Axis]:
     in_train, of_cases = (variable.values(rows).to_numpy(dtype=float) for rows in (train, cases))
     set_levels, first, counts = np.unique(in_train, return_index=True, return_counts=True)
-    is_on, is_missing = set_levels == variable.columns.index(name), np.isnan(set_levels)
-    is_off = ~is_on & ~is_missing
-    members = np.column_stack([is_off, is_on, is_missing])
-    is_drawn = members.any(axis=0)
-    weights = members[:, is_drawn] * counts[:, None]
-
+    tried, is_missing = pd.DataFrame(variable.taken(train, first)), np.isnan(set_levels)
     case_level = pd.Index(set_levels).get_indexer(of_cases)
-    case_level[~is_off[case_level]] = -1
-    case_x = cases[name].to_numpy(dtype=float, na_value=np.nan)
-    case_is_missing = np.isnan(case_x)
-    x, levels = np.array([0, 1, np.nan]), None
-    if column_type(train[name]) == "category":
-        x, levels = np.arange(3.0), ["False", "True", MISSING][: 2 + is_drawn[2]]
-        case_x = np.where(case_is_missing & is_drawn[2], 2, case_x)
-    tried = pd.DataFrame(variable.taken(train, first))
-    return _DummyAxis(tried, x[is_drawn], levels, case_x, case_is_missing, weights / weights.sum(axis=0), case_level)
+    axes: dict[Hashable, Axis] = {}
+    for place, (name, case_x) in enumerate(zip(variable.columns, variable.cells(cases).T, strict=True)):
+        is_on = set_levels == place
+        is_off = ~is_on & ~is_missing
+        members = np.column_stack([is_off, is_on, is_missing])
+        is_drawn = members.any(axis=0)
+        weights = members[:, is_drawn] * counts[:, None]
+        x, levels, case_is_missing = np.array([0, 1, np.nan]), None, np.isnan(case_x)
+        if column_type(train[name]) == "category":
+            x, levels = np.arange(3.0), ["False", "True"] + [MISSING] * bool(is_missing.any())
+            case_x = np.where(case_is_missing & is_missing.any(), 2, case_x)
+        kept_level = np.where(is_off[case_level], case_level, -1)
+        shares = weights / weights.sum(axis=0)
+        axes[name] = _DummyAxis(tried, x[is_drawn], levels, case_x, case_is_missing, shares, kept_level)
+    return axes

@@ -10,7 +10,6 @@ from simevals.data.columns import Column
 from simevals.data.dummies import dummy_sets
 from simevals.models.model import Model
 
-NONE_ON = -1
 _SEEN_ONCE = 0.05  # where fewer rows than this hold a value of their own, nearly every possible value has been seen
 
 
@@ -26,18 +25,20 @@ class Variable:
         return len(self.columns) > 1
 
     def values(self, rows: pd.DataFrame) -> pd.Series:
-        """One value for each row. That of a set is the position of the column that is on, or NONE_ON."""
+        """One value for each row. That of a set is the position of the column that is on, or one past the last."""
         if not self.is_set:
             column = rows[self.columns[0]]
             return column.astype("category") if self.is_code else column
         cells = self.cells(rows)
         is_on = cells == 1
-        otherwise = np.where(np.isnan(cells).any(axis=1), np.nan, NONE_ON)
-        return pd.Series(np.where(is_on.any(axis=1), is_on.argmax(axis=1), otherwise), dtype="category")
+        none_on, missing = len(self.columns), -1
+        otherwise = np.where(np.isnan(cells).any(axis=1), missing, none_on)
+        levels = np.where(is_on.any(axis=1), is_on.argmax(axis=1), otherwise)
+        return pd.Series(pd.Categorical.from_codes(levels, pd.RangeIndex(none_on + 1)))
 
     def cells(self, rows: pd.DataFrame) -> np.ndarray:
         """A set's columns as numbers."""
-        return np.column_stack([rows[name].to_numpy(dtype=float, na_value=np.nan) for name in self.columns])
+        return np.array([rows[name].to_numpy(dtype=float, na_value=np.nan) for name in self.columns]).T
 
     def taken(self, rows: pd.DataFrame, donors: np.ndarray) -> dict[Hashable, pd.api.extensions.ExtensionArray]:
         """Its columns at these positions, in their own types."""

@@ -11,7 +11,7 @@ from simevals.data.columns import find_column
 from simevals.kinds.curves import Curves
 from simevals.models.mixing import outputs_on
 from simevals_explainers.changes import Changes
-from simevals_explainers.grid import Axis, axis_of
+from simevals_explainers.grid import Axis, axes_of
 from simevals_explainers.variables import variable_of_each, variables_of
 
 _CELLS_AT_ONCE = 2**22
@@ -26,10 +26,11 @@ class Dependence:
         train = cases if context.train is None or context.train.empty else context.train
         self._variables = variables_of(self.model, cases, train, also=self.plots)
         self._variable_of_plot = variable_of_each(self.plots, self._variables)
-        self.axes = [
-            axis_of(name, self._variables[place], train if name in train else cases, cases, points)
-            for name, place in zip(self.plots, self._variable_of_plot, strict=True)
-        ]
+        axes = {}
+        for place in np.unique(self._variable_of_plot):
+            variable = self._variables[place]
+            axes |= axes_of(variable, train if variable.columns[0] in train else cases, cases, points)
+        self.axes = [axes[name] for name in self.plots]
         self.width = max(points, *(len(axis.x) for axis in self.axes))
 
     def individual(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -39,9 +40,8 @@ class Dependence:
         }
         changes = Changes(self.model, self.cases, self._variables, tried, self._points)
         starts = np.searchsorted(changes.variable, self._variable_of_plot)
-        size = (
-            _CELLS_AT_ONCE // max(len(changes), len(self.plots) * self.width, len(self._variables) * self._points) + 1
-        )
+        cells_per_case = max(len(changes), len(self._variables) * self._points, len(self.plots) * self.width)
+        size = _CELLS_AT_ONCE // cells_per_case + 1
         for first in range(0, len(self.cases), size):
             run = slice(first, min(first + size, len(self.cases)))
             outputs = changes.outputs(changes.mixer.unmixed(np.arange(run.start, run.stop)))
