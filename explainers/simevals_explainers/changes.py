@@ -1,6 +1,6 @@
 """Rows that differ from a case in one variable."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,8 @@ class Changes:
         self.rank = np.concatenate([np.arange(count) for count in counts])  # among its variable's values
         self.row = len(cases) + self.rank
 
-        columns, length = {}, max(1, *counts)
+        columns: dict[Hashable, pd.api.extensions.ExtensionArray] = {}
+        length = max(1, *counts)
         for variable, count in zip(variables, counts, strict=True):
             source = tried[variable] if count else cases
             columns |= variable.taken(source, np.arange(length) % max(count, 1))

@@ -95,7 +95,7 @@ def _nearest(wanted: np.ndarray, distinct: np.ndarray) -> np.ndarray:
 def _date_axis(values: pd.Series, of_cases: pd.Series, points: int) -> Axis:
     column = Column.of(values)
     days, first = np.unique(column.codes(values), return_index=True)  # a missing date sorts last
-    known = np.count_nonzero(~np.isnan(days))
+    known = int(np.sum(~np.isnan(days)))
     kept = np.unique(np.linspace(0, known - 1, min(points, known)).round().astype(int))
     tried = values.iloc[np.r_[first[kept], first[known:]]]
     case_days = column.codes(of_cases)

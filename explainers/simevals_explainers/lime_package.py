@@ -104,7 +104,7 @@ def _outputs(
     samples: np.ndarray,
 ) -> np.ndarray:
     """The package's first sample is the case itself."""
-    columns = {}
+    columns: dict[Hashable, Any] = {}
     for one, made_up in zip(inputs, samples[1:].T, strict=True):
         columns |= one.columns(made_up, rng)
     return model.output(model.stack(case, pd.DataFrame(columns)))

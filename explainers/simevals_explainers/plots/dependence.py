@@ -1,6 +1,6 @@
 """Each case's output as one feature at a time moves along its axis."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Dependence:
         train = cases if context.train is None or context.train.empty else context.train
         self._variables = variables_of(self.model, cases, train, also=self.plots)
         self._variable_of_plot = variable_of_each(self.plots, self._variables)
-        axes = {}
+        axes: dict[Hashable, Axis] = {}
         for place in np.unique(self._variable_of_plot):
             variable = self._variables[place]
             axes |= axes_of(variable, train if variable.columns[0] in train else cases, cases, points)

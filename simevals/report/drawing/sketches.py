@@ -1,6 +1,6 @@
 """Curves, and the members of a large set, as small plots."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -131,7 +131,10 @@ def curve_sketches(curves: Curves) -> list[Sketch]:
                 marked = np.vstack([marked, axes.missing_points(x[:, -1], heights[:, line, -1])])
             axes.sketch.strokes.append(Stroke(marked, INK, 3 if many else 8, 0.7 if many else 1.0, dots=True))
         sketches.append(axes.sketch)
-    return [*sketches, _key(curves.lines)] if len(curves.lines) > 1 else sketches
+    if len(curves.lines) == 1 or not sketches:
+        return sketches
+    drawn = np.flatnonzero(~np.isnan(every_height).all(axis=(0, 1, 3)))
+    return [*sketches, _key({line: curves.lines[line] for line in drawn.tolist()})]
 
 
 def _style(line: int) -> tuple[str, tuple[int, ...]]:
@@ -140,10 +143,10 @@ def _style(line: int) -> tuple[str, tuple[int, ...]]:
     return PALETTE[colour], _DASHES[(colour + lap) % len(_DASHES)]
 
 
-def _key(lines: Sequence[str]) -> Sketch:
+def _key(lines: Mapping[int, str]) -> Sketch:
     key = Sketch("Lines", (_WIDTH, 18 * len(lines) + 6))
-    for place, name in enumerate(lines):
-        colour, dashes = _style(place)
+    for place, (line, name) in enumerate(lines.items()):
+        colour, dashes = _style(line)
         key.strokes.append(Stroke(np.array([[2, 0], [36, 0]]) + np.array([0, 18 * place + 10]), colour, 2, 1, dashes))
         key.labels.append(Label(44, 18 * place + 14, name, "start"))
     return key
