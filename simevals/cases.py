@@ -1,5 +1,6 @@
 """What a task hands to the engine, and what the engine hands to an explainer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ from simevals.domain import Domain
 from simevals.errors import SimEvalsError
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
+from simevals.models.scales import ModelScale
 
 if TYPE_CHECKING:
     from simevals.models.model import Model
@@ -33,9 +35,12 @@ class Episode:
     examples: pd.DataFrame | Panel | None = None
     show_examples: bool = True  # False shows only their explanations
     model: Any = None
+    model_classes: Sequence[Any] | None = None
+    model_scale: ModelScale | None = None
     score: Score | None = None  # by default, the model's output
     train: pd.DataFrame | None = None
     train_labels: Any = None
+    classes: Classes | None = None  # that `train_labels` are positions among
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None  # by default, the episode is one group
     details: pd.DataFrame | None = None  # never shown: a metric's needs, "subgroup", "scenario", "truth" and "part"
@@ -51,6 +56,7 @@ class Context:
     rng: np.random.Generator
     given_background: bool = False  # the caller chose `train` as the foil, so even tree methods should use it
     domain: Domain = field(default_factory=Domain)
+    classes: Classes | None = None  # the label's, for when there is no model to name them
 
     def require_model(self) -> "Model":
         if self.model is None:

@@ -1,6 +1,6 @@
 """Scoring explanations that were made elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,16 @@ import pandas as pd
 from simevals.api import run
 from simevals.cases import Context
 from simevals.data.columns import as_names, find_column
+from simevals.data.labels import Classes
 from simevals.data.reading import read_table
 from simevals.engine.explanations import aligned, as_panel
 from simevals.errors import SimEvalsError, blaming
-from simevals.imported import as_weights
+from simevals.given_scores import class_probabilities
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.panel import Panel
+from simevals.models.class_weights import Aim, ClassWeights
+from simevals.models.outputs import sorted_outputs
 from simevals.result import Result
 from simevals.task import Task
 
@@ -51,32 +54,34 @@ def evaluate(
 ) -> Result:
     """Compare ready-made explanations: one array or frame for each arm, with one row for each case.
 
-    `labels`, `groups`, `subgroup` and `score` (the model's probability of the positive class) are each a value
-    for every case, or the name of a column of `observations`. Other keywords are those of `run`.
+    `labels`, `groups` and `subgroup` are each a value for every case, or the name of a column of `observations`.
+    So is `score`, the model's probability of the positive class; or it is a column for each class, as
+    `predict_proba` gives them. Other keywords are those of `run`.
     """
     table = read_table(observations)
-    given = {_LABEL: labels, _GROUP: groups, _SUBGROUP: subgroup, _SCORE: score}
-    columns = {role: _per_case(table, own, role) for role, own in given.items() if own is not None}
-    named = [
-        find_column(table.columns, own, role)
-        for role, own in given.items()
-        if isinstance(own, str) and role != _SUBGROUP
-    ]
-    shown = table.drop(columns=named)
+    given = {_LABEL: labels, _GROUP: groups, _SUBGROUP: subgroup}
+    columns = {role: _per_case(table, values, role) for role, values in given.items() if values is not None}
+    classes = Classes.of(pd.Series(columns[_LABEL]), positive)
+    scores, score_names = _scores(table, score)
+    probabilities = None if scores is None else class_probabilities(scores, classes)
+    score_columns = _score_columns(probabilities, classes)
+    named = [find_column(table.columns, given[role], role) for role in (_LABEL, _GROUP) if isinstance(given[role], str)]
+    shown = table.drop(columns=[*named, *score_names])
     index = shown.index if shown.index.is_unique else pd.RangeIndex(len(shown))
     if not isinstance(explanations, Mapping):
         raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
+    aim = _aim(classes, columns[_LABEL], probabilities)
     arms = [
-        {"name": _Given(_panel(own, shown, f"The arm {name!r}", index)), "as": name}
-        for name, own in explanations.items()
+        {"name": _Given(_panel(values, shown, f"The arm {name!r}", aim).with_index(index)), "as": name}
+        for name, values in explanations.items()
     ]
     task = Task(
         name="evaluate",
-        cases=shown.set_axis(index).assign(**columns),
+        cases=shown.set_axis(index).assign(**columns, **score_columns),
         label=_LABEL,
         group=None if groups is None else _GROUP,
         subgroup=None if subgroup is None else _SUBGROUP,
-        score=None if score is None else _SCORE,
+        score=list(score_columns) or None,
         train_share=0,
         metric=metric,
         positive=positive,
@@ -100,16 +105,55 @@ def _per_case(table: pd.DataFrame, given: Any, role: str) -> pd.api.extensions.E
     return aligned(series, table.index, f"`{name}`").array
 
 
-def _panel(given: Any, cases: pd.DataFrame, culprit: str, index: pd.Index) -> Panel:
+def _scores(table: pd.DataFrame, score: Any) -> tuple[pd.DataFrame | None, list[Hashable]]:
+    """The scores in the table's order, and the table's own columns that they came from."""
+    if score is None:
+        return None, []
+    if isinstance(score, str) or (isinstance(score, list) and all(isinstance(name, str) for name in score)):
+        names = [find_column(table.columns, name, "score") for name in as_names(score)]
+        return table[names], names
+    with blaming("Reading `score`", "Give one value, or one row of them, for each case."):
+        has_index = isinstance(score, pd.DataFrame | pd.Series)
+        scores = pd.DataFrame(score if has_index else np.asarray(score))
+    if not has_index and len(scores) == len(table):
+        return scores, []
+    return aligned(scores, table.index, "`score`"), []
+
+
+def _score_columns(probabilities: np.ndarray | None, classes: Classes) -> dict[str, np.ndarray]:
+    """As a task takes them: the positive one of two classes, or all in sorted order."""
+    if probabilities is None:
+        return {}
+    if len(classes) == 2:
+        return {_SCORE: probabilities[:, -1]}
+    return {f"{_SCORE} {column}": probabilities[:, column] for column in classes.codes(classes.sorted_values)}
+
+
+def _aim(classes: Classes, labels: Any, probabilities: np.ndarray | None) -> Aim:
+    outputs = sorted_outputs(classes)
+    if probabilities is None:
+        # Only which way round a whole arm faces is read from the labels, and agents would learn that anyway.
+        return Aim(outputs, lambda: (classes.codes(labels)[:, None] == np.arange(len(classes))).astype(float))
+    return Aim(outputs, lambda: probabilities, outputs.likeliest(probabilities) if outputs.explains_predicted else None)
+
+
+def _panel(given: Any, cases: pd.DataFrame, culprit: str, aim: Aim) -> Panel:
     """Numbers are an attribution, tied by name or position to the observations' columns where they match."""
-    if not isinstance(given, Panel):
-        if isinstance(given, pd.DataFrame | pd.Series):
-            frame = pd.DataFrame(given)
-        else:
-            frame = as_weights(given)
-            frame = frame.set_axis(cases.index) if len(frame) == len(cases) else frame
-        if frame.columns.equals(pd.RangeIndex(cases.shape[1])):
-            frame = frame.set_axis(cases.columns, axis=1)
-        numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
-        given = Attribution(frame) if numeric else NamedValues(frame)
-    return as_panel(given, cases, culprit).with_index(index)
+    if isinstance(given, Panel):
+        return as_panel(given, cases, culprit)
+    if isinstance(given, pd.DataFrame | pd.Series):
+        frame = pd.DataFrame(given)
+    else:
+        weights = ClassWeights.of(given, len(cases))
+        if np.shape(weights.values)[:1] != (len(cases),):
+            raise SimEvalsError(
+                f"{culprit} gave shape {weights.values.shape} for {len(cases):,} cases. Give one row for each."
+            )
+        frame = weights.toward(aim).set_axis(cases.index)
+    if frame.columns.equals(pd.RangeIndex(cases.shape[1])):
+        frame = frame.set_axis(cases.columns, axis=1)
+    numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
+    panel = as_panel(Attribution(frame) if numeric else NamedValues(frame), cases, culprit)
+    if isinstance(panel, Attribution) and aim.predicted is not None and aim.outputs and aim.outputs.classes:
+        return panel.about(aim.predicted, aim.outputs.classes.names)
+    return panel

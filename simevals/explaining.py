@@ -1,29 +1,29 @@
 """The explainers on their own, outside a study."""
 
-from copy import deepcopy
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from simevals import registry, seeds
+from simevals import registry, row_input, seeds
 from simevals.cases import Context
 from simevals.data.columns import unusable_columns
 from simevals.data.labels import Classes
-from simevals.data.reading import read_table
+from simevals.engine.by_class import is_model_free
 from simevals.engine.explanations import call_explainer
-from simevals.errors import Problems, SimEvalsError, listing
+from simevals.errors import Problems, SimEvalsError
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
-from simevals.kinds.images import Images
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
+from simevals.models import foreign
 from simevals.models.fitting import needs_fitting
-from simevals.models.foreign import library_of, own_classes
 from simevals.models.model import Model
-from simevals.models.pipelines import with_columns
+from simevals.models.outputs import Stated
+from simevals.models.pipelines import fitted_columns, with_columns
+from simevals.models.scales import ModelScale
 from simevals.text.models import Classifier
 
 
@@ -36,10 +36,14 @@ def explain(
     seed: int = 0,
     labels: Any = None,
     positive: Any = None,
+    model_classes: Sequence[Any] | None = None,
+    model_scale: ModelScale | None = None,
     **options: Any,
 ) -> Panel:
-    """Explain a fitted model's output on `rows`, a table, a list of texts or an array of images.
+    """Explain a fitted model's output on `rows`: a table, one row, texts or images.
 
+    `positive` is the class to explain. By default it is the model's second of two, or each case's predicted class
+    among more. `model_classes` and `model_scale` say what the model's outputs are, where it does not itself.
     `labels` are the background's; other keywords go to the explainer.
 
     Methods that need a background and are given none use `rows`.
@@ -47,63 +51,109 @@ def explain(
     plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
     if model is not None and needs_fitting(model):
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
-    if len(getattr(rows, "shape", ())) in (3, 4):
-        return _explain_images(plugin, model, rows, seeds.generator(seed, "explain"))
-    known = own_classes(model)
-    classes = None if positive is None or known is None else Classes.of(pd.Series(known), positive)
-    if _is_texts(rows):
-        classifier = None if model is None else Classifier(Model(model, ["text"], classes))
-        texts = Documents(pd.Series(rows, dtype=object).to_frame("text"))
-        return call_explainer(plugin, texts, Context(classifier, None, None, seeds.generator(seed, "explain")))
-    cases = read_table(rows)
-    if sparse.issparse(rows) and library_of(model) == "xgboost":
-        cases = cases.mask(cases == 0)  # it reads an absent entry as missing
-        background = None if background is None else read_table(background).replace(0, np.nan).to_numpy()
-    takes_arrays = isinstance(rows, np.ndarray) or sparse.issparse(rows)
-    if takes_arrays and len(names := getattr(model, "feature_names_in_", ())) == cases.shape[1]:
-        cases = cases.set_axis(names, axis=1)
-    adapted = None if model is None else Model(model, list(cases.columns), classes, takes_arrays=takes_arrays)
-    needed = adapted.columns if adapted else list(cases.columns)
-    train = cases if background is None else _background(background, needed)
-    problems = Problems()
-    tables = [cases] if train is cases else [cases, train]
-    problems.messages += dict.fromkeys(own for table in tables for own in unusable_columns(with_columns(table, needed)))
-    if labels is not None and len(labels) != len(train):
-        problems.add(f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each.")
-    problems.raise_any()
-    codes = None if labels is None else Classes.of(pd.Series(labels), positive).codes(labels)
-    context = Context(adapted, train, codes, seeds.generator(seed, "explain"), given_background=background is not None)
-    panel = call_explainer(plugin, Table(cases), context)
+    stated = Stated(None, positive, model_classes, model_scale)
+    context = Context(None, None, None, seeds.generator(seed, "explain"), given_background=background is not None)
+    if row_input.is_images(rows, model):
+        from simevals.image_input import images_and_network
+
+        images, network = images_and_network(rows, model, stated)
+        return call_explainer(plugin, images, replace(context, model=network))
+    if row_input.is_texts(rows, model, background):
+        texts = pd.Series(rows, dtype=object).to_frame("text")
+        if model is not None:
+            context = replace(context, model=Classifier(Model(model, ["text"], stated, takes="texts", sample=texts)))
+        return call_explainer(plugin, Documents(texts), context)
+    model = foreign.conventional(model)
+    return _explain_table(plugin, model, rows, background, labels, stated, context)
+
+
+def _explain_table(
+    explainer: registry.Plugin,
+    estimator: Any,
+    rows: Any,
+    background: Any,
+    labels: Any,
+    stated: Stated,
+    context: Context,
+) -> Panel:
+    cases, takes = row_input.read_rows(rows, estimator, background)
+    if takes != "frame":
+        cases = _with_names(cases, estimator, background)
+    columns = fitted_columns(estimator, list(cases.columns)) or list(cases.columns)
+    if not set(columns) <= set(cases.columns):
+        Model(estimator, list(cases.columns))  # which says what is lacking
+    train = cases if background is None else row_input.read_background(background, columns)
+    _check_tables(cases, train, columns, labels)
+    cases, train = _with_model_types(estimator, cases, train, columns)
+
+    model = None
+    if labels is not None:
+        stated = _with_labels(stated, pd.Series(labels), estimator, is_model_free(explainer))
+    if estimator is not None:
+        sample = cases if train is cases else pd.concat([cases[columns], train[columns].iloc[:100]])
+        model = Model(estimator, list(cases.columns), stated, takes=takes, sample=sample)
+        if takes == "sparse":
+            _check_stored_zeros(model, rows, cases)
+    classes = stated.classes if model is None else model.classes
+    codes = None if labels is None or classes is None else classes.codes(labels)
+    if model is not None and codes is not None and stated.classes is not None:
+        model.check_against(train, codes, np.arange(len(train)))
+
+    panel = call_explainer(explainer, Table(cases), replace(context, model=model, train=train, labels=codes))
     names = panel.values.columns
     if isinstance(panel, Attribution) and not names.equals(cases.columns) and names.isin(cases.columns).all():
         return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))
     return panel
 
 
-def _explain_images(explainer: registry.Plugin, module: Any, rows: Any, rng: np.random.Generator) -> Panel:
-    """Images are (count, height, width), or have channels after the count."""
-    from simevals.models.network import Network
-
-    if not hasattr(module, "eval"):
-        raise SimEvalsError(f"A model of images should be a torch.nn.Module; got {type(module).__name__}.")
-    pixels = np.asarray(rows)
-    images = Images.of(pixels[:, None] if pixels.ndim == 3 else pixels)
-    # A copy, so that the caller's network stays in training mode if it was.
-    return call_explainer(explainer, images, Context(Network(deepcopy(module).eval(), images.shape), None, None, rng))
+def _with_names(cases: pd.DataFrame, estimator: Any, background: Any) -> pd.DataFrame:
+    """Bare rows are in the order that the model was fitted on."""
+    names = fitted_columns(estimator, list(getattr(background, "columns", ())))
+    return cases.set_axis(names, axis=1) if names is not None and len(names) == cases.shape[1] else cases
 
 
-def _is_texts(rows: Any) -> bool:
-    return (
-        isinstance(rows, list | tuple | pd.Series | np.ndarray)
-        and len(rows) > 0
-        and all(isinstance(row, str) for row in rows)
-    )
+def _check_tables(cases: pd.DataFrame, train: pd.DataFrame, columns: list[Any], labels: Any) -> None:
+    problems = Problems()
+    tables = [cases] if train is cases else [cases, train]
+    messages = (message for table in tables for message in unusable_columns(with_columns(table, columns)))
+    problems.messages += dict.fromkeys(messages)
+    if labels is not None and len(labels) != len(train):
+        problems.add(f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each.")
+    problems.raise_any()
 
 
-def _background(background: Any, columns: list[Any]) -> pd.DataFrame:
-    table = read_table(background)
-    if table.columns.equals(pd.RangeIndex(len(columns))):
-        return table.set_axis(columns, axis=1)
-    if absent := [name for name in columns if name not in table]:
-        raise SimEvalsError(f"The background lacks {listing(absent)}. Give it the same columns as the rows.")
-    return table
+def _with_model_types(
+    estimator: Any, cases: pd.DataFrame, train: pd.DataFrame, columns: list[Any]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both tables with the categories that the model was trained on."""
+    if train is cases:
+        cases = foreign.with_category_types(estimator, cases, columns)
+        return cases, cases
+    train = foreign.with_category_types(estimator, train, columns)
+    return foreign.with_category_types(estimator, row_input.with_types_of(cases, train), columns), train
+
+
+def _with_labels(stated: Stated, labels: pd.Series, estimator: Any, model_free: bool) -> Stated:
+    """The labels name the classes of a model that does not, but do not change which of them it is explained for."""
+    if estimator is not None and foreign.family_of(estimator) == "regressor" and not model_free:
+        return stated
+    if estimator is None or model_free:
+        return replace(stated, classes=Classes.of(labels, stated.positive), positive=None)
+    names = stated.model_classes or foreign.output_names(estimator, stated)
+    if names is not None and (Classes(tuple(names)).codes(labels.dropna()) >= 0).all():
+        return stated
+    classes = Classes.of(labels, stated.positive)
+    if stated.positive is None:
+        classes = Classes(tuple(classes.sorted_values))
+    return replace(stated, classes=classes, positive=None)
+
+
+def _check_stored_zeros(model: Model, rows: Any, cases: pd.DataFrame) -> None:
+    """A table cannot tell a stored zero from an absent entry, as XGBoost does."""
+    if rows.count_nonzero() < rows.nnz and not np.allclose(
+        model.ask(model.estimator, rows), model.predict_proba(cases)
+    ):
+        raise SimEvalsError(
+            "The sparse rows store some zeros, and the model reads those differently from absent entries. "
+            "Call `eliminate_zeros()` on them, or give dense rows with NaN for the absent entries."
+        )

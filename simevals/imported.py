@@ -1,6 +1,7 @@
 """Explanations made in another environment, as an explainer that looks them up by case id."""
 
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from simevals.data.reading import read_table
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
+from simevals.models.class_weights import Aim, ClassWeights, is_explanation
+from simevals.models.outputs import sorted_outputs
 
 CASE_ID = "case_id"
 PART_OF = "::"  # "shop::2" is one of the model's inputs made from the column "shop"
@@ -23,10 +26,11 @@ _ADVICE = "Run `simevals prepare` with this study's data, seed and settings, and
 @explains("tables")
 @dataclass(frozen=True)
 class Imported:
-    weights: pd.DataFrame
+    weights: pd.DataFrame | ClassWeights
     keyed: bool  # by its index; otherwise the rows are in the prepared order
     explained_rows: np.ndarray | None = None  # what a shap.Explanation says that it explained
     needs_every_case = True
+    covers_every_class = True
 
     @classmethod
     def of(cls, given: Any) -> "Imported":
@@ -41,10 +45,11 @@ class Imported:
                 given.set_index(ids[0]) if ids else given,
                 bool(ids) or not given.index.equals(pd.RangeIndex(len(given))),
             )
-        return cls(as_weights(given), False, getattr(given, "data", None) if hasattr(given, "base_values") else None)
+        return cls(ClassWeights.of(given), False, getattr(given, "data", None) if is_explanation(given) else None)
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
-        weights = self._by_id(cases, context) if self.keyed else self._by_position(cases, context)
+        aim = aim_of(cases, context)
+        weights = self._by_id(cases, context) if self.keyed else self._by_position(cases, aim)
         if weights.columns.equals(pd.RangeIndex(cases.shape[1])):
             weights = weights.set_axis(cases.columns, axis=1)
         ours = {plain(name): name for name in cases.columns}
@@ -54,9 +59,11 @@ class Imported:
                 f"its columns {listing(unknown, 5)} are not among the cases'. Name them as in the prepared files."
             )
         summed = weights.to_numpy(dtype=float) @ np.eye(cases.shape[1])[cases.columns.get_indexer(owners)]
-        return Attribution(pd.DataFrame(summed, cases.index, cases.columns), method="made elsewhere")
+        panel = Attribution(pd.DataFrame(summed, cases.index, cases.columns), method="made elsewhere")
+        return panel if aim.predicted is None else panel.about(aim.predicted, context.model.classes.names)
 
     def _by_id(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
+        assert isinstance(self.weights, pd.DataFrame)
         given, wanted = self.weights.index.map(as_id), cases.index.map(as_id)
         training = () if context.train is None else context.train.index.map(as_id)
         faults = {
@@ -68,26 +75,26 @@ class Imported:
             raise SimEvalsError(f"its case ids do not match: {'; '.join(found)}. {_ADVICE}")
         return self.weights.iloc[given.get_indexer(wanted)]
 
-    def _by_position(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
-        if len(self.weights) != len(cases):
+    def _by_position(self, cases: pd.DataFrame, aim: Aim) -> pd.DataFrame:
+        if len(self.weights.values) != len(cases):
             raise SimEvalsError(
-                f"it has {len(self.weights):,} rows for {len(cases):,} cases, and no case ids. {_ADVICE}"
+                f"it has {len(self.weights.values):,} rows for {len(cases):,} cases, and no case ids. {_ADVICE}"
             )
+        weights = self.weights if isinstance(self.weights, pd.DataFrame) else self.weights.toward(aim)
         if self.explained_rows is not None and np.shape(self.explained_rows) == cases.shape:
-            named = set(self.weights.columns) == set(cases.columns)
-            theirs = pd.DataFrame(self.explained_rows, columns=self.weights.columns if named else cases.columns)
+            named = set(weights.columns) == set(cases.columns)
+            theirs = pd.DataFrame(self.explained_rows, columns=weights.columns if named else cases.columns)
             numbers = cases.select_dtypes("number")
             if not np.allclose(theirs[numbers.columns].astype(float), numbers.astype(float), rtol=1e-4, equal_nan=True):
                 raise SimEvalsError(f"it explains other rows than the cases, or the same in another order. {_ADVICE}")
-        return self.weights
+        return weights
 
 
-def as_weights(given: Any) -> pd.DataFrame:
-    """An array or a shap.Explanation. Of values for each class, the last class's are taken."""
-    is_explanation = hasattr(given, "base_values")
-    with blaming("Reading the explanations", "Give an array with one row for each case."):
-        values = np.asarray(given.values if is_explanation else given)
-        names = given.feature_names if is_explanation else None
-        if names is not None and list(names) == [f"Feature {place}" for place in range(len(names))]:
-            names = None
-        return pd.DataFrame(values[..., -1] if values.ndim == 3 else values, columns=names)
+def aim_of(cases: pd.DataFrame, context: Context) -> Aim:
+    """What weights made by another library should explain."""
+    model = context.model
+    if model is None:
+        return Aim(None if context.classes is None else sorted_outputs(context.classes))
+    model.scale(cases)  # which settles its outputs, if it has not been asked before
+    predicted = model.decisions(cases) if model.explains_predicted else None
+    return Aim(model.outputs, partial(model.predict_proba, cases), predicted)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.data.labels import Classes
 from simevals.engine import record
 from simevals.engine.pieces import adapted_model, wanted_cases
 from simevals.engine.plan import Plan
@@ -45,8 +46,10 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
             encoded = _encoded(model, tables)
             estimator = model.unwrapped.estimator if encoded and model.unwrapped else model.estimator
             manifest |= {"model": save_model(estimator, folder), "model_reads": "cases_inputs" if encoded else "cases"}
-            manifest["positive_output"] = model.positive
+            manifest |= _about_outputs(model, cases)
             tables |= encoded
+            if model.explains_predicted:
+                tables["explained"] = _predicted_classes(model, cases)
         if episode.train is not None and episode.train_labels is not None:
             tables["background_labels"] = pd.DataFrame({"label": np.asarray(episode.train_labels)}, episode.train.index)
         for name, table in tables.items():
@@ -54,6 +57,23 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
             storable(keyed).to_parquet(folder / f"{name}.parquet", index=False)
         (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
     return manifest
+
+
+def _about_outputs(model: Model, cases: pd.DataFrame) -> dict[str, Any]:
+    """Which output is which class, and the one to explain; None where that is each case's predicted class."""
+    if model.scale(cases) == "raw":
+        return {"model_classes": None, "positive_output": model.positive}
+    return {
+        "model_classes": Classes(tuple(model.outputs.model_classes)).names,
+        "positive_output": None if model.explains_predicted else model.positive,
+    }
+
+
+def _predicted_classes(model: Model, cases: pd.DataFrame) -> pd.DataFrame:
+    assert model.classes is not None
+    columns = model.decisions(cases)
+    predicted = {"class": np.array(model.classes.names)[columns], "output": np.array(model.outputs.order)[columns]}
+    return pd.DataFrame(predicted, cases.index)
 
 
 def _encoded(model: Model, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

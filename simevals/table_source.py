@@ -1,10 +1,8 @@
 """A table as one episode: some rows train the model, and the others are the agents' cases."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from os import PathLike
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,20 +12,25 @@ from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys
 from simevals.cases import Episode, Outcomes, check_enough
 from simevals.data import dividing
-from simevals.data.columns import Schema, find_column
+from simevals.data.columns import as_names, find_column
 from simevals.data.labels import Classes
 from simevals.data.reading import read_table
-from simevals.data.records import copied_records, row_keys
-from simevals.errors import Problems, SimEvalsError, blaming, listing
+from simevals.data.records import row_keys
+from simevals.errors import Problems, SimEvalsError, blaming
+from simevals.given_scores import class_probabilities
 from simevals.kinds.panel import round_significant
+from simevals.kinds.score import Score
+from simevals.models.chance import check_score_order, checked_cases
 from simevals.models.files import load_model
 from simevals.models.fitting import fit_model, model_notes, needs_fitting
-from simevals.models.foreign import conventional, with_categories
+from simevals.models.foreign import conventional, with_category_types
 from simevals.models.model import Model
+from simevals.models.outputs import Stated
 from simevals.scoring.leaks import check_columns
 from simevals.scoring.metrics import get_metric
 from simevals.table_layout import Layout, lay_out
 from simevals.task import Source, Task
+from simevals.trained_on import find_training, is_other_data
 
 _REFERENCE_SHARE, _REFERENCE_ROWS = 0.2, 2000
 
@@ -38,22 +41,23 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         task = replace(task, model=load_model(task.model, task.allow_pickle))
         fits = _check_model(task)
     with problems.collecting():
-        layout = lay_out(task, read_table(task.cases, task.columns), problems)
+        table = read_table(task.cases, task.columns)
+        layout = lay_out(_without_score_matrix(task), table, problems)
     problems.raise_any()
 
     notes = [*layout.notes, *model_notes(task.model)]
-    if not fits:
-        # Once for the whole table, so that every batch lists the same categories.
-        frame = layout.frame.copy(deep=False)
-        frame[layout.features] = with_categories(conventional(task.model, classifies=True), frame[layout.features])
-        layout = replace(layout, frame=frame)
-    if task.trained_on is None or _is_other_data(task.trained_on):
+    if not fits and task.model is not None:
+        columns = Model(task.model, layout.features).columns
+        layout = replace(layout, frame=with_category_types(conventional(task.model), layout.frame, columns))
+    if task.trained_on is None or is_other_data(task.trained_on):
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
         train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]
         if not fits and trains.any():
             notes.append(f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`).")
     else:
-        train, train_labels, decided = _leave_out_training(task.trained_on, layout)
+        training = find_training(task.trained_on, table, layout)
+        train, train_labels = training.rows, training.labels
+        decided = ~np.isin(layout.groups, layout.groups[training.seen])
     cases = np.flatnonzero(decided)
     label_known = layout.classes is not None and task.target is None
     if layout.classes and label_known:
@@ -86,8 +90,9 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
             targets = train_labels if layout.classes else layout.frame[layout.target].to_numpy(dtype=float)[trains]
             model = fit_model(task.model, train, targets, layout.classes, seeds.derive(seed, "model"), cache)
         elif task.model is not None:
-            model = Model(task.model, layout.features, layout.classes)
+            model = _fitted_model(task, layout, cases)
         labels = _labels(task, layout, cases, model)
+        score = None if task.score is None else _given_score(task, layout, cases, labels)
         chosen, weights = _sample(task, layout, cases, labels, model, seed)
         if len(chosen) < len(cases):
             notes.append(
@@ -98,12 +103,14 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         yield Episode(
             cases=layout.frame[layout.features].iloc[rows], labels=labels.iloc[chosen], weights=weights,
             groups=layout.groups[rows], details=layout.details.iloc[rows],
-            model=model, train=train, train_labels=train_labels if layout.classes else None,
+            model=model, score=score and score.take(chosen), classes=layout.classes,
+            train=train, train_labels=train_labels if layout.classes else None,
         )  # fmt: skip
 
     used = list(
         dict.fromkeys([*layout.features, *(name for name in (layout.label, layout.target) if name is not None)])
     )
+    used += _score_columns(task, layout) if len(as_names(task.score)) > 1 else []
     sizes = {"rows": len(layout.frame), "training rows": len(train)}
     return Source(
         episodes(),
@@ -129,10 +136,6 @@ def _threshold(task: Task, classes: Classes | None, labels: np.ndarray) -> float
     return None
 
 
-def _is_other_data(trained_on: Any) -> bool:
-    return isinstance(trained_on, str) and trained_on == "other-data"
-
-
 def _check_model(task: Task) -> bool:
     """Whether the model is ours to fit."""
     fits = task.model is not None and needs_fitting(task.model)
@@ -145,6 +148,8 @@ def _check_model(task: Task) -> bool:
         )
     if task.trained_on is not None and (fits or task.model is None):
         raise SimEvalsError("`trained_on` describes an already fitted model. Give one, or remove `trained_on`.")
+    if (task.model_classes is not None or task.model_scale is not None) and (fits or task.model is None):
+        raise SimEvalsError("`model_classes` and `model_scale` describe an already fitted model. Give one.")
     if fits and callable(task.label) and task.target is None:
         raise SimEvalsError("The label is a function, so name the column that the model should learn with `target`.")
     return fits
@@ -160,44 +165,41 @@ def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) ->
     return trains, ~trains
 
 
-def _leave_out_training(trained_on: Any, layout: Layout) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """The fitted model's training rows and labels, and a mask of the rows in groups that it never saw."""
-    frame = layout.frame
-    if isinstance(trained_on, pd.DataFrame | str | PathLike):
-        train, labels, seen = _match_table(read_table(trained_on), layout)
+def _fitted_model(task: Task, layout: Layout, cases: np.ndarray) -> Model:
+    rows = layout.frame[layout.features].iloc[cases]
+    stated = Stated(layout.classes, None, task.model_classes, task.model_scale)
+    model = Model(task.model, layout.features, stated, sample=rows)
+    if layout.classes is not None:
+        model.check_against(rows, layout.targets[cases], layout.groups[cases])
+    return model
+
+
+def _without_score_matrix(task: Task) -> Task:
+    """The layout keeps one column of scores as a detail. Several are only hidden."""
+    scores = as_names(task.score)
+    if len(scores) > 1:
+        return replace(task, score=None, drop=[*as_names(task.drop), *scores])
+    return replace(task, score=next(iter(scores), None))
+
+
+def _score_columns(task: Task, layout: Layout) -> list[Hashable]:
+    return [find_column(layout.frame.columns, name, "score") for name in as_names(task.score)]
+
+
+def _given_score(task: Task, layout: Layout, cases: np.ndarray, labels: pd.Series) -> Score:
+    """The columns that stand in for a model's output, checked against what the model predicts."""
+    scores = layout.frame[_score_columns(task, layout)].iloc[cases]
+    if layout.classes is not None:
+        classes, codes = layout.classes, layout.targets[cases]
     else:
-        index = pd.Index(trained_on)
-        if index.dtype == bool and len(index) == len(frame):
-            seen = index.to_numpy()
-        elif len(absent := index.difference(layout.given_index)) or index.empty:
-            raise SimEvalsError(
-                f"`trained_on` should list rows of the data's index, and {listing(absent, 3) or 'none'} are not in it. "
-                'If the model was trained on other rows, give its training table or "other-data".'
-            )
-        else:
-            seen = frame.index.isin(index)
-        train, labels = frame.loc[seen, layout.features], layout.targets[seen]
-    return train, labels, ~np.isin(layout.groups, layout.groups[seen])
-
-
-def _match_table(table: pd.DataFrame, layout: Layout) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    wanted = [*layout.features, layout.target] if layout.classes else layout.features
-    table = table[[find_column(table.columns, name, "trained_on") for name in wanted]].set_axis(wanted, axis=1)
-    labels = layout.classes.codes(table[layout.target]) if layout.classes else np.zeros(len(table), dtype=int)
-    if (labels < 0).any():
-        raise SimEvalsError(
-            f"In `trained_on`, {layout.target!r} is empty or has classes that the data lacks. Mend those rows."
-        )
-    train = table[layout.features]
-    both = pd.concat([train, layout.frame[layout.features]], ignore_index=True)
-    # Single precision, since a table saved as text may differ from its original in the last digits.
-    codes = pd.DataFrame(Schema.of(both).codes(both).astype(np.float32))
-    records = copied_records(codes, np.r_[labels, layout.targets])
-    seen = records[len(train) :] < len(train)
-    # Rows of a few categories match by chance, so there the index must match too.
-    keyed = codes.assign(index=train.index.append(layout.frame.index).to_flat_index())
-    seen |= keyed.duplicated().to_numpy()[len(train) :]
-    return train, labels, seen
+        classes = Classes.of(labels, task.positive)
+        codes = classes.codes(labels)
+    probabilities, checked = class_probabilities(scores, classes), checked_cases(codes)
+    # Beside a `target`, nothing says which of its classes a single column is for.
+    if task.target is None or scores.shape[1] > 1:
+        check_score_order(probabilities[checked], codes[checked], layout.groups[cases][checked], classes)
+    names = ["negative", "positive"] if scores.shape[1] == 1 else classes.names
+    return Score(pd.DataFrame(probabilities, scores.index, names))
 
 
 def _labels(task: Task, layout: Layout, cases: np.ndarray, model: Model | None) -> pd.Series:

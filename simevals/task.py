@@ -9,8 +9,9 @@ from simevals.cache.entries import Cache
 from simevals.cases import Episode
 from simevals.data.labels import Classes
 from simevals.domain import Domain
-from simevals.errors import blaming
+from simevals.errors import SimEvalsError, blaming
 from simevals.fit import Cases
+from simevals.models.scales import ModelScale
 from simevals.scoring.metrics import Metric
 
 if TYPE_CHECKING:
@@ -43,7 +44,9 @@ class Task:
     two_classes: bool = False
     metric: str | Metric = "accuracy"
     model: Any = None
-    score: Hashable = None
+    model_classes: Sequence[Any] | None = None
+    model_scale: ModelScale | None = None
+    score: Sequence[Hashable] | Hashable = None
     target: Hashable = None
     trained_on: Any = None
     allow_pickle: bool = False
@@ -67,6 +70,10 @@ class Task:
     def source(self, seed: int, cache: bool = True) -> Source:
         """Check the data and plan the episodes, leaving the long work until they are read."""
         if callable(self.cases):
+            if self.model_classes is not None or self.model_scale is not None:
+                raise SimEvalsError(
+                    "Each episode has its own model. Give `model_classes` and `model_scale` to Episode."
+                )
             rng = seeds.generator(seed, "episodes")
             with blaming("The task's generator"):
                 made = self.cases(rng)

@@ -1,4 +1,4 @@
-"""Pixel maps from Captum, all on the log-odds of the positive class."""
+"""Pixel maps from Captum, all on the log-odds of the class explained."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _IMAGES_AT_ONCE = 64
 def _maps(cases: Images, method: str, attribute: Callable[[Any, torch.Tensor], torch.Tensor]) -> PixelMaps:
     captum = import_extra("captum.attr", "images", "A pixel map")
     batches = torch.from_numpy(cases.pixels).split(_IMAGES_AT_ONCE)
-    weights = [attribute(captum, own.requires_grad_()).detach().sum(dim=1).numpy() for own in batches]
+    weights = [attribute(captum, batch.requires_grad_()).detach().sum(dim=1).float().cpu().numpy() for batch in batches]
     return PixelMaps.of(np.concatenate(weights), method=f"Captum's {method}").with_index(cases.values.index)
 
 

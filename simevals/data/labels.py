@@ -25,6 +25,7 @@ class Classes:
     """The classes in a fixed order, the positive one last."""
 
     values: tuple[Any, ...]
+    positive_chosen: bool = False  # by the user; of three or more classes, none is otherwise singled out
 
     @classmethod
     def of(cls, labels: pd.Series, positive: Any = None) -> "Classes":
@@ -53,7 +54,7 @@ class Classes:
             last = keys[-1]
         else:
             last = min(reversed(keys), key=lambda key: (key not in _YES or set(keys) == {"1", "2"}, counts[key]))
-        return cls((*(spelled[key] for key in keys if key != last), spelled[last]))
+        return cls((*(spelled[key] for key in keys if key != last), spelled[last]), positive is not None)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -61,6 +62,15 @@ class Classes:
     @property
     def names(self) -> list[str]:
         return [_key(value) if isinstance(value, float) else str(value).strip() for value in self.values]
+
+    @property
+    def sorted_values(self) -> list[Any]:
+        """In the order that scikit-learn and the other libraries give classes."""
+        return sorted(self.values, key=lambda value: (isinstance(value, str), value))
+
+    def with_positive(self, position: int) -> "Classes":
+        values = self.values
+        return Classes((*values[:position], *values[position + 1 :], values[position]), positive_chosen=True)
 
     def codes(self, labels: Iterable[Any]) -> np.ndarray:
         """Each label's class, or -1 where it is missing or is none of these."""

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from simevals.cases import Context
+from simevals.engine.by_class import class_contexts
 from simevals.engine.explanations import call_explainer
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.panel import Panel
@@ -73,14 +74,23 @@ def faithfulness(
         return {}
     model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
     foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
-    mix, outputs = Mixer(model, model.stack(foils, rows)), model.output(rows)
     shown = panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
+    deletions = {"deletion": shown, "random_deletion": rng.permuted(shown, axis=1)}
+    groups = class_contexts(context, model.decisions(rows)) if model.explains_predicted else [(np.s_[:], context)]
+    shifts = {name: np.empty(len(rows)) for name in deletions}
+    for members, class_context in groups:
+        explained, class_model = rows.iloc[members], class_context.model
+        mixer, outputs = Mixer(class_model, model.stack(foils, explained)), class_model.output(explained)
+        for name, deleted in deletions.items():
+            shifts[name][members] = np.abs(_outputs_without(mixer, deleted[members]) - outputs)
+    return {name: _mean(shift) for name, shift in shifts.items()}
 
-    def shift(deleted: np.ndarray) -> float:
-        picks = np.where(deleted[:, None], np.arange(_FOILS)[:, None], _FOILS + np.arange(len(rows))[:, None, None])
-        return _mean(np.abs(mix(picks.reshape(-1, len(model.columns))).reshape(len(rows), -1).mean(axis=1) - outputs))
 
-    return {"deletion": shift(shown), "random_deletion": shift(rng.permuted(shown, axis=1))}
+def _outputs_without(mixer: Mixer, deleted: np.ndarray) -> np.ndarray:
+    """Each case's mean output when its `deleted` features come from the foils, which are the mixer's first rows."""
+    cases = _FOILS + np.arange(len(deleted))
+    picks = np.where(deleted[:, None], np.arange(_FOILS)[:, None], cases[:, None, None])
+    return mixer(picks.reshape(-1, deleted.shape[1])).reshape(len(deleted), -1).mean(axis=1)
 
 
 def _mean(values: np.ndarray) -> float:

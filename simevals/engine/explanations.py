@@ -1,6 +1,7 @@
 """Calling an explainer, and checking what comes back."""
 
 from dataclasses import replace
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -8,19 +9,28 @@ import numpy as np
 import pandas as pd
 
 from simevals.cases import Context
+from simevals.engine.by_class import explain_predicted, needs_each_class
 from simevals.errors import SimEvalsError, Unsuited, blaming, listing
 from simevals.fit import Cases, wrong_cases
-from simevals.imported import as_weights
+from simevals.imported import aim_of
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
+from simevals.models.class_weights import ClassWeights, is_explanation
 from simevals.registry import Plugin
 
 
 def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
+    """Of three or more classes, each case's predicted one is explained, unless a positive one was chosen."""
+    if needs_each_class(explainer, context):
+        return explain_predicted(explainer, partial(_call_once, explainer), data, context)
+    return _call_once(explainer, data, context)
+
+
+def _call_once(explainer: Plugin, data: Panel, context: Context) -> Panel:
     """Explainers get a table as a DataFrame, and any other kind of data as its panel."""
     culprit = f"The explainer {explainer.name!r}"
     is_table = isinstance(data, Table)
@@ -40,7 +50,17 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
         output = _weights_on_pixels(output, data, culprit)
     if not is_table and not isinstance(output, Panel):
         raise SimEvalsError(f"{culprit} should return a simevals.Highlight for text; it gave {type(output).__name__}.")
+    if is_table and _has_classes(output, data.values):
+        output = ClassWeights.of(output, len(data.values)).toward(aim_of(data.values, context))
+        output = output.set_axis(data.values.index) if len(output) == len(data.values) else output
     return as_panel(output, data.values, culprit)
+
+
+def _has_classes(output: Any, cases: pd.DataFrame) -> bool:
+    """Whether weights come as another library gives them: for every class, or for the one that it chose."""
+    if isinstance(output, list):
+        return len(output) > 0 and all(getattr(weights, "shape", None) == cases.shape for weights in output)
+    return is_explanation(output) or getattr(output, "ndim", 0) == 3
 
 
 def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
@@ -93,8 +113,6 @@ def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.Da
         return output[cases.columns]
     if isinstance(output, pd.DataFrame):
         return output.set_axis(cases.columns, axis=1)
-    if hasattr(output, "base_values"):
-        return _weights_on_columns(as_weights(output), cases, culprit)
     with blaming(culprit, advice):
         array = np.asarray(output)
     if array.shape != cases.shape:

@@ -13,11 +13,13 @@ from simevals.domain import Domain
 from simevals.engine.diagnostics import MEASURES
 from simevals.engine.explaining import Explained
 from simevals.errors import SimEvalsError, Unsuited, blaming
+from simevals.kinds.for_class import ForClass
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.models.model import Model
+from simevals.models.outputs import Stated
 from simevals.registry import Plugin
 from simevals.study import Study
 
@@ -86,7 +88,9 @@ class Opened:
     def context(self, explainer: Plugin) -> Context:
         labels = None if self._episode.train_labels is None else np.asarray(self._episode.train_labels)
         rng = seeds.generator(self._study.seed, "explainer", explainer.name, self._number)
-        return Context(self._model, self._episode.train, labels, rng, domain=self._domain)
+        return Context(
+            self._model, self._episode.train, labels, rng, domain=self._domain, classes=self._episode.classes
+        )
 
     def add(self, explainer: Plugin, done: Explained, *, diagnose: bool = True) -> None:
         assert self.piece is not None
@@ -105,19 +109,36 @@ class Opened:
         if episode.examples is not None and not episode.show_examples:
             return cases, None
         if episode.examples is not None:
-            score = episode.score or _score(self._model, self.explained.values)
+            score = episode.score or self._score(self.explained.values)
             return Sets.shared(cases.values, self.explained), score and self._as_sets(score, cases.values.index)
         if episode.score is not None:
             return cases, episode.score.take(wanted)
         if "score" in details:
             given = details["score"].astype(float)
             return cases, Score(pd.DataFrame({"negative": 1 - given, "positive": given}))
-        return cases, _score(self._model, cases.values)
+        return cases, self._score(cases.values)
+
+    def _score(self, rows: pd.DataFrame) -> Score | None:
+        model = self._model
+        if model is None:
+            return None
+        outputs = model.predict_proba(rows)
+        # Each episode's own estimator may spell its two classes differently, and their columns must line up.
+        is_named = model is self._episode.model or self._episode.model_classes is not None or outputs.shape[1] > 2
+        if outputs.shape[1] == 1:
+            names = ["output"]
+        elif is_named and model.classes:
+            names = model.classes.names
+        else:
+            names = [str(position) for position in range(outputs.shape[1])]
+        return Score(pd.DataFrame(outputs, rows.index, names))
 
     def _placed(self, panel: Panel, index: pd.Index) -> Panel:
         if not self.has_examples:
             return panel
-        if (summary := panel.about_all()) is None:
+        classes_differ = isinstance(panel, ForClass) and panel.explained is not None
+        summary = None if classes_differ else panel.about_all()
+        if summary is None:
             return self._as_sets(panel, index)
         return summary.take(np.zeros(len(index), dtype=int)).with_index(index)
 
@@ -156,16 +177,9 @@ def adapted_model(episode: Episode) -> Any:
     rows = episode.cases if episode.examples is None else episode.examples
     if episode.model is None or isinstance(episode.model, Model) or isinstance(rows, Panel):
         return episode.model
-    return Model(episode.model, list(rows.columns))
+    stated = Stated(model_classes=episode.model_classes, model_scale=episode.model_scale)
+    return Model(episode.model, list(rows.columns), stated, sample=rows)
 
 
 def _panel(rows: pd.DataFrame | Panel) -> Panel:
     return rows if isinstance(rows, Panel) else Table(rows)
-
-
-def _score(model: Any, rows: pd.DataFrame) -> Score | None:
-    if model is None:
-        return None
-    outputs = model.predict_proba(rows)
-    names = ["output"] if outputs.shape[1] == 1 else model.classes.names if model.classes else range(outputs.shape[1])
-    return Score(pd.DataFrame(outputs, rows.index, list(map(str, names))))

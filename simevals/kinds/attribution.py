@@ -7,7 +7,8 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Feature, Panel, round_significant, sum_and_selection
+from simevals.kinds.for_class import ForClass
+from simevals.kinds.panel import Feature, round_significant, sum_and_selection
 from simevals.study import View
 
 Scale = Literal["probability", "log-odds", "log", "raw"]
@@ -15,10 +16,10 @@ _ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Attribution(Panel):
+class Attribution(ForClass):
     """Zero means "not selected". For additive methods, `base` plus a row's sum is the output on `scale`."""
 
-    base: float | None = None
+    base: float | np.ndarray | None = None  # one for each case, where their classes differ
     scale: Scale = "raw"
     method: str = ""
     signed: bool = True  # False when a weight marks a feature without arguing for or against a class
@@ -41,7 +42,7 @@ class Attribution(Panel):
         for name, column in self.values.items():
             weights = column.to_numpy()
             features += [Feature(weights, name), Feature(weights != 0, name, indicator=True)]
-        return features
+        return features + self.encode_explained()
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         row = self.values.iloc[case]
@@ -56,10 +57,15 @@ class Attribution(Panel):
             return None
         weights = self.values.to_numpy() * (1 if read is None else read[self.values.columns].to_numpy())
         total = np.abs(weights).sum(axis=1)
-        return (weights.sum(axis=1) / np.where(total > 0, total, 1.0))[:, None]
+        leaning = (weights.sum(axis=1) / np.where(total > 0, total, 1.0))[:, None]
+        return leaning if self.explained is None else leaning * self.explained_indicators()
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(self.values.to_numpy())
+
+    def take(self, cases: np.ndarray) -> Self:
+        taken = super().take(cases)
+        return replace(taken, base=self.base[cases]) if isinstance(self.base, np.ndarray) else taken
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         """A feature that an episode's model does not read has no weight there."""

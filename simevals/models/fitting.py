@@ -23,6 +23,7 @@ from simevals.models.encoder import TableEncoder
 from simevals.models.files import from_skops, to_skops
 from simevals.models.foreign import library_of
 from simevals.models.model import Model
+from simevals.models.outputs import Stated
 
 _WORTH_KEEPING = 2.0  # seconds; a quicker fit costs less than loading skops
 _WORTH_THREADS = 2_000_000  # cells; on a busy machine, LightGBM's threads can stall a small fit for many seconds
@@ -153,7 +154,8 @@ def fit_model(
             )
         estimator = _fitted(estimator, inputs, targets, options, cache, built_in=isinstance(model, str))
     whole = estimator if encoder is None else make_pipeline(encoder, estimator)
-    return Model(whole, list(rows.columns), classes, predicts_codes=from_codes)
+    model_classes = classes.values if classes and from_codes else None
+    return Model(whole, list(rows.columns), Stated(classes, model_classes=model_classes))
 
 
 def _fitted(

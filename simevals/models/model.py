@@ -3,84 +3,115 @@
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.attribution import Scale
+from simevals.models import foreign
+from simevals.models.chance import check_model_order, checked_cases
 from simevals.models.encoder import TableEncoder
-from simevals.models.foreign import conventional, library_of, own_classes, with_categories
+from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
 from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap, with_columns
 from simevals.models.thresholds import tuned_threshold
 
+InputForm = Literal["frame", "array", "sparse", "texts"]
+_SAMPLED_ROWS = 64
+
 
 class Model:
-    """A fitted estimator or a function. `columns` are those it reads, in its own order."""
+    """A fitted estimator or a function. `columns` are those it reads, in its own order.
+
+    What its outputs mean is settled once, on the `sample` or else on the first rows that it is asked about.
+    """
 
     def __init__(
         self,
         estimator: Any,
         columns: Sequence[Hashable],
-        classes: Classes | None = None,
+        stated: Stated | Classes | None = None,
         *,
-        takes_arrays: bool = False,
-        predicts_codes: bool = False,
+        takes: InputForm = "frame",
+        sample: pd.DataFrame | None = None,
     ) -> None:
-        estimator = conventional(estimator, classifies=classes is not None)
-        if not (hasattr(estimator, "predict") or hasattr(estimator, "predict_proba") or callable(estimator)):
-            raise SimEvalsError(
-                f"A model should have `predict_proba` or `predict`, or be a function; got {type(estimator).__name__}."
-            )
-        if own_classes(estimator) is not None and not hasattr(estimator, "predict_proba"):
-            raise SimEvalsError(
-                f"{type(estimator).__name__} gives no probabilities. Wrap it in scikit-learn's CalibratedClassifierCV."
-            )
-        self.estimator = estimator
-        named = fitted_columns(estimator, columns)
+        self.estimator = foreign.conventional(estimator)
+        foreign.check_usable(self.estimator)
+        named = None if takes == "texts" else fitted_columns(self.estimator, columns)
         self.columns = list(columns) if named is None else named
-        if absent := [name for name in self.columns if name not in columns]:
+        self._check_columns(columns)
+        self.takes = "frame" if takes == "array" and named is not None else takes
+        self._stated = stated if isinstance(stated, Stated) else Stated(stated)
+        self._outputs: Outputs | None = None
+        if sample is not None:
+            self.predict_proba(sample.iloc[:: len(sample) // _SAMPLED_ROWS + 1])
+        elif (names := foreign.fitted_classes(self.estimator)) is not None:
+            even_odds = np.full((1, len(names)), 1 / len(names))
+            self._outputs = settle_outputs(self._stated, Observed("classifier", even_odds, names))
+
+    def _check_columns(self, available: Sequence[Hashable]) -> None:
+        if absent := [name for name in self.columns if name not in available]:
             raise SimEvalsError(
                 f"The model was fitted on {listing(absent)}, which the cases lack. "
                 "Keep those columns in the data and out of `drop`, or refit the model without them."
             )
-        if (expected := getattr(estimator, "n_features_in_", 0) or len(self.columns)) != len(self.columns):
+        expected = getattr(self.estimator, "n_features_in_", 0)
+        if expected and expected != len(self.columns):
             raise SimEvalsError(
                 f"The model was fitted on {expected} unnamed columns and the cases have {len(self.columns)}. "
                 "Give exactly the columns that it was fitted on, in order."
             )
-        self.takes_arrays = takes_arrays and named is None
-        self.classes = classes
-        self._width = 0  # of the outputs, once seen
-        self._gives_probabilities = not hasattr(estimator, "fit") or hasattr(estimator, "predict_proba")
-        self._order = None if predicts_codes else _class_order(estimator, classes)
 
     def content(self) -> Any:
-        return self.estimator, self.columns, self.classes, self._order, self.takes_arrays
+        return self.estimator, self.columns, self._stated, self.takes
+
+    @property
+    def outputs(self) -> Outputs:
+        assert self._outputs is not None, "The model has not been asked about any rows yet."
+        return self._outputs
+
+    @property
+    def classes(self) -> Classes | None:
+        """In the order of `predict_proba`'s columns."""
+        return self._stated.classes if self._outputs is None else self._outputs.classes
 
     @property
     def positive(self) -> int:
-        """Where the positive class stands among the estimator's own outputs."""
-        return -1 if self._order is None else int(self._order[-1])
+        """Where the explained class or target stands among the estimator's own outputs."""
+        if self._outputs is None or (self._outputs.order == (0,) and self._stated.positive is None):
+            return -1
+        return self._outputs.order[-1]
+
+    @property
+    def explains_predicted(self) -> bool:
+        return self._outputs is not None and self._outputs.explains_predicted
+
+    def for_class(self, column: int) -> Self:
+        """The same model, with the class in that column of `predict_proba` as the positive one."""
+        model = copy(self)
+        model._outputs = self.outputs.for_class(column)
+        model._stated = replace(self._stated, classes=model.classes)
+        return model
 
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         """A column for each class, the positive one last; or one column, for a regression or raw function."""
-        rows = with_columns(rows, self.columns).copy(deep=False)
-        estimator, inputs = self.estimator, rows.to_numpy() if self.takes_arrays else rows
+        estimator, inputs = self.estimator, self._inputs(rows)
         # Our own pipeline is taken by hand, since its checks cost more than a prediction on a few rows.
         if type(estimator) is Pipeline and len(estimator.steps) == 2 and type(estimator.steps[0][1]) is TableEncoder:
             (_, encoder), (_, estimator) = estimator.steps
             with blaming("The model", "Check that it accepts these columns."):
-                inputs = encoder.transform(rows)
-            if library_of(estimator) == "lightgbm":
+                inputs = encoder.transform(inputs)
+            if foreign.library_of(estimator) == "lightgbm":
                 estimator = partial(estimator.booster_.predict, num_threads=max(estimator.n_jobs or 0, 0))
-        outputs = self.ask(estimator, inputs)
-        self._width = outputs.shape[1]
-        return outputs
+        return self.ask(estimator, inputs)
 
     def output(self, rows: pd.DataFrame) -> np.ndarray:
         """What explainers explain: the positive class's probability, or the raw output."""
@@ -90,34 +121,57 @@ class Model:
         """The class that the model decides on, or the raw output."""
         if self.scale(rows) == "raw":
             return self.output(rows)
-        known = self.classes.values if self.classes else getattr(self.estimator, "classes_", range(self._width))
-        return np.asarray(known)[self.decisions(rows)]
+        assert self.classes is not None
+        return np.asarray(self.classes.values)[self.decisions(rows)]
 
     def decisions(self, rows: pd.DataFrame) -> np.ndarray:
         """The class that the estimator's own `predict` gives, as a position among `predict_proba`'s columns."""
-        known = own_classes(self.estimator)
-        if known is None or not hasattr(self.estimator, "predict"):
-            return self.predict_proba(rows).argmax(axis=1)
-        rows = with_columns(rows, self.columns)
-        with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
-            inputs = rows.to_numpy() if self.takes_arrays else with_categories(self.estimator, rows)
-            positions = pd.Index(known).get_indexer(np.ravel(self.estimator.predict(inputs)))
-        return positions if self._order is None else np.argsort(self._order)[positions]
+        estimator = self.estimator
+        if self.scale(rows) == "probability" and hasattr(estimator, "predict") and hasattr(estimator, "predict_proba"):
+            with _calling_the_model():
+                predicted = np.ravel(estimator.predict(foreign.with_categories(estimator, self._inputs(rows))))
+            positions = self._positions_of(predicted)
+            if len(positions) == len(rows) and (positions >= 0).all():
+                return np.argsort(self.outputs.order)[positions]
+        outputs = self.predict_proba(rows)
+        return self.outputs.likeliest(outputs)
+
+    def _positions_of(self, predicted: np.ndarray) -> np.ndarray:
+        """Among the estimator's own outputs; -1 for what is no class."""
+        names = foreign.fitted_classes(self.estimator)
+        if names is None:
+            names = self.outputs.model_classes
+            answers_by_position = predicted.dtype.kind in "biuf" and all(isinstance(name, str) for name in names)
+            names = list(range(len(names))) if answers_by_position else names
+        return Classes(tuple(names)).codes(predicted)
 
     @property
     def threshold(self) -> float | None:
-        """The `output` above which the model decides on the positive class, if it was tuned to one."""
+        """The `output` above which the model decides on the positive class, if it has one of its own."""
+        if foreign.estimator_type(self.estimator) == "outlier_detector":
+            return 0.0
         return tuned_threshold(self.estimator, self.positive)
 
     def scale(self, rows: pd.DataFrame) -> Scale:
-        self._width = self._width or self.predict_proba(rows.iloc[:1]).shape[1]
-        return "probability" if self._width > 1 else "raw"
+        if self._outputs is None:
+            self.predict_proba(rows.iloc[:_SAMPLED_ROWS])
+        return "raw" if self.outputs.scale == "raw" else "probability"
+
+    def check_against(self, rows: pd.DataFrame, labels: np.ndarray, groups: np.ndarray) -> None:
+        """Stop if the labels show that the outputs are read in the wrong order. An order that was stated stands."""
+        if self._stated.model_classes is None and self.scale(rows) == "probability":
+            cases = checked_cases(labels)
+            check_model_order(self.predict_proba(rows.iloc[cases]), labels[cases], groups[cases], self.outputs)
 
     def stack(self, rows: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
         """Both tables' rows, in the columns and types that the model reads."""
         both = pd.concat([rows[self.columns], more[self.columns]], ignore_index=True)
         # pandas drops the categorical type where two tables list different levels.
-        return both.astype(dict.fromkeys(rows[self.columns].select_dtypes("category").columns, "category"))
+        for name, values in rows[self.columns].select_dtypes("category").items():
+            if not isinstance(both[name].dtype, pd.CategoricalDtype):
+                added = pd.Index(more[name].dropna().unique().tolist()).difference(values.cat.categories, sort=False)
+                both[name] = both[name].astype(values.cat.add_categories(added).dtype)
+        return both
 
     @cached_property
     def column_index(self) -> pd.Index:
@@ -126,42 +180,54 @@ class Model:
     @cached_property
     def unwrapped(self) -> Unwrapped | None:
         """The final estimator and its inputs, where each of those comes from one of our columns."""
-        return unwrap(self.estimator, self.columns)
+        inner = unwrap(self.estimator, self.columns)
+        if inner is None or self.takes != "sparse":
+            return inner
+        return replace(inner, steps=[FunctionTransformer(_as_sparse), *inner.steps])
 
     def ask(self, estimator: Any, rows: Any) -> np.ndarray:
         """Checked outputs of the estimator, or of its last step, on inputs in the form that it takes."""
-        method = getattr(estimator, "predict_proba", None) or getattr(estimator, "predict", estimator)
-        with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
-            outputs = np.asarray(method(with_categories(estimator, rows)), dtype=float)
-        if outputs.ndim not in (1, 2) or len(outputs) != len(rows) or not np.isfinite(outputs).all():
+        count = len(rows) if isinstance(rows, list) else rows.shape[0]
+        with _calling_the_model():
+            raw = np.asarray(foreign.raw_outputs(estimator, rows), dtype=float)
+        if raw.ndim not in (1, 2) or len(raw) != count or not np.isfinite(raw).all():
             raise SimEvalsError(
-                f"The model should give a finite number, or one for each class, for each of {len(rows):,} rows. "
-                f"It gave shape {outputs.shape} with {np.sum(~np.isfinite(outputs)):,} NaN or infinite values."
+                f"The model should give a finite number, or one for each class, for each of {count:,} rows. "
+                f"It gave shape {raw.shape} with {np.sum(~np.isfinite(raw)):,} NaN or infinite values."
             )
-        outputs = outputs.reshape(len(rows), -1)
-        if outputs.shape[1] == 1 and self.classes and len(self.classes) == 2 and self._gives_probabilities:
-            if outputs.min() < 0 or outputs.max() > 1:
-                raise SimEvalsError(
-                    f"The model should give the positive class's probability; it gave {outputs.min():.3g} to "
-                    f"{outputs.max():.3g}. Pass its output through a sigmoid."
-                )
-            outputs = np.column_stack([1 - outputs, outputs])
-        return outputs if self._order is None else outputs[:, self._order]
+        raw = raw.reshape(count, -1)
+        if self._outputs is None:
+            self._outputs = settle_outputs(self._stated, self._observed(raw, rows))
+        return self._outputs.read(raw)
+
+    def _observed(self, sample: np.ndarray, inputs: Any) -> Observed:
+        family, names = foreign.family_of(self.estimator), foreign.output_names(self.estimator, self._stated)
+        if family != "network":
+            return Observed(family, sample, names)
+        from simevals.models.network import Network
+
+        return Observed(family, sample, names, partial(Network(self.estimator, [len(self.columns)]).probe, inputs))
+
+    def _inputs(self, rows: pd.DataFrame) -> Any:
+        rows = with_columns(rows, self.columns)
+        match self.takes:
+            case "array":
+                return rows.to_numpy()
+            case "sparse":
+                return _as_sparse(rows)
+            case "texts":
+                return rows.iloc[:, 0].tolist()
+        return rows.copy(deep=False)
 
 
-def _class_order(estimator: Any, classes: Classes | None) -> np.ndarray | None:
-    own = own_classes(estimator)
-    if classes is None or own is None:
-        return None
-    codes = classes.codes(own)
-    if (codes < 0).all() and library_of(estimator) == "xgboost" and len(own) == len(classes) == 2:
-        return None  # it knows its classes only as 0 and 1, and 1 is the positive one
-    if sorted(codes) != list(range(len(classes))):
-        raise SimEvalsError(
-            f"The model predicts {listing(own)}, but the label's classes are {listing(classes.values)}. "
-            "Spell the label as it was when the model was fitted."
-        )
-    return np.argsort(codes)
+def _as_sparse(rows: pd.DataFrame) -> sparse.csr_matrix:
+    return sparse.csr_matrix(rows.to_numpy())
+
+
+@contextmanager
+def _calling_the_model() -> Iterator[None]:
+    with blaming("The model", "Check that it is fitted and accepts these columns."), unnamed_inputs():
+        yield
 
 
 @contextmanager

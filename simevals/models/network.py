@@ -1,38 +1,118 @@
-"""A PyTorch classifier of images."""
+"""A PyTorch module, of tables or of images."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
 
 from simevals.data.labels import Classes
+from simevals.errors import SimEvalsError
+from simevals.models.foreign import output_names
+from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
 
-_IMAGES_AT_ONCE = 256
+_ROWS_AT_ONCE, _IMAGES_AT_ONCE = 8192, 256
+_PROBED = 16  # inputs of each strength
+_STRENGTHS = (1.0, 3.0, 30.0, 1000.0)
+_ONE_LOGIT = Outputs("logit", (0, 1))
 
 
 @dataclass(frozen=True)
 class Network:
-    """`module` gives one logit, or one for each class with the positive class last."""
+    """`shape` is that of one input. By default, `module` gives logits for two classes, the positive one last."""
 
     module: torch.nn.Module
     shape: list[int]
     classes: Classes | None = None
+    outputs: Outputs = _ONE_LOGIT
+
+    @classmethod
+    def of_images(cls, module: torch.nn.Module, pixels: np.ndarray, stated: Stated) -> Self:
+        network = cls(module, list(pixels.shape[1:]))
+        sample = pixels[:_PROBED]
+        names = output_names(module, stated)
+        observed = Observed("network", network.raw(sample), names, lambda: network.probe(sample), True)
+        outputs = settle_outputs(stated, observed)
+        return replace(network, classes=outputs.classes, outputs=outputs)
+
+    def raw(self, inputs: Any) -> np.ndarray:
+        """The module's own numbers, a row for each input."""
+        batches = torch.tensor(np.ascontiguousarray(inputs, dtype=float)).view(-1, *self.shape)
+        size = _ROWS_AT_ONCE if len(self.shape) == 1 else _IMAGES_AT_ONCE
+        with torch.no_grad(), evaluation_mode(self.module):
+            return torch.cat([self._forward(batch) for batch in batches.split(size)]).cpu().double().numpy()
+
+    def probe(self, inputs: Any) -> np.ndarray:
+        """`raw` on inputs pushed ever further in random directions, wherever the module takes them."""
+        inputs = np.asarray(inputs, dtype=float).reshape(len(inputs), -1)
+        rng = np.random.default_rng(0)
+        starts = inputs[rng.integers(len(inputs), size=_PROBED)]
+        size = np.maximum(np.abs(inputs).max(axis=0), 1)
+        found = [self.raw(starts)]
+        for strength in _STRENGTHS:
+            # Pooling would average out noise alone, so each input also moves as a whole.
+            direction = rng.normal(size=starts.shape) + rng.normal(size=(_PROBED, 1))
+            with suppress(Exception):  # an embedding takes only the codes that it knows
+                found.append(self.raw(starts + strength * size * direction))
+        outputs = np.vstack(found)
+        return outputs[np.isfinite(outputs).all(axis=1)]
 
     def log_odds(self, pixels: torch.Tensor) -> torch.Tensor:
-        """What explainers explain: the positive class against the rest."""
-        logits = self._logits(pixels)
-        return logits[:, -1] - logits[:, :-1].logsumexp(dim=1)
+        """What pixel maps explain: the positive class against the rest, or the quantity itself."""
+        raw, scale = self._forward(pixels), self.outputs.scale
+        *others, positive = self.outputs.order
+        if scale == "raw":
+            return raw[:, positive]
+        if raw.shape[1] == 1 and scale != "logit":
+            probability = raw.exp() if scale == "log-probability" else raw
+            raw, scale = torch.cat([1 - probability, probability], dim=1), "probability"
+        elif raw.shape[1] == 1:
+            raw = torch.nn.functional.pad(raw, (1, 0))
+        logits = raw.clamp(min=torch.finfo(raw.dtype).tiny).log() if scale == "probability" else raw
+        return logits[:, positive] - logits[:, others].logsumexp(dim=1)
 
     def predict_proba(self, images: pd.DataFrame | np.ndarray) -> np.ndarray:
-        pixels = torch.tensor(np.asarray(images, dtype=np.float32)).view(-1, *self.shape)
-        with torch.no_grad():
-            return torch.cat([self._logits(own) for own in pixels.split(_IMAGES_AT_ONCE)]).double().softmax(1).numpy()
+        return self.outputs.read(self.raw(images))
 
     def output(self, images: Any) -> np.ndarray:
         return self.predict_proba(images)[:, -1]
 
-    def _logits(self, pixels: torch.Tensor) -> torch.Tensor:
-        logits = self.module(pixels).reshape(len(pixels), -1)
-        return torch.nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+    def decisions(self, images: Any) -> np.ndarray:
+        return self.outputs.likeliest(self.predict_proba(images))
+
+    @property
+    def explains_predicted(self) -> bool:
+        return self.outputs.explains_predicted
+
+    def for_class(self, column: int) -> Self:
+        outputs = self.outputs.for_class(column)
+        return replace(self, classes=outputs.classes, outputs=outputs)
+
+    def _forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        tensors = chain(self.module.parameters(), self.module.buffers())
+        like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.zeros(()))
+        answer = self.module(inputs.to(like))
+        logits = answer.get("logits") if isinstance(answer, Mapping) else getattr(answer, "logits", answer)
+        if not isinstance(logits, torch.Tensor):
+            raise SimEvalsError(
+                f"The network should return a tensor, or an object with `logits`; it gave {type(answer).__name__}. "
+                "Wrap it in a module that returns the scores alone."
+            )
+        return logits.reshape(len(inputs), -1)
+
+
+@contextmanager
+def evaluation_mode(module: torch.nn.Module) -> Iterator[None]:
+    """No dropout and no batch statistics. Each part then goes back to the mode that it was in."""
+    training = [part for part in module.modules() if getattr(part, "training", False)]
+    for part in training:
+        part.training = False
+    try:
+        yield
+    finally:
+        for part in training:
+            part.training = True

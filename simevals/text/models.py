@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 
 from simevals import registry
+from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming
 from simevals.models.model import Model
 from simevals.text.encoders import NeuralEncoder
@@ -98,6 +99,20 @@ class Classifier(TextModel):
 
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
         return self.model.ask(self.model.estimator, list(documents))[:, -1]
+
+    @property
+    def classes(self) -> Classes | None:
+        return self.model.classes
+
+    @property
+    def explains_predicted(self) -> bool:
+        return self.model.explains_predicted
+
+    def decisions(self, texts: pd.DataFrame) -> np.ndarray:
+        return self.model.decisions(texts)
+
+    def for_class(self, column: int) -> "Classifier":
+        return Classifier(self.model.for_class(column))
 
 
 def make_affinity(given: Any, library: Library) -> TextModel:

@@ -10,6 +10,7 @@ from pydantic import PositiveInt
 from simevals.data.columns import as_names
 from simevals.domain import Causes, Domain
 from simevals.errors import SimEvalsError
+from simevals.models.scales import ModelScale
 from simevals.task import Task
 
 ColumnName = str | int
@@ -34,6 +35,8 @@ class TableOptions(DataOptions, total=False):
     immutable: ColumnNames
     causal: Causes | None
     trained_on: Any
+    model_classes: Any
+    model_scale: ModelScale | None
     allow_pickle: bool
     train_share: float | None
     cases: PositiveInt | None

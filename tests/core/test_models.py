@@ -39,19 +39,18 @@ def data():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_xgboost_equals_its_own_shap_and_brute_force(data, classes):
     rows, labels = data
-    rows["shop type"] = rows["shop type"].cat.rename_categories({"café": "cafe"})
     labels = labels + (classes == 3) * (rows.age > 60)
     model = xgboost.XGBClassifier(n_estimators=30, enable_categorical=True, early_stopping_rounds=3)
     model.fit(rows[:500], labels[:500], eval_set=[(rows[500:], labels[500:])], verbose=False)
-    rounds = (0, model.best_iteration + 1)
-    own = model.get_booster().predict(
-        xgboost.DMatrix(rows, enable_categorical=True), pred_contribs=True, iteration_range=rounds
-    )
-    recoded = rows.assign(**{"shop type": rows["shop type"].cat.reorder_categories(["web", "None", "phone", "cafe"])})
-    for given in (model, model.get_booster()):
-        explanation = simevals.explain("shap", given, recoded)
+    matrix, booster = xgboost.DMatrix(rows, enable_categorical=True), model.get_booster()
+    recoded = rows.assign(**{"shop type": rows["shop type"].cat.reorder_categories(["web", "None", "phone", "café"])})
+    # After early stopping, the estimator predicts with its best rounds, and the Booster with all.
+    for given, rounds in [(model, (0, model.best_iteration + 1)), (booster, (0, 0))]:
+        terms = booster.predict(matrix, pred_contribs=True, iteration_range=rounds)
+        explanation = simevals.explain("shap", given, recoded, positive=classes - 1)
         assert "exact path-dependent" in explanation.method
-        np.testing.assert_allclose(explanation.values, (own if classes == 2 else own[:, -1])[:, :-1], atol=1e-5)
+        np.testing.assert_allclose(explanation.values, (terms if classes == 2 else terms[:, -1])[:, :-1], atol=1e-5)
+    assert booster.num_boosted_rounds() > booster.best_iteration + 1
 
     unseen, missing = (
         rows[:1].assign(**{"shop type": pd.Categorical([level], ["kiosk"])}) for level in ("kiosk", None)
@@ -61,7 +60,7 @@ def test_xgboost_equals_its_own_shap_and_brute_force(data, classes):
     def margins(hybrids):
         return model.predict(hybrids, output_margin=True).reshape(len(hybrids), -1)[:, -1]
 
-    found = simevals.explain("shap", model, rows[:1], rows[:120]).values.iloc[0]
+    found = simevals.explain("shap", model, rows[:1], rows[:120], positive=classes - 1).values.iloc[0]
     np.testing.assert_allclose(found, interventional_shapley(margins, rows[:1], rows[:120]), atol=1e-5)
 
 

@@ -1,16 +1,35 @@
 """Which of a model's outputs is which class, and on what scale."""
 
+import json
+from pathlib import Path
+
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+import shap
+import statsmodels.api
+import torch
+import xgboost
+from scipy.special import expit, softmax
+from sklearn.ensemble import IsolationForest, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import simevals
+from simevals.cases import Context
 from simevals.data.labels import Classes
+from simevals.engine.plan import make_plan
+from simevals.errors import SimEvalsError
+from simevals.imported import Imported
+from simevals.loading import load_study
+from simevals.models.chance import check_score_order
 from simevals.models.model import Model
+from simevals.preparing import prepare
 
 
 @pytest.fixture
@@ -36,3 +55,274 @@ def test_a_tuned_threshold_decides(rng, rows, estimator, positive):
     assert (model.predict(rows) == expected).all()
     assert (model.decisions(rows) == (expected == positive)).all()
     assert ((model.output(rows) > model.threshold) == (expected == positive)).all()
+
+
+def totals(explanation):
+    return explanation.values.sum(axis=1).to_numpy() + explanation.base
+
+
+def episode_of(table, **task):
+    return next(iter(simevals.Task(cases=table, label="y", **task).source(0, cache=False).episodes))
+
+
+def linear_network(weights, *ending):
+    layer = torch.nn.Linear(*np.shape(weights)[::-1], bias=False)
+    layer.weight.data = torch.tensor(weights, dtype=torch.float32)
+    return torch.nn.Sequential(layer, *ending)
+
+
+class Ending(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, outputs):
+        return self.function(outputs)
+
+
+def unnamed_models(rows, codes):
+    """Models fitted on encoded labels, each with its own probability of class 1."""
+    booster = lightgbm.train(
+        {"objective": "binary", "verbose": -1, "num_threads": 1}, lightgbm.Dataset(rows, codes), 10
+    )
+    boosted = xgboost.XGBClassifier(n_estimators=5, n_jobs=1).fit(rows, codes)
+    linear = LogisticRegression().fit(rows, codes)
+    design = statsmodels.api.add_constant(rows[["c", "a", "b"]])
+    logit = statsmodels.api.Logit(codes, design).fit(disp=0)
+    return [
+        (booster, booster.predict(rows)),
+        (boosted, boosted.predict_proba(rows)[:, 1]),
+        (boosted.get_booster(), boosted.predict_proba(rows)[:, 1]),
+        (linear.predict_proba, linear.predict_proba(rows)[:, 1]),
+        (logit, logit.predict(design).to_numpy()),
+        (linear_network([[2, 0, 0]]), expit(2 * rows.a.to_numpy())),
+        (linear_network([[0, 0, 0], [2, 0, 0]]), expit(2 * rows.a.to_numpy())),
+    ]
+
+
+def test_outputs_without_names_are_in_sorted_order(rng, rows):
+    codes = (rows.a + rng.normal(size=400) > -0.7).to_numpy().astype(int)  # the first class is the rarer
+    spellings = [(["bad", "good"], None, 0), (["bad", "good"], "good", 1), ([1, 2], None, 0), ([0, 1], 0, 0)]
+    for model, second in unnamed_models(rows, codes):
+        for names, positive, explained in spellings:
+            table = rows.assign(y=np.array(names)[codes])
+            episode = episode_of(table, model=model, trained_on="other-data", positive=positive)
+            np.testing.assert_allclose(episode.model.output(rows), second if explained else 1 - second, atol=1e-6)
+            assert (episode.model.predict(rows) == np.array(names)[(second > 0.5) * 1]).all()
+        found = simevals.explain("shap", model, rows[:2], rows[:8], positive=0)
+        output = expit(totals(found)) if found.scale == "log-odds" else totals(found)
+        np.testing.assert_allclose(output, 1 - second[:2], atol=1e-5)
+
+
+def test_a_function_of_one_column_gives_the_positive_class(rng, rows):
+    table = rows.assign(y=np.where(rows.a + rng.normal(size=400) > 0.7, "bad", "good"))
+    options = {"trained_on": "other-data"}
+    right = episode_of(table, model=lambda cases: expit(cases.a), **options)
+    np.testing.assert_allclose(right.model.output(rows), expit(rows.a))
+    with pytest.raises(SimEvalsError, match=r"worse than chance.*fit the labels as \['bad', 'good'\].*`model_classes`"):
+        episode_of(table, model=lambda cases: expit(-cases.a), **options)
+    stated = episode_of(
+        table, model=lambda cases: -cases.a, model_classes=["bad", "good"], model_scale="logit", **options
+    )
+    np.testing.assert_allclose(stated.model.output(rows), expit(rows.a))
+    with pytest.raises(SimEvalsError, match="unclear whose probability"):
+        simevals.explain("shap", lambda cases: expit(cases.a), rows[:3], positive=0)
+
+
+def test_three_classes_in_another_order_are_caught_and_named(rng, rows):
+    names = ["low", "medium", "high"]
+    codes = np.digitize(rows.a + rng.normal(0, 0.5, 400), [-0.5, 0.5])
+    options = {"model": LogisticRegression().fit(rows, codes), "trained_on": "other-data"}
+    table = rows.assign(y=np.array(names)[codes])
+    with pytest.raises(SimEvalsError, match=r"fit the labels as \['low', 'medium', 'high'\]"):
+        episode_of(table, **options)
+    model = episode_of(table, model_classes=names, **options).model
+    assert (model.predict(rows) == np.array(names)[options["model"].predict(rows)]).all()
+
+
+@pytest.mark.parametrize("group_size", [1, 20])
+def test_a_useless_score_is_not_taken_for_a_reversed_one(rng, group_size):
+    groups, classes = np.arange(600) // group_size, Classes((0, 1))
+    for _ in range(40):
+        labels, score = rng.integers(2, size=600)[groups], rng.random(600)[groups]
+        check_score_order(np.c_[1 - score, score], labels, groups, classes)
+    score = expit(rng.normal(size=600)[groups] - 3 * labels)
+    with pytest.raises(SimEvalsError, match="worse than chance"):
+        check_score_order(np.c_[1 - score, score], labels, groups, classes)
+
+
+@pytest.mark.parametrize(
+    ("outputs", "ending"),
+    [
+        (1, lambda logits: logits),
+        (1, lambda logits: logits.sigmoid().clamp(1e-4, 1 - 1e-4)),
+        (1, lambda logits: (logits.sigmoid() + logits.sigmoid()) / 2),
+        (1, lambda logits: logits.detach().sigmoid()),
+        (1, torch.nn.functional.logsigmoid),
+        (2, lambda logits: logits),
+        (2, lambda logits: logits.log_softmax(1).exp()),
+        (2, lambda logits: logits.log_softmax(1)),
+        (2, lambda logits: {"logits": logits}),
+    ],
+)
+def test_a_network_is_squashed_once_whatever_its_ending(rng, outputs, ending):
+    rows = pd.DataFrame(rng.random((6, 2)))  # on which every logit lies between 0 and 1
+    network = linear_network([[0.5, 0], [0.5, 0.4]] if outputs == 2 else [[0, 0.4]], Ending(ending))
+    model = Model(network, [0, 1], Classes((0, 1)), sample=rows[:1])
+    np.testing.assert_allclose(model.output(rows), expit(0.4 * rows[1]), atol=1e-6)
+
+    images = rows.to_numpy().reshape(6, 1, 1, 2)
+    if network(torch.zeros(1, 2)).__class__ is dict or network(torch.zeros(1, 2)).requires_grad:
+        slopes = simevals.explain("gradient", torch.nn.Sequential(torch.nn.Flatten(), network), images).pixels
+        np.testing.assert_allclose(slopes, np.broadcast_to([0, 0.4], (6, 1, 2)), atol=1e-5)
+
+
+def test_a_network_whose_outputs_cannot_tell_must_be_told(rows):
+    network = linear_network([[1, 0, 0]], Ending(lambda logits: 0.5 + 0.05 * logits.tanh()))
+    with pytest.raises(SimEvalsError, match="`model_scale`"):
+        simevals.explain("shap", network, rows[:3], positive=1)
+    raw = 0.5 + 0.05 * np.tanh(rows.a[:3])
+    for scale, expected in [("probability", raw), ("logit", expit(raw))]:
+        found = simevals.explain("shap", network, rows[:3], positive=1, model_scale=scale)
+        np.testing.assert_allclose(totals(found), expected, atol=1e-6)
+    with pytest.raises(SimEvalsError, match="do not add up to 1"):
+        simevals.explain("shap", linear_network(np.eye(3), torch.nn.Sigmoid()), rows[:3])
+
+
+def test_outlier_detectors_and_several_targets(rows):
+    detector = make_pipeline(StandardScaler(), IsolationForest(n_estimators=5, random_state=0)).fit(rows)
+    found = simevals.explain("shap", detector, rows[:3], rows[:6])
+    np.testing.assert_allclose(totals(found), -detector.decision_function(rows[:3]), atol=1e-9)
+    model = Model(detector, list(rows))
+    assert ((model.output(rows) > model.threshold) == (detector.predict(rows) == -1)).all()
+
+    ridge = Ridge().fit(rows, rows[["a", "b"]] * 100)
+    for target in (0, 1):
+        found = simevals.explain("shap", ridge, rows[:3], rows, positive=target)
+        np.testing.assert_allclose(totals(found), ridge.predict(rows[:3])[:, target])
+    with pytest.raises(SimEvalsError, match="has 2 outputs"):
+        simevals.explain("shap", ridge, rows[:3])
+    with pytest.raises(SimEvalsError, match="2 targets"):
+        simevals.explain("shap", RandomForestClassifier(2).fit(rows, rows[["a", "b"]] > 0), rows[:3])
+
+
+def test_permutation_importance_is_the_same_however_labels_are_spelled(rng, rows):
+    codes = (rows.a + rng.normal(size=400) > -0.7).to_numpy().astype(int)
+    found = []
+    for names in ([0, 1], ["bad", "good"], [1, 2]):
+        labels = np.array(names)[codes]
+        model = LogisticRegression().fit(rows, labels)
+        found += [
+            simevals.explain("permutation-importance", given, rows[:1], rows, labels=labels).values.iloc[0]
+            for given in (model, model.predict_proba)
+        ]
+    np.testing.assert_allclose(found, [found[0]] * len(found), atol=1e-9)
+    assert found[0].a > 0.05
+
+
+@pytest.fixture
+def three(rows):
+    labels = np.array(["b", "C", "a"])[rows.to_numpy().argmax(axis=1)]
+    return LogisticRegression().fit(rows, labels), labels
+
+
+def own_gradient(cases, context):
+    """A user's explainer, which depends on all the cases that it is given."""
+    return (cases - cases.mean()) * context.model.estimator.coef_[context.model.positive]
+
+
+@pytest.mark.parametrize("name", ["shap", "lime", "ice", "pdp", own_gradient])
+def test_each_case_is_explained_for_its_predicted_class(rows, three, name):
+    model, cases = three[0], rows[:12].set_axis(list("lkjihgfedcba"))
+    predicted = model.predict(cases)
+    options = {"samples": 200} if name == "lime" else {}
+    found = simevals.explain(name, model, cases, rows, **options)
+    assert set(predicted) == set(model.classes_) and found.values.index.equals(cases.index)
+    for chosen in model.classes_:
+        expected = simevals.explain(name, model, cases, rows, positive=chosen, **options)
+        np.testing.assert_allclose(found.values[predicted == chosen], expected.values[predicted == chosen], atol=1e-9)
+    if name == "shap":
+        assert found.explained.tolist() == predicted.tolist()
+        np.testing.assert_allclose(totals(found), model.decision_function(cases).max(axis=1))
+
+
+def test_a_class_is_seen_as_the_positive_one_throughout(rows, three):
+    model, labels = three
+
+    def spy(cases, context):
+        names = np.array(context.model.classes.values)
+        assert (names[context.labels] == labels).all()
+        assert (names[context.model.decisions(cases)] == model.predict(cases)).all()
+        column = list(model.classes_).index(names[-1])
+        np.testing.assert_allclose(context.model.output(cases), model.predict_proba(cases)[:, column])
+        return np.full(cases.shape, column)
+
+    found = simevals.explain(spy, model, rows[:20], rows, labels=labels)
+    assert (model.classes_[found.values.a.astype(int)] == model.predict(rows[:20])).all()
+    assert simevals.explain(lambda cases, context: cases, model, rows[:20]).explained is None
+
+
+def test_texts_and_images_are_explained_for_their_predicted_class(rng):
+    texts = ["soup oven", "goal team", "chip code"]
+    model = make_pipeline(CountVectorizer(), LogisticRegression(C=50)).fit(texts, ["food", "sport", "tech"])
+    marks = simevals.explain("shap", model, texts).values["text"]
+    gains = model.predict_proba(texts).diagonal() - model.predict_proba([""])[0]
+    np.testing.assert_allclose([sum(weight for *_, weight in cell) for cell in marks], gains)
+
+    images, weights = np.eye(4, dtype=np.float32)[[2, 0, 1]].reshape(3, 1, 2, 2), 3 * np.eye(3, 4)
+    network = torch.nn.Sequential(torch.nn.Flatten(), linear_network(weights))
+    slopes = simevals.explain("gradient", network, images).pixels.reshape(3, 4)
+    np.testing.assert_allclose(slopes, [1.5 * weights[k] - weights.sum(axis=0) / 2 for k in (2, 0, 1)], atol=1e-5)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_another_library_s_values_are_turned_to_the_class_explained(rng, rows, count):
+    labels = np.digitize(rows.a + rng.normal(0, 0.5, 400), [0] if count == 2 else [-0.5, 0.5])
+    model = LogisticRegression().fit(rows, labels)
+    cases, masker = rows[:30], shap.maskers.Independent(rows, max_samples=400)
+    package = shap.LinearExplainer(model, masker)(cases)
+
+    def in_our_order(cases, context):
+        values = package.values if count == 3 else np.stack([-package.values, package.values], axis=-1)
+        return values[..., list(context.model.outputs.order)]
+
+    returned = [lambda cases, context: package, in_our_order, Imported.of(package)]
+    for positive in (0, 1, None):
+        expected = simevals.explain("shap", model, cases, rows, positive=positive).values
+        for explainer in returned:
+            found = simevals.explain(explainer, model, cases, rows, positive=positive)
+            np.testing.assert_allclose(found.values, expected, atol=1e-9)
+    with pytest.raises(SimEvalsError, match="nothing says which class"):
+        Imported.of(np.ones((30, 3, 3)))(cases, Context(None, None, None, rng, classes=Classes((0, 1, 2))))
+
+
+def test_evaluate_reads_scores_and_values_for_every_class(rng, rows):
+    margins = 2 * rows.to_numpy()
+    probabilities, values = softmax(margins, axis=1), rng.normal(size=(400, 3, 3))
+    labels = np.array(["C", "a", "b"])[(margins + rng.gumbel(size=(400, 3))).argmax(axis=1)]
+    result = simevals.evaluate(rows, labels, {"mine": values}, score=probabilities, agents=["linear"])
+    np.testing.assert_allclose(result.shown[["score/C", "score/a", "score/b"]], probabilities, rtol=0.01)
+    np.testing.assert_allclose(result.shown["mine/a"], values[np.arange(400), 0, margins.argmax(axis=1)], rtol=0.06)
+    assert (result.shown["mine/<explained class>"] == np.array(["C", "a", "b"])[margins.argmax(axis=1)]).all()
+
+    good = expit(2 * rows.a + 1)
+    labels = np.where(rng.random(400) < good, "good", "bad")
+    with pytest.raises(SimEvalsError, match=r"worse than chance.*set `positive`"):
+        simevals.evaluate(rows, labels, {"mine": rows}, score=good)
+    result = simevals.evaluate(rows, labels, {"mine": values[..., :2]}, score=np.c_[1 - good, good], agents=["linear"])
+    np.testing.assert_allclose(result.shown["score/positive"], 1 - good, rtol=0.01)
+    np.testing.assert_allclose(result.shown["mine/a"], values[:, 0, 0], rtol=0.06)
+
+
+def test_prepare_says_which_output_to_explain(rows, three):
+    model, labels = three
+    for positive, output in [("C", 0), (None, None)]:
+        task = simevals.Task(
+            cases=rows.assign(y=labels), label="y", model=model, trained_on="other-data", positive=positive
+        )
+        folder = Path(str(positive))
+        prepare(make_plan(load_study(task, [("explainers", [])]), cache=False), folder)
+        manifest = json.loads((folder / "manifest.json").read_text())
+        assert (manifest["model_classes"], manifest["positive_output"]) == (["C", "a", "b"], output)
+    explained = pd.read_parquet(folder / "explained.parquet")
+    assert (model.classes_[explained.output] == model.predict(rows.loc[explained.case_id])).all()

@@ -60,6 +60,28 @@ def test_a_fitted_model_must_say_what_it_has_seen(table):
     assert sorted([*other["train"].index, *other["cases"].index]) == sorted(table.index[250:])
 
 
+def test_a_mask_of_training_rows_is_read_or_refused(table, rng):
+    table = table[["amount", "age", "fraud"]].astype({"fraud": float})
+    table.loc[::7, "fraud"] = np.nan
+    mask = pd.Series(rng.random(600) < 0.5)
+    train, shuffled = table[mask].dropna(), table.sort_values("age")
+    model = LogisticRegression().fit(train[["amount", "age"]], train.fraud)
+
+    def cases(data, trained_on):
+        task = simevals.Task(cases=data, label="fraud", model=model, trained_on=trained_on)
+        return set(next(iter(task.source(0, cache=False).episodes)).cases.index)
+
+    unseen = set(table[~mask].dropna().index)
+    by_index = [mask, mask * 1, mask.astype("boolean"), mask[::-1], mask[table.fraud.notna()], set(train.index)]
+    for trained_on in by_index:
+        assert cases(table, trained_on) == cases(shuffled, trained_on) == unseen
+    for trained_on in (mask.tolist(), mask.to_numpy() * 1.0, (mask * 1).tolist()):
+        assert cases(table, trained_on) == unseen
+    for trained_on in (mask[:400], (mask * 1).tolist()[1:], mask.set_axis(mask.index + 50), mask.where(mask)):
+        with pytest.raises(simevals.SimEvalsError, match="mask `trained_on`"):
+            cases(table, trained_on)
+
+
 def test_string_classes_score_the_positive_one(table):
     table = table[["amount", "age", "fraud"]].replace({"fraud": {1: "bad", 0: "good"}})
     model = LogisticRegression().fit(table[:200][["age", "amount"]], table.fraud[:200])

@@ -1,0 +1,53 @@
+"""Explanations of one class's score, where the class may differ from case to case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.kinds.panel import Feature, Panel
+
+EXPLAINED = "<explained class>"  # the stored column
+
+
+@dataclass(frozen=True, eq=False)
+class ForClass(Panel):
+    """`explained` names each case's class, among `class_names`. Both are None if every case's is the positive one.
+
+    A placebo keeps the case's own class, so that an arm gains nothing just by naming the prediction.
+    """
+
+    explained: np.ndarray | None = field(default=None, kw_only=True)
+    class_names: list[str] | None = field(default=None, kw_only=True)
+
+    def about(self, positions: np.ndarray, class_names: list[str]) -> Self:
+        """The same, with each case's explanation marked as that of the class at its position."""
+        return replace(self, explained=np.array(class_names, dtype=object)[positions], class_names=class_names)
+
+    def explained_indicators(self) -> np.ndarray:
+        """(cases, classes), with no columns if the class never differs."""
+        if self.explained is None:
+            return np.empty((len(self.values), 0), dtype=bool)
+        return self.explained[:, None] == np.array(self.class_names, dtype=object)
+
+    def encode_explained(self) -> list[Feature]:
+        return [Feature(column, indicator=True) for column in self.explained_indicators().T]
+
+    def stored(self) -> pd.DataFrame:
+        values = super().stored()
+        return values if self.explained is None else values.assign(**{EXPLAINED: self.explained})
+
+    def take(self, cases: np.ndarray) -> Self:
+        taken = super().take(cases)
+        return taken if self.explained is None else replace(taken, explained=self.explained[cases])
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        joined, every = super().followed_by(others), [self, *others]
+        if all(panel.explained is None for panel in every):
+            return joined
+        # An episode whose model met only two of the classes has one positive class, which is not named.
+        parts = [np.full(len(panel.values), None) if panel.explained is None else panel.explained for panel in every]
+        names = dict.fromkeys(name for panel in every for name in panel.class_names or ())
+        return replace(joined, explained=np.concatenate(parts), class_names=list(names))

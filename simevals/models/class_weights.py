@@ -1,0 +1,106 @@
+"""Weights from another library, which come for every class or for that library's own second class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from simevals.errors import SimEvalsError, blaming
+from simevals.models.outputs import Outputs
+
+_CLEARLY = 0.7  # a correlation between the sums of weights and the output that they explain
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What weights should explain."""
+
+    outputs: Outputs | None
+    probabilities: Callable[[], np.ndarray] | None = None  # of the cases, as `outputs` reads them
+    predicted: np.ndarray | None = None  # each case's column of those; by default, the last
+
+
+@dataclass(frozen=True)
+class ClassWeights:
+    values: np.ndarray  # (cases, features), or (cases, features, classes)
+    features: list[Any] | None = None
+    base: np.ndarray | None = None  # which only a shap.Explanation has
+
+    @classmethod
+    def of(cls, given: Any, cases: int | None = None) -> "ClassWeights":
+        """An array, a list with one for each class, or a shap.Explanation."""
+        with blaming("Reading the explanations", "Give an array with one row for each case."):
+            if not is_explanation(given):
+                values = np.asarray(given)
+                one_for_each_class = isinstance(given, list) and values.ndim == 3 and values.shape[1] == cases
+                return cls(np.moveaxis(values, 0, -1) if one_for_each_class else values)
+            values, names = np.asarray(given.values), given.feature_names
+            unnamed = names is None or list(names) == [f"Feature {place}" for place in range(len(names))]
+            base = np.asarray(np.nan if given.base_values is None else given.base_values, dtype=float)
+            return cls(values, None if unnamed else list(names), base)
+
+    @property
+    def has_class_axis(self) -> bool:
+        return self.values.ndim == 3 and self.values.shape[2] > 1
+
+    def totals(self) -> np.ndarray:
+        """(cases, classes): what the weights add up to, with the base if that is known."""
+        sums = self.values.sum(axis=1).reshape(len(self.values), -1)
+        if self.base is None:
+            return sums
+        return sums + np.nan_to_num(self.base).reshape(-1, sums.shape[1])
+
+    def toward(self, aim: Aim) -> pd.DataFrame:
+        with blaming("Reading the explanations", "Give an array with one row for each case."):
+            values = self._one_of_each_class(aim) if self.has_class_axis else self._facing_positive(aim)
+            return pd.DataFrame(values, columns=self.features)
+
+    def _one_of_each_class(self, aim: Aim) -> np.ndarray:
+        outputs, count = aim.outputs, self.values.shape[2]
+        if outputs is None:
+            return self.values[..., -1]
+        if outputs.scale == "raw":
+            return self.values[..., outputs.order[-1]]
+        if count != len(outputs.order):
+            raise SimEvalsError(f"The explanations are for {count} classes, and there are {len(outputs.order)}.")
+        if outputs.explains_predicted and aim.predicted is None:
+            raise SimEvalsError(
+                f"The explanations are for {count} classes, and nothing says which class is predicted. "
+                "Choose one with `positive`, or give `evaluate` the probability of each as `score`."
+            )
+        order = np.array(outputs.order)
+        if self._follows_our_order(aim, order):
+            order = np.arange(count)
+        columns = np.full(len(self.values), -1) if aim.predicted is None else aim.predicted
+        return self.values[np.arange(len(self.values)), :, order[columns]]
+
+    def _follows_our_order(self, aim: Aim, order: np.ndarray) -> bool:
+        """They do if they were made from `context.model.predict_proba`, and not from the estimator itself."""
+        if aim.probabilities is None or np.array_equal(order, np.arange(len(order))):
+            return False
+        totals, probabilities = self.totals(), aim.probabilities()
+        return _agreement(totals, probabilities) > max(_agreement(totals[:, order], probabilities), _CLEARLY)
+
+    def _facing_positive(self, aim: Aim) -> np.ndarray:
+        """The `shap` package explains the second of two classes. What raises that one lowers the first."""
+        values = self.values[..., 0] if self.values.ndim == 3 else self.values
+        if self.base is None or aim.outputs is None or aim.outputs.order != (1, 0):
+            return values
+        is_turned = aim.probabilities is not None and _agreement(self.totals(), aim.probabilities()[:, -1:]) > 0
+        return values if is_turned else -values
+
+
+def is_explanation(given: Any) -> bool:
+    return hasattr(given, "base_values")
+
+
+def _agreement(totals: np.ndarray, probabilities: np.ndarray) -> float:
+    """1 if the totals are the probabilities or their log-odds, and otherwise the classes' mean rank correlation."""
+    if np.allclose(totals, probabilities, atol=1e-4) or np.allclose(expit(totals), probabilities, atol=1e-4):
+        return 1.0
+    with np.errstate(all="ignore"):
+        correlations = pd.DataFrame(totals).rank().corrwith(pd.DataFrame(probabilities).rank())
+    return float(correlations.fillna(0).mean())
