@@ -145,10 +145,8 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str, aim: Aim) -> Panel:
         frame = pd.DataFrame(given)
     else:
         weights = ClassWeights.of(given, len(cases))
-        if np.shape(weights.values)[:1] != (len(cases),):
-            raise SimEvalsError(
-                f"{culprit} gave shape {weights.values.shape} for {len(cases):,} cases. Give one row for each."
-            )
+        if (count := len(np.atleast_1d(weights.values))) != len(cases):
+            raise SimEvalsError(f"{culprit} gave {count:,} rows for {len(cases):,} cases. Give one row for each.")
         frame = weights.toward(aim).set_axis(cases.index)
     if frame.columns.equals(pd.RangeIndex(cases.shape[1])):
         frame = frame.set_axis(cases.columns, axis=1)

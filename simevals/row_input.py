@@ -86,12 +86,13 @@ def _is_flat(rows: Any) -> bool:
 
 def _width(model: Any, background: Any) -> int | None:
     """How many features a row has, if anything says."""
-    if hasattr(model, "num_feature"):
+    if hasattr(model, "num_feature"):  # a LightGBM Booster
         return int(model.num_feature())
-    if hasattr(model, "num_features"):
-        return int(model.num_features()) if callable(model.num_features) else None
-    shape = np.shape(background) if isinstance(background, list | tuple) else getattr(background, "shape", ())
-    return getattr(model, "n_features_in_", None) or (shape[1] if len(shape) == 2 else None)
+    if getattr(model, "n_features_in_", 0):
+        return int(model.n_features_in_)
+    if background is None or _is_flat(background):
+        return None
+    return _as_table(_without_tensor(background)).shape[1]
 
 
 def _row_or_column(values: Any, width: int | None) -> Any:
