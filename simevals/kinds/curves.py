@@ -8,14 +8,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Feature, Panel, as_text, mean_of_known, round_significant
+from simevals.kinds.for_class import ForClass
+from simevals.kinds.panel import Feature, as_text, mean_of_known, round_significant
 from simevals.study import View
 
 MISSING = as_text(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Curves(Panel):
+class Curves(ForClass):
     """Every case shows the same `plots`, each with the same `lines`. A point with no height is not drawn.
 
     A plot's last point is not on its grid: it marks the case's own value. On an axis with `levels`, x is a position
@@ -81,7 +82,7 @@ class Curves(Panel):
                 measures += [mean_of_known(_span(grid, 1)), mean_of_known(_span(shape, 1))]
             features.append(Feature(~np.isnan(x).all(axis=1), name, indicator=True))
             features += [Feature(column, name) for measure in measures for column in measure.reshape(len(x), -1).T]
-        return features
+        return features + self.encode_explained()
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         one, lines = self.take(np.array([case])), []

@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from report.awkward import SCRIPT
+from sklearn.linear_model import LogisticRegression
 
+import simevals
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
 from simevals.kinds.documents import Documents
@@ -89,3 +91,12 @@ def test_a_missing_number_is_drawn_apart_from_the_line_and_marks_its_case():
     line, missing, mark = (stroke.points for stroke in card.blocks[0].strokes[-3:])
     assert missing[0, 0] > line[:, 0].max() and missing[0, 1] == line[:, 1].mean() and mark.tolist() == missing.tolist()
     assert "missing" in [label.text for label in card.blocks[0].labels] and "black dot" in card.note
+
+
+@pytest.mark.parametrize("name", ["lime", "ice", "pdp"])
+def test_a_card_names_the_class_that_its_case_is_explained_for(name):
+    rows = pd.DataFrame({"x": np.linspace(0, 3, 30, endpoint=False)})
+    model = LogisticRegression().fit(rows, np.repeat(["low", "mid", "top"], 10))
+    shown = Observations(Table(rows), None, simevals.explain(name, model, rows))
+    for case, answer in ((0, "Low"), (15, "Middle"), (29, "top")):
+        assert f" for {answer}" in screen(shown, case, {"low": "Low", "mid": "Middle"})[-1].note

@@ -7,11 +7,13 @@ from itertools import pairwise
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 
 from simevals.kinds.attribution import Attribution, Importance
 from simevals.kinds.counterfactuals import Counterfactuals
 from simevals.kinds.curves import Curves
 from simevals.kinds.documents import QUERY, Documents
+from simevals.kinds.for_class import ForClass
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
@@ -83,13 +85,14 @@ def explanation_card(shown: Observations, case: int, answers: Mapping[str, str])
         lined_up = examples is not None and len(examples.values) == len(members.values)
         return explained_members_card(members, examples if lined_up else None, _members(score), panel.title)
     if isinstance(panel, Attribution):
-        return _bars_card(panel, case_values, score)
+        return _bars_card(panel, case_values, score, answers)
     if isinstance(panel, Highlight) and isinstance(data, Documents):
         return _documents_card(data, {name: cells.iloc[0] for name, cells in panel.values.items()})
     if isinstance(panel, PixelMaps):
         return Card("explanation", _TITLE, pictures(panel, data), PIXEL_NOTE)
     if isinstance(panel, Curves):
-        note = f"The model's {'average ' * panel.pooled}output as one feature changes."
+        aim = _for_explained_class(panel, answers)
+        note = f"The model's {'average ' * panel.pooled}output{aim} as one feature changes."
         note += " A black dot marks this case's value." * bool(panel.is_marked.any())
         return Card("explanation", _TITLE, [*curve_sketches(panel)], note)
     if isinstance(panel, Rules) and not panel.withheld[0]:
@@ -116,7 +119,13 @@ def _decision_note(panel: Statements) -> str:
     return f" The decision is whether the model's score is above {panel.threshold}." if panel.threshold else ""
 
 
-def _bars_card(panel: Attribution, values: Mapping[str, str], score: Panel | None) -> Card:
+def _for_explained_class(panel: ForClass, answers: Mapping[str, str]) -> str:
+    """Where each case is explained for a class of its own, the words that name it."""
+    name = None if panel.explained is None else panel.explained[0]
+    return "" if pd.isna(name) else f" for {answers.get(str(name), name)}"
+
+
+def _bars_card(panel: Attribution, values: Mapping[str, str], score: Panel | None, answers: Mapping[str, str]) -> Card:
     if not (lines := panel.draw(0)):
         return Card("explanation", _TITLE, [], "No feature has any weight.")
     weights = [float(text) for _, text in lines]
@@ -124,7 +133,9 @@ def _bars_card(panel: Attribution, values: Mapping[str, str], score: Panel | Non
     if isinstance(panel, Importance):
         values, note = {}, "How much the model relies on each feature, over all cases."
     elif panel.signed:
-        aim = f" for {score.values.columns[-1]}" if type(score) is Score and score.is_probability else ""
+        aim = _for_explained_class(panel, answers)
+        if not aim and type(score) is Score and score.is_probability:
+            aim = f" for {score.values.columns[-1]}"
         note = f"Bars to the right (+) raise the model's score{aim}; bars to the left (\N{MINUS SIGN}) lower it."
     else:
         note = "The longer the bar, the more that feature stands out."

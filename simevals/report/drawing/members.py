@@ -5,6 +5,7 @@ import pandas as pd
 
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
+from simevals.kinds.for_class import ForClass
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.panel import Panel, as_text
@@ -47,6 +48,7 @@ def explained_members_card(members: Panel, examples: Panel | None, score: Panel 
         return _weights_card(members, examples, _scores(score), name, title)
     if isinstance(members, Curves):
         note = f"Each line is the model's output for one {name} as one feature changes. A dot marks its own value."
+        note += _class_note(members, name)
         return Card("explanation", title, [*curve_sketches(members)], note)
     if isinstance(members, PixelMaps):
         return Card("explanation", title, pictures(members, examples), PIXEL_NOTE)
@@ -66,8 +68,15 @@ def _weights_card(members: Attribution, examples: Panel | None, scores: pd.DataF
             own = weights[feature].astype(float)
             plots.append(scatter(rows[feature], own.to_numpy(), scale) if feature in rows else scatter(own, None, None))
         against = "its value against its weight" if rows.shape[1] else "its weight"
-        return Card("explanation", title, plots, f"Each dot is one {name}: {against}. Of weights, {meaning}.")
+        return Card(
+            "explanation",
+            title,
+            plots,
+            f"Each dot is one {name}: {against}. Of weights, {meaning}." + _class_note(members, name),
+        )
     largest, columns = np.abs(weights.to_numpy()).max(initial=1e-300), _texts(scores)
+    if members.explained is not None:
+        columns.append(("weights are for", [Run(as_text(explained)) for explained in members.explained]))
     for feature in dict.fromkeys([*rows.columns, *selected]):
         values = map(as_text, rows[feature]) if feature in rows else [""] * len(rows)
         own = weights[feature] if feature in weights else np.zeros(len(rows))
@@ -78,6 +87,10 @@ def _weights_card(members: Attribution, examples: Panel | None, scores: pd.DataF
         columns.append((str(feature), cells))
     slot: Slot = "examples" if isinstance(examples, Table) else "explanation"
     return Card(slot, title, [_grid(name, columns)], f"Weights are in brackets: {meaning}.")
+
+
+def _class_note(members: ForClass, name: str) -> str:
+    return "" if members.explained is None else f" Each {name} is explained for the class that the model predicts."
 
 
 def _scores(score: Panel | None) -> pd.DataFrame:
