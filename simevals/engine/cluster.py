@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from simevals.cache.environment import library_versions, source_digest
@@ -11,6 +12,7 @@ from simevals.errors import blaming, listing
 
 # Enough to keep workers busy. With more, code that kills workers would kill many before it was found.
 _ITEMS_PER_THREAD = 2
+_LOOK_FOR_WORKERS_EVERY = 1.0  # seconds; more may join while long items run
 
 
 def on_cluster(client: Any, items: Mapping[int, Work], finish: Finish) -> list[int]:
@@ -19,7 +21,7 @@ def on_cluster(client: Any, items: Mapping[int, Work], finish: Finish) -> list[i
 
     waiting, suspects = deque(items), list[int]()
     places: dict[Any, int] = {}
-    running = distributed.as_completed(loop=client.loop)
+    done: SimpleQueue[Any] = SimpleQueue()
 
     def submit_more() -> None:
         room = _ITEMS_PER_THREAD * max(sum(client.nthreads().values()), 1)
@@ -27,19 +29,20 @@ def on_cluster(client: Any, items: Mapping[int, Work], finish: Finish) -> list[i
             place = waiting.popleft()
             future = client.submit(_on_worker, _Sealed(items[place]), _versions(), pure=False)
             places[future] = place
-            running.add(future)
+            future.add_done_callback(done.put)
 
     with blaming("The Dask cluster", "Finished work is cached; check the workers and run the same command."):
-        submit_more()
-        for future in running:
+        while places or (waiting and not suspects):
+            submit_more()
+            try:
+                future = done.get(timeout=_LOOK_FOR_WORKERS_EVERY)
+            except Empty:
+                continue
             place = places.pop(future)
             try:
-                computed = future.result()
+                finish(place, future.result())
             except distributed.KilledWorker:
                 suspects.append(place)
-                continue
-            finish(place, computed)
-            submit_more()
     return suspects
 
 

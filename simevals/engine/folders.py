@@ -5,7 +5,6 @@ Settings cannot show that the user's code is as it was, but its output can. So a
 and refuses another study's folder at once. The first keeps edited code from replacing a result.
 """
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,8 @@ import pandas as pd
 
 from simevals.cache.keys import Keys
 from simevals.errors import SimEvalsError, blaming
-from simevals.result import RESULTS, Result, claim_folder, load
+from simevals.report.written import read_report
+from simevals.result import FILES, REPORT, REPORT_FILES, RESULTS, Result, claim_folder, identity_in, load
 
 _DECIMALS = 6  # of diagnostics, which see a model's last digits, and those may vary with its threads
 
@@ -35,30 +35,30 @@ def check_folder(folder: Path, settings: str) -> None:
 
 
 def save(result: Result, folder: Path) -> None:
-    """A result that differs from the one already there goes into a folder of its own, and neither is lost."""
+    """Where the folder holds other findings of the same settings, one of the two goes into a folder inside it."""
     findings, _, settings = result.identity.partition("_")
     earlier = _earlier_identity(folder, settings)
-    if earlier not in (None, result.identity):
-        if (folder / RESULTS).exists() and not _completes(result, load(folder)):
-            beside = folder / f"rerun-{findings}"
-            result.save(beside)
-            raise SimEvalsError(
-                f"{folder} holds the result of a different study: the settings are the same, but the code, a model or "
-                f"something that they read gave other results this time. It is kept, and the new one is in {beside}."
-            )
-        with blaming(f"Writing to {folder}"):
-            _hand_over(folder, str(earlier), result.identity)
-    result.save(folder)
+    if earlier is None or earlier == result.identity:
+        result.save(folder)
+    elif not (folder / RESULTS).exists() or _completes(result, load(folder)):
+        _supersede(earlier, result, folder)
+    else:
+        inside = folder / f"rerun-{findings}"
+        result.save(inside)
+        raise SimEvalsError(
+            f"{folder} holds the result of a different study: the settings are the same, but the code, a model or "
+            f"something that they read gave other results this time. It is kept, and the new one is in {inside}."
+        )
 
 
 def _earlier_identity(folder: Path, settings: str) -> str | None:
     """Of a result of these settings that is in the folder, or whose writing was interrupted."""
-    if (folder / RESULTS).exists():
-        with suppress(OSError, ValueError, KeyError, TypeError):  # `claim_folder` says what is wrong
-            identity = str(json.loads((folder / RESULTS).read_bytes())["identity"])
-            return identity if identity.endswith(f"_{settings}") else None
-        return None
-    return next((claim.name.removeprefix(".") for claim in folder.glob(f".*_{settings}")), None)
+    stored = identity_in(folder)
+    if stored is not None:
+        return stored if str(stored).endswith(f"_{settings}") else None
+    with suppress(OSError):  # `claim_folder` says what is wrong
+        return next((claim.name.removeprefix(".") for claim in folder.glob(f".*_{settings}")), None)
+    return None
 
 
 def _completes(result: Result, stored: Result) -> bool:
@@ -76,8 +76,21 @@ def _completes(result: Result, stored: Result) -> bool:
     )
 
 
-def _hand_over(folder: Path, earlier: str, identity: str) -> None:
-    """Leaves the folder as an interrupted write of the new result would."""
-    (folder / f".{identity}").touch()
-    (folder / RESULTS).unlink(missing_ok=True)
-    (folder / f".{earlier}").unlink(missing_ok=True)
+def _supersede(earlier: str, result: Result, folder: Path) -> None:
+    """An unfinished result is written over. One with failed arms moves aside, with its report."""
+    with blaming(f"Writing to {folder}"):
+        report = read_report(folder / REPORT)
+        (folder / f".{result.identity}").touch()  # as `Result.save` marks a write, so that this can be resumed
+        if (folder / RESULTS).exists():
+            aside = folder / f"earlier-{earlier.partition('_')[0]}"
+            aside.mkdir(exist_ok=True)
+            for name in (RESULTS, REPORT, REPORT_FILES, *FILES):
+                if (folder / name).exists():
+                    (folder / name).replace(aside / name)
+        (folder / f".{earlier}").unlink(missing_ok=True)
+    without_gallery = report is not None and not report.has_gallery
+    result.save(folder, report=not without_gallery)
+    if without_gallery:
+        from simevals.report.writing import write_report
+
+        write_report(result, folder / REPORT, gallery=False)

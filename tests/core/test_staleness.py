@@ -45,7 +45,7 @@ EDITS = {
 
 @pytest.fixture(autouse=True)
 def _quick_and_apart(monkeypatch):
-    monkeypatch.setattr(writing, "write_report", lambda *arguments, **options: None)
+    monkeypatch.setattr(writing, "report_page", brief_page)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setenv("MINE_FACTOR", "1")
     yield
@@ -59,6 +59,10 @@ def mine():
     Path("beside.py").write_text("FACTOR = 1\n")
     pd.DataFrame({"weight": [1]}).to_parquet("weights.parquet")
     return "mine.py:mine"
+
+
+def brief_page(result, gallery):
+    return f"<dt>Study</dt><dd><code>{result.identity}</code>" + '<section id="gallery">' * gallery
 
 
 def edit(file, old, new):
@@ -193,9 +197,11 @@ def test_a_model_fitted_again_is_the_same_study():
 
 def test_a_mended_arm_completes_a_result_but_a_broken_one_does_not_replace_it(mine):
     edit("level.txt", "1", "one")
-    assert run([mine, "random"], out="run").failures
+    simevals.write_report(run([mine, "random"], out="run"), "run/report.html", gallery=False)
     edit("level.txt", "one", "1")
-    assert not run([mine, "random"], out="run").failures
+    whole = run([mine, "random"], out="run")
+    assert Path("run/report.html").read_text() == brief_page(whole, gallery=False)
+    assert list(simevals.load(*Path("run").glob("earlier-*")).failures) == ["mine"]
     edit("level.txt", "1", "one")
     with pytest.raises(simevals.SimEvalsError, match="different study"):
         run([mine, "random"], out="run")
@@ -206,6 +212,7 @@ def test_a_mended_arm_completes_a_result_but_a_broken_one_does_not_replace_it(mi
 def test_a_run_killed_while_writing_resumes(mine, level):
     killed = run([mine], out="run")
     Path("run/results.json").rename(f"run/.{killed.identity}")
+    Path("run/report.html").unlink()
     edit("level.txt", "1", level)
     run([mine], out="run")
     assert simevals.load("run").shown["mine/age"][0] == int(level) and not list(Path("run").glob(".*"))
