@@ -7,11 +7,13 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from catboost import CatBoostClassifier, CatBoostRegressor
 from helpers import shapley
 from imblearn import pipeline as imbalanced
 from imblearn.ensemble import BalancedRandomForestClassifier
 from imblearn.over_sampling import RandomOverSampler
+from scipy import sparse
 from scipy.special import logit
 from sklearn import ensemble, linear_model
 from sklearn.base import clone, is_classifier
@@ -22,7 +24,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from xgboost import XGBClassifier, XGBRegressor
+from xgboost import DMatrix, XGBClassifier, XGBRegressor
 
 import simevals
 from simevals.models import routes, tree_reading
@@ -137,6 +139,9 @@ CASES = {
     "xgboost, pruned": Case(XGBRegressor(n_estimators=5, tree_method="exact", gamma=3, n_jobs=1), "raw", "number"),
     "xgboost, poisson": Case(XGBRegressor(**XGBOOST, objective="count:poisson"), "log", "count"),
     "xgboost, several targets": Case(XGBRegressor(**XGBOOST), "raw", "several"),
+    "xgboost, vector leaves": Case(
+        XGBRegressor(**XGBOOST, multi_strategy="multi_output_tree"), "raw", "several", exact=False
+    ),
     "gblinear": Case(XGBClassifier(**GBLINEAR), "log-odds", cells="missing"),
     "gblinear, three classes": Case(XGBClassifier(**GBLINEAR), "raw", "three"),
     "gblinear, poisson": Case(XGBRegressor(**GBLINEAR, objective="count:poisson"), "log", "count"),
@@ -175,13 +180,13 @@ def fitted(name):
     return (
         estimator.fit(rows, targets[case.target]),
         rows,
-        2 if case.target == "several" else outputs and int(rng.integers(outputs)),
+        outputs and int(rng.integers(outputs)),
     )
 
 
 def output_of(estimator, position):
     predict = estimator.predict_proba if hasattr(estimator, "predict_proba") else estimator.predict
-    return lambda rows: predict(rows).astype(float).reshape(len(rows), -1)[:, position or 0]
+    return lambda rows: predict(rows).astype(float).reshape(rows.shape[0], -1)[:, position or 0]
 
 
 def margin_of(estimator, position, scale):
@@ -275,6 +280,62 @@ def test_the_shap_package_tells_nearly_equal_numbers_apart():
     rows = pd.DataFrame({"time": 1.7e9 + np.arange(4.0), "x": [0.0, 1, 2, 3]})
     explanation = simevals.explain("shap-package", lambda rows: rows.time - 1.7e9 + rows.x, rows[3:], rows[:3])
     np.testing.assert_allclose(explanation.values, [[2, 2]])
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "xgboost's estimator", "catboost"])
+def test_an_early_stopped_booster_is_explained_with_the_rounds_that_it_predicts_with(library, rng):
+    rows, targets = table("missing", rng)
+    train, test = (rows[:120], targets["number"][:120]), (rows[120:], targets["number"][120:])
+    if library == "lightgbm":
+        settings = {"learning_rate": 1, "min_child_samples": 2, "early_stopping_round": 3, "verbose": -1, "n_jobs": 1}
+        data = {"train_set": lightgbm.Dataset(*train), "valid_sets": [lightgbm.Dataset(*test)]}
+        model = lightgbm.train(settings, **data, keep_training_booster=True)
+        assert model.best_iteration < model.num_trees()
+    elif library == "catboost":
+        model = CatBoostRegressor(**CATBOOST | {"iterations": 100}, learning_rate=1, early_stopping_rounds=3)
+        model.fit(*train, eval_set=test, use_best_model=False)
+        assert model.best_iteration_ + 1 < model.tree_count_
+    elif library == "xgboost":
+        stopping = {"evals": [(DMatrix(*test), "test")], "early_stopping_rounds": 3, "verbose_eval": False}
+        model = xgboost.train({"nthread": 1}, DMatrix(*train), 100, **stopping)
+        assert model.best_iteration + 1 < model.num_boosted_rounds()
+    else:
+        model = XGBRegressor(early_stopping_rounds=3, n_jobs=1).fit(*train, eval_set=[test], verbose=False)
+        assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
+    explanation = simevals.explain("shap", model, rows)
+    assert explanation.method == "exact path-dependent tree SHAP"
+    assert_close(total(explanation), model.predict(DMatrix(rows) if library == "xgboost" else rows))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(StandardScaler(with_mean=False), XGBClassifier(**XGBOOST)),
+        GridSearchCV(XGBClassifier(**XGBOOST), {"max_depth": [3]}, cv=2),
+        lgbm(),
+        linear_model.LogisticRegression(),
+    ],
+)
+def test_sparse_rows_keep_the_exact_path(estimator, rng):
+    rows, targets = table("numbers", rng)
+    rows = rows.mask(rng.random(rows.shape) < 0.4, 0)
+    matrix = sparse.csr_matrix(rows)
+    estimator.fit(matrix, targets["two"])
+    explanation = simevals.explain("shap", estimator, matrix[:5], matrix[5:25])
+    assert explanation.scale == "log-odds"
+    margin = margin_of(estimator, 1, "log-odds")
+    expected = brute_force(lambda mixed: margin(sparse.csr_matrix(mixed)), rows, 0, range(5, 25))
+    assert_close(explanation.values.iloc[0], expected)
+
+
+@pytest.mark.parametrize("name", ["histogram, codes", "lightgbm, codes", "xgboost, codes", "xgboost, words"])
+def test_the_order_in_which_categories_are_listed_changes_nothing(name):
+    estimator, rows, position = fitted(name)
+    relisted = rows.assign(d=rows.d.cat.reorder_categories(sorted(rows.d.cat.categories)))
+    explanation = simevals.explain("shap", estimator, rows[:30], relisted[30:50], positive=position)
+    margin = margin_of(estimator, position, CASES[name].scale)
+    assert "tree" in explanation.method
+    assert_close(explanation.values.iloc[0], brute_force(margin, rows, 0, range(30, 50)))
 
 
 def test_a_frozen_estimator_is_seen_through_wherever_it_stands():
