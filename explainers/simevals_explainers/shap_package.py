@@ -14,11 +14,12 @@ from simevals.kinds.attribution import Attribution
 from simevals.models.checking import reproduces, rounding_error, same_outputs
 from simevals.models.links import needed_margins
 from simevals.models.model import Model
+from simevals.models.routes import ThroughFrames
 from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
 from simevals.models.trees import Ensemble
 from simevals.models.wrappers import predicting_library
-from simevals_explainers.as_numbers import NumericView
+from simevals_explainers.shap.players import Players
 
 _PACKAGE_BACKGROUND = 100
 
@@ -71,10 +72,17 @@ class ShapPackage:
     def _on_outputs(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution:
         size = self.background if context.wants_background(self.background) else _PACKAGE_BACKGROUND
         background = context.background(size)
-        # The package takes nearly equal numbers for equal, so it is given only codes.
-        view = NumericView(model, cases, background, code_numbers=True)
-        explainer = shap.PermutationExplainer(view.output, _masker(view.train), seed=int(context.rng.integers(2**31)))
-        explanation = explainer(view.cases, max_evals=max(500, 2 * len(model.columns) + 1), silent=True)
+        players, rows = Players(model, cases, context.require_train()), model.stack(background, cases)
+        route = ThroughFrames(model, rows)
+
+        def output(picks: np.ndarray) -> np.ndarray:
+            return route.in_batches(players.column_picks(picks.astype(int)))
+
+        # The package mixes only numbers, and takes nearly equal ones for equal. So it is given the rows' positions.
+        positions = np.repeat(np.arange(len(rows), dtype=float)[:, None], len(players), axis=1)
+        foil, explained = np.split(positions, [len(background)])
+        explainer = shap.PermutationExplainer(output, _masker(foil), seed=int(context.rng.integers(2**31)))
+        explanation = explainer(explained, max_evals=max(500, 2 * len(players) + 1), silent=True)
         base = float(explanation.base_values[0])
         outputs = np.append(model.output(cases), model.output(background).mean())
         if not same_outputs(outputs, base + np.append(explanation.values.sum(axis=1), 0)):
@@ -82,9 +90,8 @@ class ShapPackage:
                 "its values do not add up to the model's output. Check that the model gives a row the same output "
                 "each time, whichever rows it is asked about with."
             )
-        method = f"shap {shap.__version__} PermutationExplainer, {len(view.train):,} background rows"
-        frame = pd.DataFrame(explanation.values, cases.index, model.columns)
-        return Attribution(frame, base, model.scale(cases), method)
+        method = f"shap {shap.__version__} PermutationExplainer, {len(background):,} background rows"
+        return Attribution(players.on_columns(explanation.values), base, model.scale(cases), method + players.note)
 
 
 def _package_can_read(estimator: Any, ensemble: Ensemble, interventional: bool) -> bool:

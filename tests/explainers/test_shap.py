@@ -244,11 +244,14 @@ def cities(rng, drop_first):
 
 
 @pytest.mark.parametrize("drop_first", [False, True])
-@pytest.mark.parametrize(("samples", "tolerance"), [(2000, 1e-10), (1200, 0.03)])
-def test_a_set_of_dummies_gets_the_value_of_the_category_that_it_spells(rng, drop_first, samples, tolerance):
+@pytest.mark.parametrize(
+    ("explainer", "options", "tolerance"),
+    [("shap", {"samples": 2000}, 1e-10), ("shap", {"samples": 1200}, 0.03), ("shap-package", {}, 1e-10)],
+)
+def test_a_set_of_dummies_gets_the_value_of_the_category_that_it_spells(rng, drop_first, explainer, options, tolerance):
     table, with_dummies, model = cities(rng, drop_first)
     rows = with_dummies(table)
-    values = simevals.explain("shap", model, rows[:8], rows, samples=samples).values
+    values = simevals.explain(explainer, model, rows[:8], rows, **options).values
     assert "p" in set(table.city[:8])
     for row, city in table.city[:8].items():
         expected = interventional_shapley(lambda hybrids: model(with_dummies(hybrids)), table[row : row + 1], table)

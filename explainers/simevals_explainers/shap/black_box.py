@@ -12,6 +12,7 @@ from simevals.kinds.attribution import Attribution
 from simevals.models.mixing import Mixer
 from simevals.models.model import Model
 from simevals.seeds import row_seeds
+from simevals_explainers.shap.players import Players
 
 _CELLS_PER_CALL = 2**20
 _MOST_FOILS = 20  # times the pairs; measuring the foils then costs at most as much as this many cases
@@ -23,50 +24,32 @@ def black_box_shap(
     model: Model,
     cases: pd.DataFrame,
     background: pd.DataFrame,
-    player_of: np.ndarray,
+    players: Players,
     samples: int,
     rng: np.random.Generator,
 ) -> Attribution:
-    """Exact where `samples` model calls a case are enough, and otherwise from pairs of opposite orderings.
-
-    `player_of` numbers the model's columns. A set of dummies is one player, so that no hybrid mixes its levels.
-    """
-    columns, players, foils = len(model.columns), int(player_of.max()) + 1, len(background)
+    """Exact where `samples` model calls a case are enough, and otherwise from pairs of opposite orderings."""
+    columns, features, foils = len(model.columns), len(players), len(background)
     rows = model.stack(background, cases)
     mixer, base = Mixer(model, rows), float(model.output(background).mean())
 
     def mix(picks: np.ndarray) -> np.ndarray:
-        return mixer(picks if players == columns else picks[:, player_of])
+        return mixer(players.column_picks(picks))
 
-    exact = 2**players * foils <= samples
-    pairs = max(samples // (2 * players), 2)
-    calls = 2**players * foils if exact else 2 * pairs * players
+    exact = 2**features * foils <= samples
+    pairs = max(samples // (2 * features), 2)
+    calls = 2**features * foils if exact else 2 * pairs * features
     positions = np.arange(foils, len(rows))
     batches = np.array_split(positions, min(len(cases), len(cases) * calls * columns // _CELLS_PER_CALL + 1))
     if exact:
-        parts = [_enumerated(mix, batch, foils, players) for batch in batches]
+        parts = [_enumerated(mix, batch, foils, features) for batch in batches]
         method = f"exact SHAP by enumeration, {foils:,} background rows"
     else:
         seeds = row_seeds(Schema.of(rows[:foils]).codes(rows), int(rng.integers(2**63)))
-        usual = _usual_draws(mix, foils, players, rng) if pairs % foils and foils <= _MOST_FOILS * pairs else None
-        parts = [_sampled(mix, batch, seeds[batch], foils, players, pairs, base, usual) for batch in batches]
+        usual = _usual_draws(mix, foils, features, rng) if pairs % foils and foils <= _MOST_FOILS * pairs else None
+        parts = [_sampled(mix, batch, seeds[batch], foils, features, pairs, base, usual) for batch in batches]
         method = f"sampled SHAP, {2 * pairs} orderings a case, {foils:,} background rows"
-    values = np.concatenate(parts)
-    if players < columns:
-        values = values[:, player_of] * _shares(rows[foils:], player_of)
-        method += ", each set of dummies as one feature"
-    return Attribution(pd.DataFrame(values, cases.index, model.columns), base, model.scale(cases), method)
-
-
-def _shares(cases: pd.DataFrame, player_of: np.ndarray) -> np.ndarray:
-    """Each column's part of its player's value. A set's goes to the case's level or, if that has no column, to all."""
-    shares = np.ones(cases.shape)
-    for player in np.flatnonzero(np.bincount(player_of) > 1):
-        members = np.flatnonzero(player_of == player)
-        is_on = cases.iloc[:, members].to_numpy(dtype=float, na_value=np.nan) == 1
-        credited = is_on | ~is_on.any(axis=1, keepdims=True)
-        shares[:, members] = credited / credited.sum(axis=1, keepdims=True)
-    return shares
+    return Attribution(players.on_columns(np.concatenate(parts)), base, model.scale(cases), method + players.note)
 
 
 def coalitions(players: int) -> tuple[np.ndarray, np.ndarray]:

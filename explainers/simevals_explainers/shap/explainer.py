@@ -6,7 +6,6 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from simevals.cases import Context
-from simevals.data.dummies import column_groups
 from simevals.domain import Foil
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
@@ -21,6 +20,7 @@ from simevals_explainers.shap.foils import foil_rows
 from simevals_explainers.shap.interventional import interventional_shap
 from simevals_explainers.shap.linear import linear_shap
 from simevals_explainers.shap.path_dependent import path_dependent_shap
+from simevals_explainers.shap.players import Players
 from simevals_explainers.shap.text import text_shap
 
 
@@ -46,9 +46,8 @@ class Shap:
             background = context.background(self.background)
             values = linear_shap(model, cases, background)
             if values is None:
-                # A small background cannot show which columns form a set of dummies.
-                player_of = column_groups(max(train, cases, key=len)[model.columns])
-                values = black_box_shap(model, cases, background, player_of, self.samples or 1024, context.rng)
+                players = Players(model, cases, train)
+                values = black_box_shap(model, cases, background, players, self.samples or 1024, context.rng)
         return values if foil is None else replace(values, method=f"{values.method}, foil: {foil}")
 
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
