@@ -13,14 +13,14 @@ from simevals.data.columns import unusable_columns
 from simevals.data.labels import Classes
 from simevals.engine.by_class import is_model_free
 from simevals.engine.explanations import call_explainer
-from simevals.errors import Problems, SimEvalsError
+from simevals.errors import Problems, SimEvalsError, listing
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
 from simevals.models import foreign
 from simevals.models.fitting import needs_fitting
-from simevals.models.model import Model
+from simevals.models.model import Model, columns_read
 from simevals.models.outputs import Stated
 from simevals.models.pipelines import fitted_columns, with_columns
 from simevals.models.scales import ModelScale
@@ -79,9 +79,7 @@ def _explain_table(
     cases, takes = row_input.read_rows(rows, estimator, background)
     if takes != "frame":
         cases = _with_names(cases, estimator, background)
-    columns = fitted_columns(estimator, list(cases.columns)) or list(cases.columns)
-    if not set(columns) <= set(cases.columns):
-        Model(estimator, list(cases.columns))  # which says what is lacking
+    columns = list(cases.columns) if estimator is None else columns_read(estimator, list(cases.columns))
     train = cases if background is None else row_input.read_background(background, columns)
     _check_tables(cases, train, columns, labels)
     cases, train = _with_model_types(estimator, cases, train, columns)
@@ -109,7 +107,9 @@ def _explain_table(
 def _with_names(cases: pd.DataFrame, estimator: Any, background: Any) -> pd.DataFrame:
     """Bare rows are in the order that the model was fitted on."""
     names = fitted_columns(estimator, list(getattr(background, "columns", ())))
-    return cases.set_axis(names, axis=1) if names is not None and len(names) == cases.shape[1] else cases
+    if names is not None and len(names) != cases.shape[1]:
+        raise SimEvalsError(f"The rows have {cases.shape[1]} values, and the model reads {listing(names)}. Give those.")
+    return cases if names is None else cases.set_axis(names, axis=1)
 
 
 def _check_tables(cases: pd.DataFrame, train: pd.DataFrame, columns: list[Any], labels: Any) -> None:

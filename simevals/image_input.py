@@ -14,7 +14,7 @@ from simevals.models.network import Network
 from simevals.models.outputs import Stated
 
 _MOST_CHANNELS = 4
-_PLAIN_MODES = ("1", "L", "I;16", "F", "RGB")
+_PLAIN_MODES = ("1", "L", "I", "I;16", "I;16B", "I;16L", "F", "RGB")
 _LAYOUT = "Give the images as (count, channels, height, width)."
 
 
@@ -54,7 +54,7 @@ def _brightness(image: Any) -> np.ndarray:
         pixels = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
     else:
         pixels = np.asarray(image)
-    if pixels.dtype in (np.uint8, np.uint16):
+    if pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2:
         return pixels / np.float32(np.iinfo(pixels.dtype).max)
     if pixels.dtype.kind in "iu" and pixels.max(initial=0) > 1:
         raise SimEvalsError(

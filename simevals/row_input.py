@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from simevals.data.reading import read_table
-from simevals.errors import SimEvalsError, listing
+from simevals.errors import SimEvalsError, blaming, listing
 from simevals.models.foreign import is_network
 from simevals.models.model import InputForm
 
@@ -69,7 +69,12 @@ def with_types_of(cases: pd.DataFrame, background: pd.DataFrame) -> pd.DataFrame
 
 def _as_table(rows: Any) -> pd.DataFrame:
     if isinstance(rows, list | tuple):
-        rows = pd.DataFrame(list(rows))
+        widths = {len(row) for row in rows if pd.api.types.is_list_like(row) and not isinstance(row, Mapping)}
+        if len(widths) > 1:
+            raise SimEvalsError(f"The rows have from {min(widths)} to {max(widths)} values. Give each the same number.")
+    if isinstance(rows, list | tuple | dict):
+        with blaming("Reading the rows"):
+            rows = pd.DataFrame(rows)
     return read_table(rows)
 
 

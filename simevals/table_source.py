@@ -24,7 +24,7 @@ from simevals.models.chance import check_score_order, checked_cases
 from simevals.models.files import load_model
 from simevals.models.fitting import fit_model, model_notes, needs_fitting
 from simevals.models.foreign import conventional, with_category_types
-from simevals.models.model import Model
+from simevals.models.model import Model, columns_read
 from simevals.models.outputs import Stated
 from simevals.scoring.leaks import check_columns
 from simevals.scoring.metrics import get_metric
@@ -47,8 +47,9 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
 
     notes = [*layout.notes, *model_notes(task.model)]
     if not fits and task.model is not None:
-        columns = Model(task.model, layout.features).columns
-        layout = replace(layout, frame=with_category_types(conventional(task.model), layout.frame, columns))
+        estimator = conventional(task.model)
+        frame = with_category_types(estimator, layout.frame, columns_read(estimator, layout.features))
+        layout = replace(layout, frame=frame)
     if task.trained_on is None or is_other_data(task.trained_on):
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
         train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]

@@ -1,7 +1,7 @@
 """What is kept of an episode once its model is let go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Piece:
             {name: _concatenated([own.truth[name] for own in every]) for name in self.truth},
             pd.concat([own.details for own in every]),
             _joined([own.data for own in every]),
-            _joined([own.score for own in every]),
+            _with_every_class(_joined([own.score for own in every])),
             {arm: _joined([own.explanations.get(arm) for own in every]) for arm in arms},
             {arm: [row for own in every for row in own.measures.get(arm, [])] for arm in arms},
             failures,
@@ -58,6 +58,13 @@ class Piece:
 def _joined(panels: Sequence[Any]) -> Any:
     present = [panel for panel in panels if panel is not None]
     return present[0].followed_by(present[1:]) if present else None
+
+
+def _with_every_class(score: Any) -> Any:
+    """An episode's model gives no probability to a class that it never met."""
+    if isinstance(score, Sets):
+        return replace(score, members=_with_every_class(score.members))
+    return replace(score, values=score.values.fillna(0.0)) if type(score) is Score else score
 
 
 def _concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:

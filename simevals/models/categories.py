@@ -1,5 +1,6 @@
 """The categories that a booster was trained on. It knows them only by position, which a file of rows does not keep."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,7 +13,6 @@ from simevals.data.columns import column_type, is_plainly_numeric
 from simevals.errors import SimEvalsError, listing
 
 Levels = dict[Hashable, list[Any]]  # for each categorical column, its categories in their training order
-_ABSENT = "\0"  # starts the stand-in for a category whose name is lost and which no row has
 
 
 def text_columns(rows: pd.DataFrame) -> list[Hashable]:
@@ -63,11 +63,6 @@ def with_levels(rows: pd.DataFrame, levels: Levels, *, keep_unseen: bool = False
     return rows
 
 
-def is_ascii(levels: Levels) -> bool:
-    names = (name for known in levels.values() for name in known if isinstance(name, str))
-    return all(name.isascii() and not name.startswith(_ABSENT) for name in names)
-
-
 @dataclass(frozen=True)
 class _StoredName:
     """What is left of a category's name."""
@@ -81,9 +76,14 @@ class _StoredName:
         return text if len(text) == self.length else None
 
     def fits(self, name: Any) -> bool:
-        if not isinstance(name, str):
-            return False
-        return name.startswith(_ABSENT) or (len(name) == self.length and name.encode().startswith(self.start))
+        return isinstance(name, str) and len(name) == self.length and name.encode().startswith(self.start)
+
+    def stand_in(self, taken: Sequence[Any]) -> str:
+        """A name that XGBoost stores as it did this one, for a category that no row has."""
+        text = self.start.decode(errors="ignore")
+        characters = (chr(code) for code in range(0x80, sys.maxunicode) if not 0xD800 <= code <= 0xDFFF)
+        names = (text.ljust(self.length, character) for character in characters)
+        return next(name for name in names if self.fits(name) and name not in taken)
 
 
 def _stored_names(categories: Any) -> list[_StoredName]:
@@ -119,4 +119,6 @@ def _recovered(stored: Sequence[_StoredName], values: pd.Series) -> list[Any]:
             )
         if places:
             names[places[0]] = category
-    return [f"{_ABSENT}{place}" if name is None else name for place, name in enumerate(names)]
+    for place in lost:
+        names[place] = names[place] or stored[place].stand_in([*listed, *names])
+    return names

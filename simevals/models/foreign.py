@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from simevals.errors import SimEvalsError
-from simevals.models.categories import Levels, is_ascii, lightgbm_levels, with_levels, xgboost_levels
+from simevals.models.categories import Levels, lightgbm_levels, with_levels, xgboost_levels
 from simevals.models.outputs import Family, Stated
 from simevals.models.wrappers import without_wrappers
 
@@ -148,15 +148,7 @@ def _in_design_order(model: Any, rows: Any) -> Any:
 def with_categories(estimator: Any, rows: Any) -> Any:
     """Rows as LightGBM and XGBoost take them: with their training categories, and unseen ones missing."""
     levels = _trained_levels(estimator, rows)
-    if levels is None:
-        return rows
-    rows = with_levels(rows, levels)
-    if library_of(without_wrappers(estimator)) == "lightgbm" or is_ascii(levels):
-        return rows
-    # XGBoost would look these names up in its garbled list, so it is given their positions.
-    for name in levels:
-        rows[name] = rows[name].cat.codes.replace(-1, np.nan)
-    return rows.to_numpy(dtype=float, na_value=np.nan)
+    return rows if levels is None else with_levels(rows, levels)
 
 
 def with_category_types(estimator: Any, table: pd.DataFrame, columns: Sequence[Hashable]) -> pd.DataFrame:

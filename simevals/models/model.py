@@ -45,10 +45,9 @@ class Model:
     ) -> None:
         self.estimator = foreign.conventional(estimator)
         foreign.check_usable(self.estimator)
-        named = None if takes == "texts" else fitted_columns(self.estimator, columns)
-        self.columns = list(columns) if named is None else named
-        self._check_columns(columns)
-        self.takes = "frame" if takes == "array" and named is not None else takes
+        self.columns = list(columns) if takes == "texts" else columns_read(self.estimator, columns)
+        knows_names = takes == "array" and fitted_columns(self.estimator, columns) is not None
+        self.takes = "frame" if knows_names else takes
         self._stated = stated if isinstance(stated, Stated) else Stated(stated)
         self._outputs: Outputs | None = None
         if sample is not None:
@@ -56,19 +55,6 @@ class Model:
         elif (names := foreign.fitted_classes(self.estimator)) is not None:
             even_odds = np.full((1, len(names)), 1 / len(names))
             self._outputs = settle_outputs(self._stated, Observed("classifier", even_odds, names))
-
-    def _check_columns(self, available: Sequence[Hashable]) -> None:
-        if absent := [name for name in self.columns if name not in available]:
-            raise SimEvalsError(
-                f"The model was fitted on {listing(absent)}, which the cases lack. "
-                "Keep those columns in the data and out of `drop`, or refit the model without them."
-            )
-        expected = getattr(self.estimator, "n_features_in_", 0)
-        if expected and expected != len(self.columns):
-            raise SimEvalsError(
-                f"The model was fitted on {expected} unnamed columns and the cases have {len(self.columns)}. "
-                "Give exactly the columns that it was fitted on, in order."
-            )
 
     def content(self) -> Any:
         return self.estimator, self.columns, self._stated, self.takes
@@ -218,6 +204,23 @@ class Model:
             case "texts":
                 return rows.iloc[:, 0].tolist()
         return rows.copy(deep=False)
+
+
+def columns_read(estimator: Any, available: Sequence[Hashable]) -> list[Hashable]:
+    """The columns that the estimator reads, in its own order."""
+    columns = fitted_columns(estimator, available) or list(available)
+    if absent := [name for name in columns if name not in available]:
+        raise SimEvalsError(
+            f"The model was fitted on {listing(absent)}, which the cases lack. "
+            "Keep those columns in the data and out of `drop`, or refit the model without them."
+        )
+    expected = getattr(estimator, "n_features_in_", 0)
+    if expected and expected != len(columns):
+        raise SimEvalsError(
+            f"The model was fitted on {expected} unnamed columns and the cases have {len(columns)}. "
+            "Give exactly the columns that it was fitted on, in order."
+        )
+    return columns
 
 
 def _as_sparse(rows: pd.DataFrame) -> sparse.csr_matrix:

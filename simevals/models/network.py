@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError
 from simevals.models.foreign import output_names
 from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
+from simevals.models.scales import Probed
 
 _ROWS_AT_ONCE, _IMAGES_AT_ONCE = 8192, 256
 _PROBED = 16  # inputs of each strength
@@ -35,7 +38,9 @@ class Network:
         network = cls(module, list(pixels.shape[1:]))
         sample = pixels[:_PROBED]
         names = output_names(module, stated)
-        observed = Observed("network", network.raw(sample), names, lambda: network.probe(sample), True)
+        observed = Observed(
+            "network", network.raw(sample), names, partial(network.probe, sample), always_classifies=True
+        )
         outputs = settle_outputs(stated, observed)
         return replace(network, classes=outputs.classes, outputs=outputs)
 
@@ -46,8 +51,8 @@ class Network:
         with torch.no_grad(), evaluation_mode(self.module):
             return torch.cat([self._forward(batch) for batch in batches.split(size)]).cpu().double().numpy()
 
-    def probe(self, inputs: Any) -> np.ndarray:
-        """`raw` on inputs pushed ever further in random directions, wherever the module takes them."""
+    def probe(self, inputs: Any, probed: Probed) -> np.ndarray:
+        """`raw` when the inputs, or a copy's weights, are pushed ever further in random directions."""
         inputs = np.asarray(inputs, dtype=float).reshape(len(inputs), -1)
         rng = np.random.default_rng(0)
         starts = inputs[rng.integers(len(inputs), size=_PROBED)]
@@ -57,9 +62,18 @@ class Network:
             # Pooling would average out noise alone, so each input also moves as a whole.
             direction = rng.normal(size=starts.shape) + rng.normal(size=(_PROBED, 1))
             with suppress(Exception):  # an embedding takes only the codes that it knows
-                found.append(self.raw(starts + strength * size * direction))
+                if probed == "inputs":
+                    found.append(self.raw(starts + strength * size * direction))
+                else:
+                    found += [self._shaken(sign * strength).raw(starts) for sign in (1, -1)]
         outputs = np.vstack(found)
         return outputs[np.isfinite(outputs).all(axis=1)]
+
+    def _shaken(self, strength: float) -> Self:
+        module, generator = deepcopy(self.module), torch.Generator().manual_seed(0)
+        for weights in module.parameters():
+            weights.data += strength * torch.randn(weights.shape, generator=generator).to(weights)
+        return replace(self, module=module)
 
     def log_odds(self, pixels: torch.Tensor) -> torch.Tensor:
         """What pixel maps explain: the positive class against the rest, or the quantity itself."""

@@ -1,6 +1,6 @@
 """Which of a model's outputs is which class, and on what scale. Every library and kind of case is decided here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, get_args
 
@@ -9,7 +9,14 @@ import pandas as pd
 
 from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, listing, suggestion
-from simevals.models.scales import ModelScale, are_distributions, are_log_distributions, as_probabilities, network_scale
+from simevals.models.scales import (
+    ModelScale,
+    Probe,
+    are_distributions,
+    are_log_distributions,
+    as_probabilities,
+    network_scale,
+)
 
 # A "function" is ours to specify. Anything "other" with a `predict` is taken to follow the libraries.
 Family = Literal["classifier", "regressor", "network", "function", "other"]
@@ -28,6 +35,8 @@ class Stated:
         if self.model_scale is not None and self.model_scale not in get_args(ModelScale):
             hint = suggestion(self.model_scale, get_args(ModelScale))
             raise SimEvalsError(f"`model_scale` cannot be {self.model_scale!r}. {hint}")
+        if pd.api.types.is_list_like(self.positive):
+            raise SimEvalsError(f"`positive` should be one class; got {self.positive!r}.")
         if self.model_classes is None:
             return
         if np.ndim(self.model_classes) != 1 or len(set(self.model_classes)) < max(len(self.model_classes), 2):
@@ -42,7 +51,7 @@ class Observed:
     family: Family
     sample: np.ndarray  # its outputs on some real inputs: (inputs, outputs)
     names: Sequence[Any] | None = None  # of its classes, in its own order
-    probe: Callable[[], np.ndarray] | None = None  # a network's outputs on extreme inputs
+    probe: Probe | None = None  # for a network
     always_classifies: bool = False  # one output is not a quantity, even though no class is named
 
 

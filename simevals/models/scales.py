@@ -9,6 +9,8 @@ from scipy.special import expit, softmax
 from simevals.errors import SimEvalsError
 
 ModelScale = Literal["probability", "log-probability", "logit", "raw"]
+Probed = Literal["inputs", "weights"]
+Probe = Callable[[Probed], np.ndarray]  # a network's outputs when those are extreme
 
 _ROUNDING = 1e-4  # by which a probability may stray beyond 0 or 1
 _CLIPPING = 0.05  # by which clipped probabilities may fail to add up to 1
@@ -29,33 +31,36 @@ def are_log_distributions(outputs: np.ndarray) -> bool:
     return bool(outputs.max() <= _ROUNDING) and are_distributions(np.exp(outputs))
 
 
-def network_scale(sample: np.ndarray, probe: Callable[[], np.ndarray]) -> ModelScale:
-    """Judge a classifier's outputs on real inputs and, if those leave it open, on the extreme ones of `probe`.
+def network_scale(sample: np.ndarray, probe: Probe) -> ModelScale:
+    """Judge a classifier's outputs on real inputs and, if those leave it open, on extreme ones.
 
-    Logits may happen to lie between 0 and 1 on real inputs, but only probabilities stay there on any input.
+    Logits may happen to lie between 0 and 1 on real inputs, but only probabilities always stay there.
     """
     if sample.shape[1] > 1:
         return _scale_of_several(sample, probe)
     if not within_unit_range(sample) and sample.max() > 0:
         return "logit"
-    outputs = np.vstack([sample, probe()])
+    outputs = np.vstack([sample, probe("inputs")])
     if not within_unit_range(outputs):
         saturates_at_zero = outputs.max() <= 0 and np.sum(outputs > -_SATURATED) > 2
         return "log-probability" if saturates_at_zero else "logit"
-    lowest, highest = outputs.min(), outputs.max()
-    if highest - lowest >= _WIDE or lowest < _SATURATED or highest > 1 - _SATURATED:
+    if outputs.min() < _SATURATED and outputs.max() > 1 - _SATURATED:
+        return "probability"
+    # Hidden units that saturate keep a logit in a narrow range too, but not under other weights.
+    shaken = np.vstack([outputs, probe("weights")])
+    if within_unit_range(shaken) and np.ptp(shaken) >= _WIDE:
         return "probability"
     raise SimEvalsError(
-        f"The network's output stays between {lowest:.3g} and {highest:.3g} on any input, so it could be a "
-        'probability or a logit. Say which with `model_scale` = "probability" or "logit".'
+        f"The network's output stays between {outputs.min():.3g} and {outputs.max():.3g} on any input, so it could "
+        'be a probability or a logit. Say which with `model_scale` = "probability" or "logit".'
     )
 
 
-def _scale_of_several(sample: np.ndarray, probe: Callable[[], np.ndarray]) -> ModelScale:
+def _scale_of_several(sample: np.ndarray, probe: Probe) -> ModelScale:
     """Log-probabilities need no telling apart, since they are logits too."""
     if not within_unit_range(sample):
         return "logit"
-    outputs = np.vstack([sample, probe()])
+    outputs = np.vstack([sample, probe("inputs")])
     if not within_unit_range(outputs):
         return "logit"
     if are_distributions(outputs):

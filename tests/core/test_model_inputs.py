@@ -32,6 +32,8 @@ def test_one_row_in_any_container(rng, named):
         assert outputs(simevals.explain("shap", model, given, background)) == pytest.approx([row.a - 2 * row.c])
     with pytest.raises(SimEvalsError, match="one row or one column"):
         simevals.explain("shap", model, np.ones(5))
+    with pytest.raises(SimEvalsError, match="from 2 to 3 values"):
+        simevals.explain("shap", model, [[1, 2, 3], [1, 2]])
     single = LinearRegression().fit(table[["a"]], 2 * table.a)
     np.testing.assert_allclose(outputs(simevals.explain("shap", single, table.a)), 2 * table.a)
 
@@ -47,12 +49,21 @@ def test_categories_read_from_a_file_are_those_of_training(rng, levels, library)
     options = {"verbose": -1} if library is lightgbm.LGBMRegressor else {"enable_categorical": True}
     model = library(n_estimators=10, n_jobs=1, **options).fit(typed, typed.kind.cat.codes * 3.0)
     expected = model.predict(typed)
+    alone = plain.drop_duplicates("kind")[: 1 if levels[0] == "café" else None]
+    np.testing.assert_allclose(outputs(simevals.explain("shap", model, alone)), expected[alone.index], atol=1e-4)
     np.testing.assert_allclose(outputs(simevals.explain("shap", model, plain)), expected, atol=1e-4)
     for first in plain.drop_duplicates("kind").index:
         for explainer, options in [("shap", {}), ("ice", {"features": ["size"]})]:
             found = simevals.explain(explainer, model, plain.loc[first], plain[:40], **options)
             output = outputs(found) if explainer == "shap" else found.heights[0, 0, 0, -1]
             np.testing.assert_allclose(output, expected[first], atol=1e-4)
+
+
+def test_xgboost_is_explained_as_it_predicts_even_where_it_confuses_names(rng):
+    typed = pd.DataFrame({"side": pd.Categorical(rng.choice(list("东南西北中上下左右前后里"), 200))})
+    model = xgboost.XGBRegressor(n_estimators=5, enable_categorical=True).fit(typed, typed.side.cat.codes)
+    found = simevals.explain("shap", model, typed[:20].astype(str), typed.astype(str))
+    np.testing.assert_allclose(outputs(found), model.predict(typed[:20]), atol=1e-4)
 
 
 def test_categories_that_xgboost_has_lost_are_not_guessed(rng):

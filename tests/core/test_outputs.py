@@ -1,6 +1,7 @@
 """Which of a model's outputs is which class, and on what scale."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import lightgbm
@@ -175,6 +176,18 @@ def test_a_network_is_squashed_once_whatever_its_ending(rng, outputs, ending):
     if network(torch.zeros(1, 2)).__class__ is dict or network(torch.zeros(1, 2)).requires_grad:
         slopes = simevals.explain("gradient", torch.nn.Sequential(torch.nn.Flatten(), network), images).pixels
         np.testing.assert_allclose(slopes, np.broadcast_to([0, 0.4], (6, 1, 2)), atol=1e-5)
+
+
+def test_a_network_with_a_narrow_range_is_never_misjudged(rows):
+    def scale(*layers):
+        return Model(torch.nn.Sequential(*layers), list(rows), Classes((0, 1)), sample=rows).outputs.scale
+
+    for seed in range(30):
+        torch.manual_seed(seed)
+        layers = [torch.nn.Linear(3, 8), torch.nn.Sigmoid(), torch.nn.Linear(8, 1)]
+        assert scale(*layers, torch.nn.Sigmoid()) == "probability"
+        with suppress(SimEvalsError):
+            assert scale(*layers) == "logit"
 
 
 def test_a_network_whose_outputs_cannot_tell_must_be_told(rows):
