@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,12 @@ class ForClass(Panel):
     explained: np.ndarray | None = field(default=None, kw_only=True)
     class_names: list[str] | None = field(default=None, kw_only=True)
 
+    def __post_init__(self) -> None:
+        """A stored panel comes back with its classes as a column."""
+        if self.class_names is not None and self.explained is None:
+            object.__setattr__(self, "explained", self.values[EXPLAINED].to_numpy(dtype=object))
+            object.__setattr__(self, "values", self.values.drop(columns=EXPLAINED))
+
     def about(self, positions: np.ndarray, class_names: list[str]) -> Self:
         """The same, with each case's explanation marked as that of the class at its position."""
         return replace(self, explained=np.array(class_names, dtype=object)[positions], class_names=class_names)
@@ -38,6 +44,12 @@ class ForClass(Panel):
     def stored(self) -> pd.DataFrame:
         values = super().stored()
         return values if self.explained is None else values.assign(**{EXPLAINED: self.explained})
+
+    def description(self) -> dict[str, Any]:
+        description = super().description()
+        if self.explained is not None:
+            description["columns"].append(EXPLAINED)
+        return description
 
     def take(self, cases: np.ndarray) -> Self:
         taken = super().take(cases)

@@ -27,10 +27,12 @@ from simevals.data.labels import Classes
 from simevals.engine.plan import make_plan
 from simevals.errors import SimEvalsError
 from simevals.imported import Imported
+from simevals.kinds.restoring import observations_of
 from simevals.loading import load_study
 from simevals.models.chance import check_score_order
 from simevals.models.model import Model
 from simevals.preparing import prepare
+from simevals.report.drawing.cards import explanation_card
 
 
 @pytest.fixture
@@ -325,6 +327,19 @@ def test_evaluate_reads_scores_and_values_for_every_class(rng, rows):
     result = simevals.evaluate(rows, labels, {"mine": values[..., :2]}, score=np.c_[1 - good, good], agents=["linear"])
     np.testing.assert_allclose(result.shown["score/positive"], 1 - good, rtol=0.01)
     np.testing.assert_allclose(result.shown["mine/a"], values[:, 0, 0], rtol=0.06)
+
+
+def test_a_stored_study_still_names_the_class_that_each_case_explains(rows, three):
+    model, labels = three
+    task = simevals.Task(cases=rows.assign(y=labels), label="y", model=model, trained_on="other-data")
+    simevals.run(task, explainers=["shap", "ice"], agents=["linear"], out="run")
+    result, chosen = simevals.load("run"), np.arange(5, 25)
+    predicted = model.predict(rows.loc[result.cases.row[chosen]])
+    arms = observations_of(result, chosen)
+    for arm in ("shap", "shap-placebo", "ice"):
+        notes = [explanation_card(arms[arm], case, {name: name for name in "abC"}).note for case in range(20)]
+        assert all(f" for {name}" in note for name, note in zip(predicted, notes, strict=True))
+    assert list(arms["shap"].explanation.values) == list(rows)
 
 
 def test_prepare_says_which_output_to_explain(rows, three):
