@@ -7,9 +7,9 @@ the code. An arm's estimand is taken as its mean held-out gain over the scenario
 import argparse
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,34 @@ from simulations import SCENARIOS, USELESS
 
 from simevals.seeds import generator
 
-STUDIES = {"linear": 200, "mlp": 200, "forest": 50}
-Study = dict[str, Any]
+STUDIES = {"linear": 200, "mlp": 100, "forest": 50, "deepset": 25, "reader": 0}
+# More studies where a rate is near its target, or where a scenario is what the agent is for.
+MORE_STUDIES = {
+    ("faint_arms", "mlp"): 200,
+    ("one_arm", "mlp"): 200,
+    ("noisy_sets", "deepset"): 100,
+    ("telling_sets", "deepset"): 100,
+    ("matching", "reader"): 100,
+}
+BEST = "arm0"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one study. The lists that describe arms have an entry for each explanation."""
+
+    scenario: str
+    agent: str
+    bits: list[float]
+    bits_low: list[float]
+    bits_high: list[float]
+    verdicts: list[str]
+    shortlist: list[str]
+    different: bool
+
+    @property
+    def finds_a_gain(self) -> bool:
+        return bool({"helps", "small"} & set(self.verdicts))
 
 
 @dataclass(frozen=True)
@@ -30,71 +56,83 @@ class Rate:
     what: str
     count: int
     total: int
-    target: float
-    at_most: bool
+    at_most: float = 1.0
+    at_least: float = 0.0
 
     @property
     def interval(self) -> tuple[float, float]:
-        return tuple(binomtest(self.count, self.total).proportion_ci(0.99)) if self.total else (0.0, 1.0)
+        return tuple(binomtest(self.count, self.total).proportion_ci(0.95)) if self.total else (0.0, 1.0)
 
     @property
     def missed(self) -> bool:
-        return self.interval[0] > self.target if self.at_most else self.interval[1] < self.target
+        low, high = self.interval
+        return low > self.at_most or high < self.at_least
 
     def __str__(self) -> str:
-        low, high = self.interval
-        # Coverage above its target errs on the safe side, but it is not the stated 95% either.
-        remark = " **miss**" if self.missed else " (over)" if self.what == "covered" and low > self.target else ""
-        return f"{self.count}/{self.total} ({low:.1%} to {high:.1%}){remark}"
+        return f"{self.count}/{self.total}" + (" **miss**" if self.missed else "")
 
 
-def run_study(scenario: str, agent: str, index: int, **settings: Any) -> Study:
+def run_study(scenario: str, agent: str, index: int, **settings: Any) -> Outcome:
     made = SCENARIOS[scenario](generator(index, "calibration", scenario))
-    result = made.evaluate(agents=[agent], seed=index, jobs=1, cache=False, **settings)
+    result = made.run(agents=[agent], seed=index, jobs=1, cache=False, **settings)
     arms = result.table.query("role == 'explanation'")
-    return {
-        "scenario": scenario,
-        "agent": agent,
-        "index": index,
-        **{name: arms[name].tolist() for name in ("arm", "bits", "bits_low", "bits_high", "verdict")},
-        "shortlist": result.shortlist,
-        "contenders": result.contenders,
-        "different": bool(len(result.pairs) and result.pairs["different"].any()),
-    }
+    return Outcome(
+        scenario=scenario,
+        agent=agent,
+        bits=arms["bits"].tolist(),
+        bits_low=arms["bits_low"].tolist(),
+        bits_high=arms["bits_high"].tolist(),
+        verdicts=arms["verdict"].tolist(),
+        shortlist=result.shortlist,
+        different=bool(len(result.pairs) and result.pairs["different"].any()),
+    )
 
 
-def rates(scenario: str, studies: list[Study]) -> Iterator[Rate]:
-    count = len(studies)
-    bits, low, high = (np.array([study[name] for study in studies]) for name in ("bits", "bits_low", "bits_high"))
-    helps = sum("helps" in study["verdict"] for study in studies)
+def rates(scenario: str, studies: list[Outcome]) -> Iterator[Rate]:
+    def rate(what: str, holds: Callable[[Outcome], object], among: list[Outcome] = studies, **target: float) -> Rate:
+        return Rate(what, sum(bool(holds(study)) for study in among), len(among), **target)
+
     if SCENARIOS[scenario] in USELESS:
-        yield Rate("a useless arm helps", helps, count, 0.05, at_most=True)
+        yield rate("false gain", lambda study: study.finds_a_gain, at_most=0.05)
     if scenario == "equal_arms":
-        yield Rate("called different", sum(study["different"] for study in studies), count, 0.05, at_most=True)
+        yield rate("called different", lambda study: study.different, at_most=0.05)
     if scenario in ("close_arms", "faint_arms"):
-        lists = [study["shortlist"] for study in studies if study["shortlist"]]
-        yield Rate("best left off", sum("arm0" not in own for own in lists), len(lists), 0.05, at_most=True)
-    if scenario == "faint_arms":
-        named = [study["shortlist"] + study["contenders"] for study in studies if study["shortlist"]]
-        yield Rate("best not a contender either", sum("arm0" not in own for own in named), len(named), 0.05, True)
-    if scenario == "one_arm":
-        yield Rate("helps", helps, count, 0.8, at_most=False)
-    # Each study is held to the mean of the others. Arms take turns, so that the trials are independent.
-    estimand = (bits.sum(axis=0) - bits) / max(count - 1, 1)
-    covered = ((low <= estimand) & (estimand <= high))[np.arange(count), np.arange(count) % bits.shape[1]]
-    yield Rate("covered", int(covered.sum()), count, 0.95, at_most=False)
+        with_shortlist = [study for study in studies if study.shortlist]
+        yield rate("has a shortlist", lambda study: study.shortlist)
+        yield rate("best left off", lambda study: BEST not in study.shortlist, with_shortlist, at_most=0.05)
+    if scenario == "faint_and_useless":
+        yield rate("useless arm shortlisted", lambda study: set(study.shortlist) - {BEST}, at_most=0.05)
+    if scenario in ("one_arm", "weighted_arm", "telling_sets"):
+        yield rate("gain found", lambda study: study.finds_a_gain, at_least=0.8)
+        yield rate("shortlisted", lambda study: study.shortlist)
+    if scenario == "small_arm":
+        yield rate("called small", lambda study: "small" in study.verdicts)
+        yield rate("shortlisted", lambda study: study.shortlist, at_most=0.05)
+    yield _coverage(studies)
 
 
-def report(studies: list[Study]) -> None:
+def _coverage(studies: list[Outcome]) -> Rate:
+    """Each study is held to the mean of the others. Arms take turns, so that the trials are independent."""
+    bits = np.array([study.bits for study in studies])
+    estimands = (bits.sum(axis=0) - bits) / max(len(studies) - 1, 1)
+    covered = 0
+    for number, study in enumerate(studies):
+        arm = number % len(study.bits)
+        covered += int(study.bits_low[arm] <= estimands[number, arm] <= study.bits_high[arm])
+    return Rate("covered", covered, len(studies), at_least=0.95)
+
+
+def report(studies: list[Outcome]) -> None:
     cells: dict[tuple[str, str], dict[str, str]] = {}
     for scenario in SCENARIOS:
-        for agent in dict.fromkeys(study["agent"] for study in studies):
-            own = [study for study in studies if (study["scenario"], study["agent"]) == (scenario, agent)]
-            if own:
-                for rate in rates(scenario, own):
-                    cells.setdefault((scenario, rate.what), {})[agent] = str(rate)
-                means = np.mean([study["bits"] for study in own], axis=0)
-                cells.setdefault((scenario, "largest estimand"), {})[agent] = f"{means.max():+.4f}"
+        for agent in dict.fromkeys(study.agent for study in studies):
+            alike = [study for study in studies if (study.scenario, study.agent) == (scenario, agent)]
+            if not alike:
+                continue
+            for rate in rates(scenario, alike):
+                cells.setdefault((scenario, rate.what), {})[agent] = str(rate)
+            estimands = np.mean([study.bits for study in alike], axis=0)
+            cells.setdefault((scenario, "largest estimand"), {})[agent] = f"{estimands.max():+.4f}"
     table = pd.DataFrame(cells).T.fillna("")
     print("| Scenario | Rate | " + " | ".join(table.columns) + " |\n|" + "---|" * (table.shape[1] + 2))
     for names, row in table.iterrows():
@@ -106,7 +144,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/calibration"))
     parser.add_argument("--agents", nargs="+", default=list(STUDIES))
     parser.add_argument("--scenarios", nargs="+", default=list(SCENARIOS), choices=SCENARIOS)
-    parser.add_argument("--studies", type=int, help="for each scenario and agent; by default 200, and 50 for forest")
+    parser.add_argument("--studies", type=int, help="for each scenario and agent, in place of the defaults")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
@@ -114,15 +152,15 @@ def main() -> None:
         (scenario, agent, index): options.out / f"{scenario}-{agent}-{index}.json"
         for agent in options.agents
         for scenario in options.scenarios
-        for index in range(options.studies or STUDIES.get(agent, 50))
+        for index in range(options.studies or MORE_STUDIES.get((scenario, agent), STUDIES.get(agent, 50)))
     }
     wanted = [key for key, path in paths.items() if not path.exists()]
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         for key, study in zip(wanted, pool.map(run_study, *zip(*wanted, strict=True)) if wanted else [], strict=True):
             draft = paths[key].with_suffix(".draft")
-            draft.write_text(json.dumps(study))
+            draft.write_text(json.dumps(asdict(study)))
             draft.replace(paths[key])
-    report([json.loads(path.read_text()) for path in paths.values()])
+    report([Outcome(**json.loads(path.read_text())) for path in paths.values()])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """Small synthetic studies whose truth is known, run through the public API with default settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
 import simevals
+from simevals.text.segments import sentences, words
+from simevals_tasks.matching.synthetic import summarised_papers
 
 COLUMNS = 8
 
@@ -20,11 +23,54 @@ class World:
     labels: np.ndarray
     score: np.ndarray
     hidden: np.ndarray
-    arms: dict[str, np.ndarray] = field(default_factory=dict)
+    arms: dict[str, Any] = field(default_factory=dict)
     groups: np.ndarray | None = None
+    sample: int | None = None  # agents see this many cases, weighted back to all
 
-    def evaluate(self, **settings: object) -> simevals.Result:
-        return simevals.evaluate(self.data, self.labels, self.arms, groups=self.groups, score=self.score, **settings)
+    def run(self, **settings: Any) -> simevals.Result:
+        if self.sample is None:
+            return simevals.evaluate(
+                self.data, self.labels, self.arms, groups=self.groups, score=self.score, **settings
+            )
+        table = self.data.assign(label=self.labels, score=self.score)
+        task = simevals.Task(cases=table, label="label", score="score", train_share=0, max_cases=self.sample)
+        explainers = [{"name": looking_up(values), "as": name} for name, values in self.arms.items()]
+        return simevals.run(task, explainers=explainers, **settings)
+
+
+def looking_up(values: np.ndarray) -> Callable[..., simevals.NamedValues]:
+    return lambda cases, context: simevals.NamedValues(pd.DataFrame(values).loc[cases.index])
+
+
+@dataclass
+class Matching:
+    """A synthetic corpus, with highlights that know nothing of the query."""
+
+    papers: pd.DataFrame
+
+    def run(self, **settings: Any) -> simevals.Result:
+        task = simevals.get_task("paper-matching", data=self.papers, encoder="lsa", cases=400)
+        return simevals.run(task, explainers=["random", some_sentence, some_words], **settings)
+
+
+def some_sentence(cases: Any, context: simevals.Context) -> simevals.Highlight:
+    """Always the same for a document, and so its fingerprint."""
+
+    def mark(query: str, document: str) -> list[tuple[int, int, float]]:
+        spans = sentences(document)
+        return [(*spans[context.rng.integers(len(spans))], context.rng.random())]
+
+    marks = {document: mark("", document) for _, document in cases.pairs()}
+    return simevals.Highlight.by_pair(cases, lambda query, document: marks[document])
+
+
+def some_words(cases: Any, context: simevals.Context) -> simevals.Highlight:
+    """More of them in a longer document."""
+
+    def mark(query: str, document: str) -> list[tuple[int, int, float]]:
+        return [(word.start, word.end, 1.0) for word in words(document) if context.rng.random() < 0.1]
+
+    return simevals.Highlight.by_pair(cases, mark)
 
 
 def world(
@@ -36,7 +82,7 @@ def world(
     return World(pd.DataFrame(x).add_prefix("x"), (rng.random(cases) < expit(log_odds)).astype(int), score, hidden)
 
 
-def with_arms(made: World, arm: Callable[[int], np.ndarray], count: int = 5) -> World:
+def with_arms(made: World, arm: Callable[[int], Any], count: int = 5) -> World:
     made.arms = {f"arm{index}": arm(index) for index in range(count)}
     return made
 
@@ -85,10 +131,44 @@ def duplicated_records(rng: np.random.Generator) -> World:
     )
 
 
-def informative(rng: np.random.Generator, cases: int, effects: tuple[float, ...]) -> World:
+def near_copies(rng: np.random.Generator) -> World:
+    """Each of 150 records recurs with a little noise, no group is named, and each explanation scrambles the row."""
+    records, rows = world(rng, 150), rng.integers(150, size=1000)
+    jitter = rng.choice([0.003, 0.01, 0.03, 0.1])
+    data = records.data.iloc[rows].reset_index(drop=True) + jitter * rng.normal(size=(1000, COLUMNS))
+    made = World(data, records.labels[rows], records.score[rows], records.hidden[rows])
+    return with_arms(made, lambda _: np.sin(data.to_numpy() @ rng.normal(size=(COLUMNS, 6))))
+
+
+def weighted_noise(rng: np.random.Generator) -> World:
+    """1,000 of 10,000 cases, 4% of them positive."""
+    made = replace(world(rng, 10_000, shift=-3.8), sample=1000)
+    return with_arms(made, lambda _: rng.normal(size=(10_000, 4)))
+
+
+def as_sets(members: np.ndarray) -> simevals.Sets:
+    """`members` is (cases, members, values)."""
+    cases, size, width = members.shape
+    values = simevals.NamedValues(pd.DataFrame(members.reshape(-1, width)))
+    return simevals.Sets(pd.DataFrame(index=range(cases)), values, np.arange(cases * size).reshape(cases, size))
+
+
+def noisy_sets(rng: np.random.Generator) -> World:
+    return with_arms(world(rng, 1000), lambda _: as_sets(rng.normal(size=(1000, 4, 2))), count=3)
+
+
+def matching(rng: np.random.Generator) -> Matching:
+    return Matching(summarised_papers(rng, 300))
+
+
+def with_hints(made: World, rng: np.random.Generator) -> World:
     """Each arm reveals one hidden cause, among three columns of noise."""
-    made = world(rng, cases, effects)
-    return with_arms(made, lambda index: np.c_[made.hidden[:, index], rng.normal(size=(cases, 3))], len(effects))
+    cases, causes = made.hidden.shape
+    return with_arms(made, lambda index: np.c_[made.hidden[:, index], rng.normal(size=(cases, 3))], causes)
+
+
+def informative(rng: np.random.Generator, cases: int, effects: tuple[float, ...]) -> World:
+    return with_hints(world(rng, cases, effects), rng)
 
 
 def equal_arms(rng: np.random.Generator) -> World:
@@ -105,11 +185,34 @@ def faint_arms(rng: np.random.Generator) -> World:
     return informative(rng, 1000, (0.5, 0.45, 0.4))
 
 
+def faint_and_useless(rng: np.random.Generator) -> World:
+    """As `faint_arms`, but only the first arm tells anything."""
+    return informative(rng, 1000, (0.5, 0.0, 0.0))
+
+
 def one_arm(rng: np.random.Generator) -> World:
     """The hidden cause holds 0.030 bits, by numerical integration."""
     return informative(rng, 2000, (0.475,))
 
 
-USELESS = [noise, copied_columns, restated_score, few_cases, identified_groups, duplicated_records]
-INFORMATIVE = [equal_arms, close_arms, faint_arms, one_arm]
+def small_arm(rng: np.random.Generator) -> World:
+    """The hidden cause holds about half the margin, and there are enough cases to find it."""
+    return informative(rng, 6000, (0.27,))
+
+
+def weighted_arm(rng: np.random.Generator) -> World:
+    return replace(with_hints(world(rng, 10_000, (0.9,), shift=-3.8), rng), sample=1000)
+
+
+def telling_sets(rng: np.random.Generator) -> World:
+    """Each member of a set is a noisy reading of the hidden cause."""
+    made = world(rng, 1000, (0.8,))
+    return with_arms(made, lambda _: as_sets(made.hidden[:, None] + rng.normal(size=(1000, 4, 2))), count=1)
+
+
+USELESS = [
+    noise, copied_columns, restated_score, few_cases, identified_groups, duplicated_records, near_copies,
+    weighted_noise, noisy_sets, matching,
+]  # fmt: skip
+INFORMATIVE = [equal_arms, close_arms, faint_arms, faint_and_useless, one_arm, small_arm, weighted_arm, telling_sets]
 SCENARIOS = {scenario.__name__: scenario for scenario in USELESS + INFORMATIVE}

@@ -1,6 +1,7 @@
 """How often tuning changes a verdict, on the synthetic calibration studies: python scripts/tuning_effect.py"""
 
 import argparse
+from itertools import product
 
 import pandas as pd
 from calibrate import run_study
@@ -12,13 +13,10 @@ def main() -> None:
     parser.add_argument("--agent", default="mlp")
     parser.add_argument("--studies", type=int, default=2, help="for each scenario")
     options = parser.parse_args()
-    studies = [
-        pd.DataFrame({name: study[name] for name in ("verdict", "bits")}).assign(tuned=tune)
-        for scenario in SCENARIOS
-        for index in range(options.studies)
-        for tune in (False, True)
-        for study in [run_study(scenario, options.agent, index, tune=tune)]
-    ]
+    studies = []
+    for scenario, index, tune in product(SCENARIOS, range(options.studies), (False, True)):
+        outcome = run_study(scenario, options.agent, index, tune=tune)
+        studies.append(pd.DataFrame({"verdict": outcome.verdicts, "bits": outcome.bits, "tuned": tune}))
     untuned, tuned = (rows.reset_index() for _, rows in pd.concat(studies).groupby("tuned"))
     print(pd.crosstab(untuned.verdict.rename("untuned"), tuned.verdict.rename("tuned")))
     print(f"\n{(untuned.verdict != tuned.verdict).sum()} of {len(tuned)} verdicts changed.")

@@ -30,6 +30,7 @@ _HOMES = {
     "get_agent": "registry",
     "get_explainer": "registry",
     "get_task": "registry",
+    "keeps_splits_apart": "learning.agent",
     "load": "result",
     "plan": "humans.planning",
     "run": "api",

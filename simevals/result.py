@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FORMAT = 1
+FORMAT = 2
 RESULTS = "results.json"
 REPORT = "report.html"
 REPORT_FILES = "report-files"
 COLUMNS = [
     "arm", "role", "agent", "metric", "score", "score_low", "score_high", "gain", "gain_low", "gain_high",
     "bits", "bits_low", "bits_high", "p", "verdict", "flags", "cases_needed", "detectable",
-    "over_placebo", "over_placebo_low", "over_placebo_high",
+    "over_placebo", "over_placebo_low", "over_placebo_high", "over_data", "over_data_low", "over_data_high", "log_loss",
 ]  # fmt: skip
 _PER_CASE = ("predictions", "cases", "shown")
 FILES = (*(f"{name}.parquet" for name in _PER_CASE), RESULTS)
@@ -122,7 +122,10 @@ def opened(run: Result | str | os.PathLike[str]) -> Result:
 
 
 def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(["p", *COLUMNS[-5:]], float))
+    """Format 1 had no `over_data` or `log_loss`, and they are left empty."""
+    return pd.DataFrame(rows, columns=COLUMNS).astype(
+        dict.fromkeys(["p", *COLUMNS[COLUMNS.index("cases_needed") :]], float)
+    )
 
 
 def claim_folder(folder: Path, identity: str) -> None:
@@ -161,9 +164,9 @@ def _read(folder: Path) -> dict[str, Any]:
         raise SimEvalsError(f"There is no {RESULTS} in {folder}. Give the folder that a run wrote.")
     with blaming(f"Reading {folder / RESULTS}", "It is not a whole SimEvals result; choose another folder."):
         document = json.loads((folder / RESULTS).read_text(encoding="utf-8"))
-        if document["format"] != FORMAT:
+        if document["format"] not in range(1, FORMAT + 1):
             raise SimEvalsError(
-                f"{folder} is in format {document['format']}, and this version reads {FORMAT}. Upgrade SimEvals."
+                f"{folder} is in format {document['format']}, and this version reads up to {FORMAT}. Upgrade SimEvals."
             )
     return document
 

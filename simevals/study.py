@@ -48,6 +48,7 @@ class Study(Settings):
     seed: NonNegativeInt = 0
     show: View = View()
     margin: Annotated[float, Field(ge=0, lt=1)] = 0.02
+    trusted: list[str] = []  # arms known to be made without the labels
     oracle: bool = False
     holdout: Annotated[float, Field(ge=0, lt=1)] = 0.0
     confirm: bool = False

@@ -14,7 +14,7 @@ from simevals.data.columns import Column, as_names, column_type, find_column, un
 from simevals.data.identifiers import describe_identifiers, identifying_columns, row_id_columns
 from simevals.data.labels import MAX_CLASSES, Classes
 from simevals.data.limits import crowded_columns
-from simevals.data.records import copied_records, independent_groups
+from simevals.data.records import copied_records, independent_groups, with_near_copies
 from simevals.errors import Problems, SimEvalsError, listing
 from simevals.models.pipelines import fitted_columns
 from simevals.scoring.metrics import get_metric
@@ -125,11 +125,25 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         problems.add("No column is left to show. Take some out of `drop`.")
     groups = np.arange(len(frame))
     if features and not unusable:
-        records = copied_records(frame[features], targets)
-        if copies := int(np.sum(records != groups)):
-            notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")
-        groups = independent_groups(records, None if group is None else frame[group])
+        groups = _groups(frame[features], targets, None if group is None else frame[group], notes)
     return Layout(frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes)
+
+
+def _groups(features: pd.DataFrame, targets: np.ndarray, named: pd.Series | None, notes: list[str]) -> np.ndarray:
+    positions, records = np.arange(len(features)), copied_records(features, targets)
+    copies = np.sum(records != positions)
+    if copies:
+        notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")
+    if named is not None:
+        return independent_groups(records, named)
+    groups = with_near_copies(records, features, targets)
+    near_copies = np.sum(groups != positions) - copies
+    if near_copies:
+        notes.append(
+            f"{near_copies:,} rows nearly repeat an earlier one, and are kept on its side of every split. "
+            "If a column says which rows belong together, name it as `group`."
+        )
+    return groups
 
 
 def _refuse_needed_identifiers(

@@ -26,7 +26,7 @@ from simevals.models.fitting import fit_model, model_notes, needs_fitting
 from simevals.models.foreign import conventional, with_category_types
 from simevals.models.model import Model, columns_read
 from simevals.models.outputs import Stated
-from simevals.scoring.leaks import check_columns
+from simevals.scoring.column_leaks import check_columns
 from simevals.scoring.metrics import get_metric
 from simevals.table_layout import Layout, lay_out
 from simevals.task import Source, Task

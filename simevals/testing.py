@@ -13,9 +13,10 @@ from simevals.cases import Episode
 from simevals.engine.arms import Material
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
-from simevals.kinds.observations import Observations
+from simevals.kinds.observations import Encoded, Observations
 from simevals.kinds.table import Table
-from simevals.learning.crossfit import crossfit
+from simevals.learning.agent import Agent
+from simevals.learning.crossfit import crossfit, split_off
 from simevals.learning.folds import Design, assign_folds
 from simevals.loading import load_study
 from simevals.study import Study
@@ -52,7 +53,7 @@ def check_task(task: Any) -> None:
 
 
 def check_agent(agent: Any) -> None:
-    """It learns a plain signal with two and with three classes, repeats itself, and survives very few cases."""
+    """It keeps splits apart, learns a plain signal, repeats itself and survives very few cases, with 2 or 3 classes."""
     instance, rng = registry.resolve("agent", agent).instance, np.random.default_rng(0)
     inputs = pd.DataFrame(rng.normal(size=(400, 3)))
     encoded, cases = instance.encode(Observations(Table(inputs))), np.arange(len(inputs))
@@ -61,6 +62,7 @@ def check_agent(agent: Any) -> None:
         design = Design(
             labels, np.ones(len(cases)), cases, classes, assign_folds(labels, cases, rng), cases >= 0, cases >= 0
         )
+        _check_splits_apart(instance, encoded, design)
         first, second = (crossfit(instance, encoded, design, 0).probabilities for _ in range(2))
         _require(np.array_equal(first, second), "An agent should draw all its randomness from `seed`.")
         # One column alone, which every agent is given as its start, is right 80% and 64% of the time.
@@ -70,6 +72,26 @@ def check_agent(agent: Any) -> None:
         )
         few = pd.Series(cases).groupby(design.folds).cumcount().to_numpy() < 2
         crossfit(instance, encoded, replace(design, learned=few), 0)
+
+
+def _check_splits_apart(agent: Agent, encoded: Encoded, design: Design) -> None:
+    """The middle split holds out fold 1, on which the other two train. Its predictions must ignore those labels."""
+
+    def predictions(labels: np.ndarray) -> np.ndarray:
+        splits = [split_off(agent, encoded, replace(design, labels=labels), [fold]) for fold in range(3)]
+        *_, last_stage = agent.stages(splits, 0)
+        return last_stage[1]
+
+    first, again = predictions(design.labels), predictions(design.labels)
+    _require(
+        np.array_equal(first, again),
+        "An agent should draw all its randomness from `seed`, and remember nothing from one call to the next.",
+    )
+    changed = np.where(design.folds == 1, (design.labels + 1) % design.classes, design.labels)
+    _require(
+        np.allclose(first, predictions(changed), atol=1e-5),
+        "An agent should predict each split from that split's labels alone: the others hold its answers.",
+    )
 
 
 def _check_apart(episode: Episode) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from simevals.learning.agent import Agent
+from simevals.learning.agent import Agent, keeps_splits_apart
 from simevals.learning.split import Split
 from simevals_agents.growing import grow
 
@@ -23,6 +23,7 @@ class Boosted(Agent):
     depth: PositiveInt = 3
     learning_rate: PositiveFloat = 0.1
 
+    @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         paths = [self._path(split, seed + index) for index, split in enumerate(splits)]
         return map(list, zip(*paths, strict=True))

@@ -5,6 +5,7 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
+from simevals.learning.agent import keeps_splits_apart
 from simevals.learning.split import Split
 from simevals_agents.mlp import Mlp, StackedMlp
 from simevals_agents.stack import BATCH, DEVICE, StackedCases, as_parameter, train_stack
@@ -19,6 +20,7 @@ class DeepSet(Mlp):
 
     member_hidden: PositiveInt = 16
 
+    @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         network = StackedDeepSet(splits, self.hidden, self.member_hidden, seed)
         batch = int(np.clip(_MEMBERS_IN_A_BATCH // network.size, _SMALLEST_BATCH, BATCH))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from simevals.learning.agent import Agent
+from simevals.learning.agent import Agent, keeps_splits_apart
 from simevals.learning.logistic import to_logits
 from simevals.learning.split import Split
 from simevals_agents.growing import grow
@@ -22,6 +22,7 @@ class Forest(Agent):
     leaves: Annotated[int, Field(ge=2)] = 48
     feature_share: Annotated[float, Field(gt=0, le=1)] = 0.33
 
+    @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         yield [self._logits(split, seed + index) for index, split in enumerate(splits)]
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from simevals.learning.agent import Agent
+from simevals.learning.agent import Agent, keeps_splits_apart
 from simevals.learning.logistic import fit_logistic
 from simevals.learning.split import Split
 
@@ -21,6 +21,7 @@ class Linear(Agent):
 
     sparsity: Annotated[float, Field(ge=0, le=2)] = 1.0  # 0 is ridge; 1 is close to the lasso
 
+    @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         return map(list, zip(*map(self._path, splits), strict=True))
 

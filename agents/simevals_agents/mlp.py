@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from simevals.learning.agent import Agent
+from simevals.learning.agent import Agent, keeps_splits_apart
 from simevals.learning.split import Split
 from simevals_agents.stack import DEVICE, as_parameter, train_stack
 
@@ -23,6 +23,7 @@ class Mlp(Agent):
     sparsity: NonNegativeFloat = 0.7
     steps: PositiveInt = 200  # at least; large studies take more
 
+    @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         network = StackedMlp(len(splits), splits[0].width, self.hidden, splits[0].classes - 1, seed)
         return train_stack(

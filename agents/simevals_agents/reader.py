@@ -10,7 +10,7 @@ from simevals.kinds.choices import Judge, encode_choices
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations
 from simevals.kinds.score import Score
-from simevals.learning.agent import Agent
+from simevals.learning.agent import Agent, keeps_splits_apart, separate_stages
 from simevals.learning.split import Split
 from simevals_agents.linear import Linear
 
@@ -31,8 +31,9 @@ class Reader(Agent):
     learner: Agent = Linear()  # noqa: RUF009
     reads_everything: ClassVar[bool] = False
 
+    @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
-        return self.learner.stages(splits, seed)
+        return separate_stages(self.learner, splits, seed)
 
     def suggest(self, trial: "Trial") -> Self:
         return replace(self, learner=self.learner.suggest(trial))

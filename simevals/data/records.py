@@ -1,6 +1,4 @@
-"""Which columns merely number the rows, and which rows are the same record."""
-
-from collections.abc import Hashable
+"""Which rows are the same record."""
 
 import numpy as np
 import pandas as pd
@@ -8,27 +6,10 @@ from pandas.api import types
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from simevals.data.columns import column_type
+from simevals.data.near_copies import near_copies
 
-_MIN_IDS = 20
+_FEWEST_MEASURED_VALUES = 20
 _CHANCE = 0.01
-
-
-def row_id_columns(frame: pd.DataFrame) -> list[Hashable]:
-    """Columns of unique strings or of unique, near-consecutive integers. Copied rows may repeat theirs."""
-    suspects = [name for name, values in frame.items() if _looks_like_ids(values)]
-    records = len(np.unique(row_keys(frame))) if suspects else 0
-    return [name for name in suspects if frame[name].nunique() >= 0.98 * records]
-
-
-def _looks_like_ids(values: pd.Series) -> bool:
-    is_integer = types.is_integer_dtype(values)
-    if not is_integer and column_type(values) != "category":
-        return False
-    distinct = values.nunique()
-    if distinct < max(_MIN_IDS, len(values) / 10):
-        return False
-    return not is_integer or int(values.max()) - int(values.min()) < 1.5 * distinct
 
 
 def row_keys(frame: pd.DataFrame) -> np.ndarray:
@@ -49,7 +30,7 @@ def copied_records(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
         levels = pd.factorize(values, use_na_sentinel=False)[0]
         counts = np.bincount(levels)
         expected += np.log(np.maximum(counts[levels] - 1, 1) / len(frame))
-        continuous |= types.is_float_dtype(values) and len(counts) > max(_MIN_IDS, len(first) / 2)
+        continuous |= types.is_float_dtype(values) and len(counts) > max(_FEWEST_MEASURED_VALUES, len(first) / 2)
     copied = repeated & (expected < np.log(_CHANCE))
     later = copied & (first[pattern] != positions)
     if later.any() and not continuous:
@@ -58,6 +39,19 @@ def copied_records(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
         if (labels != labels[first[pattern]])[later].mean() > (1 - shares @ shares) / 3:
             return positions
     return np.where(copied, first[pattern], positions)
+
+
+def with_near_copies(records: np.ndarray, frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
+    """`records` from `copied_records`, with rows that are almost the same joined too."""
+    _, first, pattern = np.unique(row_keys(frame), return_index=True, return_inverse=True)
+    # In the table's order, so that no result depends on how a value is spelled.
+    distinct = np.sort(first)
+    clusters = near_copies(frame.iloc[distinct], labels[distinct])
+    cluster_of_row = clusters[np.searchsorted(distinct, first[pattern])]
+    has_company = np.bincount(clusters)[cluster_of_row] > 1
+    if not has_company.any():
+        return records
+    return independent_groups(records, pd.Series(cluster_of_row).where(has_company))
 
 
 def independent_groups(records: np.ndarray, named: pd.Series | None) -> np.ndarray:

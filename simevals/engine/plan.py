@@ -10,7 +10,7 @@ import pandas as pd
 
 from simevals import registry
 from simevals.engine import record
-from simevals.engine.arms import Material
+from simevals.engine.arms import Arm, Material
 from simevals.engine.curves import training_size
 from simevals.engine.diagnostics import disagreement
 from simevals.engine.gathering import Gathered, gather
@@ -26,7 +26,7 @@ from simevals.registry import Plugin
 from simevals.result import Result, main_table
 from simevals.roles import DATA, ORACLE, SCORE, placebo_name
 from simevals.scoring.advice import cautions, conclude, in_words
-from simevals.scoring.leaks import check_columns
+from simevals.scoring.column_leaks import check_columns
 from simevals.scoring.metrics import get_metric
 from simevals.study import Study, Sweep
 from simevals.task import Source, Task
@@ -75,7 +75,7 @@ class Plan:
         gathered = self.gather(workers)
         (part, material), *other_parts = gathered.material.parts().items()
         trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
-        screening = Screening(self.task, study, material, self.agents, trainer)
+        screening = Screening(self.task, study, material, self.agents, trainer, self._may_know_labels())
         agreement = disagreement(material.explanations, study.show)
         about_explainers = _explainer_table(material, gathered.measures)
         facts = self._facts(screening, part)
@@ -84,9 +84,10 @@ class Plan:
         tables = screening.tables()
         for name, other in other_parts:
             tables["slices"] += replace(screening, material=other).as_slice(name)
-        rows, has_score = tables["table"], screening.arms[-1].observations.score is not None
+        scored = screening.scored
+        rows, has_score = scored.rows, screening.arms[-1].observations.score is not None
         shortlist, contenders, advice = conclude(
-            rows, tables["pairs"], self.agents[0].name, facts["margin"], has_score=has_score
+            rows, scored.pairs, self.agents[0].name, facts["margin"], has_score=has_score
         )
         failed = [
             {
@@ -109,10 +110,11 @@ class Plan:
             shortlist=shortlist,
             contenders=contenders,
             advice=advice,
-            notes=self.notes() + cautions(rows, screening.leaks),
+            notes=self.notes() + cautions(rows, scored.leaks, _unreadable(screening.arms)),
             failures=gathered.failures,
             table=main_table(rows + failed),
-            **{name: pd.DataFrame(tables[name]) for name in ("pairs", "slices", "reliance", "curves", "sweeps")},
+            pairs=pd.DataFrame(scored.pairs),
+            **{name: pd.DataFrame(tables[name]) for name in ("slices", "reliance", "curves", "sweeps")},
             disagreement=pd.DataFrame(agreement),
             explainers=about_explainers,
             predictions=screening.prediction_table(),
@@ -131,6 +133,16 @@ class Plan:
                 f"{self.study.holdout:.0%} of groups are reserved. Score them once, at the end, with --confirm."
             )
         return notes + self.source.notes
+
+    def _may_know_labels(self) -> list[str]:
+        """Built-in explainers never meet a label. Where each case has its own model, an honest arm may tell it all."""
+        if callable(self.task.cases) and not self.source.model_predicts_label:
+            return []
+        return [
+            explainer.name
+            for explainer in self.explainers
+            if not (explainer.installed and registry.is_built_in("explainer", explainer.source))
+        ]
 
     def _facts(self, screening: Screening, part: str) -> dict[str, Any]:
         outcomes, is_choice = screening.scorer.outcomes, isinstance(screening.material.data, Candidates)
@@ -162,6 +174,9 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
     names = [explainer.name for explainer in explainers]
     if taken := set(names) & {DATA, SCORE, ORACLE, *map(placebo_name, names)}:
         problems.add(f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`.")
+    for name in study.trusted:
+        if name not in names:
+            problems.add(f"The study has no arm {name!r} (named by `trusted`). {suggestion(name, names)}")
     with problems.collecting():
         task = task_of(study.task)
         _refuse_misfits(explainers, task, problems)
@@ -199,6 +214,10 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
                 f'{count} {kind}s are named {name!r}. Tell them apart with `as`, as in {{ as = "{name}-2", ... }}.'
             )
     return plugins
+
+
+def _unreadable(arms: Sequence[Arm]) -> dict[str, list[str]]:
+    return {arm.name: arm.observations.explanation.unreadable() for arm in arms if arm.observations.explanation}
 
 
 def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame:

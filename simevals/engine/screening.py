@@ -13,6 +13,7 @@ from simevals import seeds
 from simevals.engine.arms import Arm, Material, build_arms
 from simevals.engine.curves import learning_curve
 from simevals.engine.training import Item, Trainer
+from simevals.kinds.observations import Observations
 from simevals.kinds.score import Score
 from simevals.learning.crossfit import Predictions
 from simevals.learning.folds import Design, assign_folds
@@ -31,12 +32,22 @@ ByAgent = dict[str, dict[str, Predictions]]
 
 
 @dataclass(frozen=True)
+class Scored:
+    """Every agent's rows and pairs, and how each leaking arm gives the label away."""
+
+    rows: list[Row]
+    pairs: list[Row]
+    leaks: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Screening:
     task: Task
     study: Study
     material: Material
     agents: Sequence[Plugin]
     trainer: Trainer
+    may_know_labels: Collection[str] = ()  # arms from one model for all cases, made where the labels are at hand
 
     @cached_property
     def design(self) -> Design:
@@ -68,11 +79,11 @@ class Screening:
         return self._train(self.arms, "Training agents")
 
     @cached_property
-    def leaks(self) -> dict[str, str]:
-        return self._leaks(self.arms)
+    def scored(self) -> Scored:
+        return self._scored(self.arms, self.predictions)
 
     def tables(self) -> dict[str, list[Row]]:
-        """The result's tables that have a part for each agent."""
+        """The result's further tables that have a part for each agent."""
         tables: dict[str, list[Row]] = defaultdict(list)
         score, metric = self.material.score, get_metric(self.task.metric)
         slicer = Slicer(
@@ -83,10 +94,7 @@ class Screening:
         )
         for agent in self.agents:
             own = self.predictions[agent.name]
-            rows, pairs = self._scored(self.arms, own, self.leaks)
             parts = {
-                "table": rows,
-                "pairs": pairs,
                 "slices": slicer.slices(self.arms, own),
                 "reliance": slicer.reliance(own),
             }
@@ -103,14 +111,13 @@ class Screening:
         kept = ("arm", "score", "score_low", "score_high", "bits", "bits_low", "bits_high")
         return [
             {
-                "agent": agent,
+                "agent": row["agent"],
                 "by": "part",
                 "slice": name,
                 "cases": len(self.scorer.cases),
                 **{key: row[key] for key in kept},
             }
-            for agent, own in self.predictions.items()
-            for row in self._scored(self.arms, own, ())[0]
+            for row in self.scored.rows
         ]
 
     def prediction_table(self) -> pd.DataFrame:
@@ -143,28 +150,41 @@ class Screening:
 
     @cached_property
     def _detector(self) -> LeakDetector:
-        shown, whole = self.arms[-1].observations.score, self.material.score
-        return LeakDetector(self.material.outcomes, shown, None if shown else whole, self.task.selection_is_message)
+        whole = Observations(self.material.data, self.material.score)
+        return LeakDetector(self.material.outcomes, whole, self.task.show_score, self.task.selection_is_message)
 
-    def _scored(
-        self, arms: Sequence[Arm], predictions: dict[str, Predictions], suspects: Collection[str]
-    ) -> tuple[list[Row], list[Row]]:
-        metric, hidden = get_metric(self.task.metric), self._detector.label_is_hidden_score
-        return score_arms(arms, predictions, self.scorer, metric, self.study.margin, suspects, hidden)
+    def _scored(self, arms: Sequence[Arm], predictions: ByAgent) -> Scored:
+        rows: list[Row] = []
+        pairs: list[Row] = []
+        for agent, by_arm in predictions.items():
+            arm_rows, pair_rows = score_arms(arms, by_arm, self.scorer, get_metric(self.task.metric), self.study.margin)
+            rows += [{"agent": agent, **row} for row in arm_rows]
+            pairs += [{"agent": agent, **row} for row in pair_rows]
+        leaks = {arm.name: how for arm in arms if (how := self._leak(arm, rows))}
+        for row in rows:
+            if row["arm"] in leaks:
+                row["flags"].append("encodes-label")
+        return Scored(rows, pairs, leaks)
 
-    def _leaks(self, arms: Sequence[Arm]) -> dict[str, str]:
-        shown = {arm.name: arm.observations.explanation for arm in arms if arm.role == "explanation"}
-        return {name: channel for name, panel in shown.items() if panel and (channel := self._detector.channel(panel))}
+    def _leak(self, arm: Arm, rows: Sequence[Row]) -> str | None:
+        explanation = arm.observations.explanation
+        if arm.role != "explanation" or explanation is None or arm.name in self.study.trusted:
+            return None
+        channel = self._detector.by_channel(explanation, rows)
+        if channel is None and arm.name in self.may_know_labels:
+            return self._detector.by_effect(arm.name, explanation, rows)
+        return channel
 
     def _sweeps(self) -> Iterator[Row]:
         sweep: Any = _DEFAULT_SWEEP if self.study.sweep is True else self.study.sweep or ()
         for setting, value in ((setting, value) for setting, values in sweep for value in values):
             view = self.study.show.model_copy(update={setting: value})
             text = ", ".join(value) if isinstance(value, list) else str(value).lower()
-            arms = [arm for arm in self._arms(view, oracle=False) if arm.role != "reference"]
+            arms = self._arms(view, oracle=False)
             known = {arm.name: arm.observations for arm in self.arms}
             changed = [arm for arm in arms if not arm.observations.shows_the_same(known[arm.name])]
-            fresh, leaks = self._train(changed, f"Sweep: {setting} = {text}"), self._leaks(arms)
-            for agent, own in fresh.items():
-                rows, _ = self._scored(arms, self.predictions[agent] | own, leaks)
-                yield from ({"setting": setting, "value": text, "agent": agent, **row} for row in rows)
+            fresh = self._train(changed, f"Sweep: {setting} = {text}")
+            predictions = {agent: self.predictions[agent] | by_arm for agent, by_arm in fresh.items()}
+            for row in self._scored(arms, predictions).rows:
+                if row["role"] != "reference":
+                    yield {"setting": setting, "value": text, **{key: row[key] for key in row if key != "promising"}}

@@ -42,7 +42,15 @@ def encode_choices(
         best = [np.maximum.reduceat(own, np.cumsum(counts) - counts) for own in each]
         measures += [("data", own) for own in (np.log1p(np.vectorize(len)(documents)), *judged(cases, whole), *best)]
         if highlight is not None:
-            measures += [("explanation", highlight.totals()), ("explanation", highlight.amounts())]
+            # What is marked may tell as well as how much is.
+            most_marked = np.cumsum(counts) - counts + [order[0] for order in highlight.reading_order()]
+            seen = [
+                highlight.totals(),
+                highlight.amounts(),
+                *_lexical(candidates, cases, highlight.marked_texts()),
+                *(by_sentence[most_marked] for by_sentence in each),
+            ]
+            measures += [("explanation", measure) for measure in seen]
     if explanation is not None and highlight is None:
         if explanation.values.shape != documents.shape:
             raise SimEvalsError("In a choice, an explanation should be a Highlight or one number for each candidate.")

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -53,8 +54,9 @@ class Highlight(Panel):
         return self._with([(start, end, next(shown)) for start, end, _ in own] for own in kept)
 
     def placebo(self, donors: np.ndarray, rng: np.random.Generator) -> Self:
-        """Another case's spans would not fit, so each document's own marks move to random places in it."""
-        return self._with(_moved(text, marks, rng) for text, marks in self.marked())
+        """Another case's marks, at random places. A document's own would still tell by their number and weight."""
+        lent = zip(self.take(donors).marked(), self.texts.to_numpy().ravel(), strict=True)
+        return self._with(_moved(marks, source, text, rng) for (source, marks), text in lent)
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         return [
@@ -70,6 +72,10 @@ class Highlight(Panel):
         """The share of each document's characters that is marked, counting overlaps twice."""
         shares = [sum(end - start for start, end, _ in marks) / max(len(text), 1) for text, marks in self.marked()]
         return np.reshape(shares, self.values.shape)
+
+    def marked_texts(self) -> list[list[str]]:
+        """For each document, the passages that are marked."""
+        return [[text[start:end] for start, end, _ in marks] for text, marks in self.marked()]
 
     def reading_order(self) -> list[list[int]]:
         """Each document's sentences by the weight that falls on them, and otherwise from the top."""
@@ -105,20 +111,23 @@ def _cells(marks: Iterable[Sequence[Mark]], like: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells.reshape(like.shape), like.index, like.columns)
 
 
-def _moved(text: str, marks: Sequence[Mark], rng: np.random.Generator) -> list[Mark]:
-    """Whole sentences go to sentences, and other marks to as many words."""
-    whole, every = sentences(text), words(text)
-    new_sentence = dict(zip(whole, (whole[place] for place in rng.permutation(len(whole))), strict=True))
-    starts = [word.start for word in every]
+def _moved(marks: Sequence[Mark], source: str, text: str, rng: np.random.Generator) -> list[Mark]:
+    """Marks on `source`, put on `text`: whole sentences go to sentences, and other marks to as many words."""
+    targets, target_words = sentences(text), words(text)
+    if not target_words:
+        return []
+    new_sentence = dict(zip(sentences(source), cycle(targets[place] for place in rng.permutation(len(targets)))))
+    source_starts = [word.start for word in words(source)]
     moved: list[Mark] = []
     for (start, end, weight), draw in zip(marks, rng.random(len(marks)), strict=True):
-        if (start, end) in new_sentence or not every:
-            start, end = new_sentence.get((start, end), (start, end))
+        if (start, end) in new_sentence:
+            start, end = new_sentence[start, end]
             moved.append((start, end, weight))
             continue
-        length = max(bisect_left(starts, end) - bisect_left(starts, start), 1)
-        first = int(draw * (len(every) - length + 1))
-        moved.append((every[first].start, every[first + length - 1].end, weight))
+        length = bisect_left(source_starts, end) - bisect_left(source_starts, start)
+        length = min(max(length, 1), len(target_words))
+        first = int(draw * (len(target_words) - length + 1))
+        moved.append((target_words[first].start, target_words[first + length - 1].end, weight))
     return sorted(moved)
 
 

@@ -4,11 +4,15 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
-from simevals.data.columns import Column
+from simevals.data.columns import MAX_INDICATORS, Column, column_type
 from simevals.kinds.panel import Feature, Panel, round_significant, sum_and_selection
 from simevals.kinds.table import encode_column
 from simevals.study import View
+
+_LEARNABLE = 5  # cases with the same value
+_MOST_UNREAD = 0.1  # of the cases
 
 
 class NamedValues(Panel):
@@ -26,5 +30,18 @@ class NamedValues(Panel):
         encoded = [feature for _, values in self.values.items() for feature in encode_column(values)]
         return [replace(feature, item=None) for feature in encoded]
 
+    def unreadable(self) -> list[str]:
+        return [str(name) for name, values in self.values.items() if _is_free_text(values)]
+
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(np.nan_to_num(self.values.select_dtypes("number").to_numpy(dtype=float)))
+
+
+def _is_free_text(values: pd.Series) -> bool:
+    """Agents read text as categories, and learn nothing from one that they hardly ever meet again."""
+    if column_type(values) != "category":
+        return False
+    counts = values.value_counts()
+    commonest = counts.iloc[:MAX_INDICATORS]
+    unread = counts.sum() - commonest[commonest >= _LEARNABLE].sum()
+    return bool(unread > _MOST_UNREAD * len(values))

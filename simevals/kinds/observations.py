@@ -24,6 +24,10 @@ class Observations:
         named = {"data": self.data, "score": self.score, "explanation": self.explanation}
         return {part: panel for part, panel in named.items() if panel is not None}
 
+    def take(self, cases: np.ndarray) -> "Observations":
+        score, explanation = self.score, self.explanation
+        return Observations(self.data.take(cases), score and score.take(cases), explanation and explanation.take(cases))
+
     def shows_the_same(self, other: "Observations") -> bool:
         ours, theirs = self.panels, other.panels
         return ours.keys() == theirs.keys() and all(ours[part].same_as(theirs[part]) for part in ours)

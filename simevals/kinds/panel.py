@@ -41,6 +41,10 @@ class Panel(ABC):
         """The panel for agents. No label is used, and scaling is left to the training folds."""
         raise SimEvalsError(f"Agents cannot read {type(self).__name__} beside this task's cases.")
 
+    def unreadable(self) -> list[str]:
+        """The parts that people could read and that `encode` does not pass on."""
+        return []
+
     def draw(self, case: int) -> list[tuple[str, str]]:
         """The panel for people, as lines of a name and its text."""
         return [(str(name), as_text(column.iloc[case])) for name, column in self.values.items()]

@@ -52,6 +52,9 @@ class Sets(Panel):
                 features.append(Feature(np.sqrt(squares), own.item))
         return features
 
+    def unreadable(self) -> list[str]:
+        return self.members.unreadable()
+
     def encode_members(self) -> list[Feature]:
         """A row for each place in `rows`."""
         return [replace(own, values=own.values[self.rows.ravel()]) for own in self._member_features()]

@@ -1,11 +1,14 @@
 """The interface of agents."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Self
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy, deepcopy
+from itertools import zip_longest
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from simevals import seeds
 from simevals.kinds.choices import encode_choices
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations
@@ -13,6 +16,8 @@ from simevals.learning.split import Split
 
 if TYPE_CHECKING:
     from optuna import Trial
+
+_Stages = TypeVar("_Stages", bound=Callable[..., Iterator[list[np.ndarray]]])
 
 
 class Agent(ABC):
@@ -22,7 +27,11 @@ class Agent(ABC):
 
     @abstractmethod
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
-        """Yield logits for each split's held-out cases, once or several times as the fit grows closer."""
+        """Yield logits for each split's held-out cases, once or several times as the fit grows closer.
+
+        One split's held-out cases are another's training cases. So each call gets a single split, on a copy of the
+        agent, unless this method is marked with `keeps_splits_apart`.
+        """
 
     def suggest(self, trial: "Trial") -> Self:
         """A copy with settings drawn by Optuna."""
@@ -38,3 +47,34 @@ class Agent(ABC):
     def final_belief(self, probabilities: np.ndarray, training: Split) -> np.ndarray:
         """A last word after calibration, for agents that model a bias. The last axes are held-out cases and classes."""
         return probabilities
+
+
+def keeps_splits_apart(stages: _Stages) -> _Stages:
+    """Mark `stages` as able to take all the splits at once, for speed, with none learning from another's labels.
+
+    The mark is the method's, so a subclass that overrides it loses it. `check_agent` tests the promise.
+    """
+    stages.keeps_splits_apart = True  # type: ignore[attr-defined]
+    return stages
+
+
+def separate_stages(agent: Agent, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
+    """`agent.stages`, with no way for a split's labels to reach another split's predictions."""
+    if getattr(agent.stages, "keeps_splits_apart", False):
+        yield from agent.stages(splits, seed)
+        return
+    paths = [_copy(agent).stages([split], seeds.derive(seed, "split", place)) for place, split in enumerate(splits)]
+    latest: dict[int, np.ndarray] = {}
+    # A learner that stops early keeps its last answer.
+    for stage in zip_longest(*paths):
+        for place, logits in enumerate(stage):
+            if logits is not None:
+                (latest[place],) = logits
+        yield [latest[place] for place in range(len(splits))]
+
+
+def _copy(agent: Agent) -> Agent:
+    try:
+        return deepcopy(agent)
+    except TypeError:  # it holds a lock or a connection
+        return copy(agent)

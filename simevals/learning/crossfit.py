@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from simevals.kinds.observations import Encoded
-from simevals.learning.agent import Agent
+from simevals.learning.agent import Agent, separate_stages
 from simevals.learning.folds import FOLDS, Design
 from simevals.learning.logistic import fit_logistic, log_losses, log_probabilities
 from simevals.learning.split import Split
@@ -87,7 +87,7 @@ def fit_folds(
     folds: Sequence[int] = range(FOLDS),
     after_stage: Callable[[list[FoldFit]], None] = lambda fits: None,
 ) -> list[FoldFit]:
-    trainings = {fold: _split(agent, encoded, design, [fold]) for fold in folds}
+    trainings = {fold: split_off(agent, encoded, design, [fold]) for fold in folds}
     if agent.reads_everything:
         return _fit_together(agent, encoded, design, seed, trainings, after_stage)
     # A fold's four learners must read the same items, or together they would read more than the agent may.
@@ -106,13 +106,13 @@ def _fit_together(
     after_stage: Callable[[list[FoldFit]], None],
 ) -> list[FoldFit]:
     pairs = [pair for pair in combinations(range(FOLDS), 2) if trainings.keys() & pair]
-    splits = [_split(agent, encoded, design, pair) for pair in pairs]
+    splits = [split_off(agent, encoded, design, pair) for pair in pairs]
     learners = [[index for index, pair in enumerate(pairs) if fold in pair] for fold in trainings]
     fits = [
         FoldFit(design, fold, training, [splits[index] for index in own])
         for (fold, training), own in zip(trainings.items(), learners, strict=True)
     ]
-    for logits in agent.stages(splits, seed):
+    for logits in separate_stages(agent, splits, seed):
         if not all(np.isfinite(own).all() for own in logits):
             raise FloatingPointError("its logits are not all finite")
         for fit, own in zip(fits, learners, strict=True):
@@ -137,7 +137,7 @@ def crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int) -> Predi
     return gather([(agent, fit) for fit in fit_folds(agent, encoded, design, seed)])
 
 
-def _split(agent: Agent, encoded: Encoded, design: Design, left_out: Sequence[int]) -> Split:
+def split_off(agent: Agent, encoded: Encoded, design: Design, left_out: Sequence[int]) -> Split:
     held_out = np.isin(design.folds, left_out)
     train = np.flatnonzero(design.learned & ~held_out)
     labels, weights = design.labels[train], design.weights[train]

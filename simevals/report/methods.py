@@ -10,6 +10,7 @@ from simevals.report import references
 from simevals.report.references import Reference
 from simevals.report.rows import baseline_arm, metric_of
 from simevals.report.tables import latex_text
+from simevals.report.wording import verdict_rules
 from simevals.scoring.advice import in_words
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ def _screen(result: "Result") -> Iterator[Piece]:
 
 
 def _inference(result: "Result") -> Iterator[Piece]:
-    facts, study = result.facts, result.study
+    study = result.study
     agents = [own["as"] + (f" ({', '.join(options)})" if (options := _options(own)) else "") for own in study["agents"]]
     yield (
         f"The agent was {agents[0]}" if len(agents) == 1 else f"The agents were {in_words(agents)}, the first deciding"
@@ -121,9 +122,8 @@ def _inference(result: "Result") -> Iterator[Piece]:
     yield [references.REGRET] * (result.table["metric"].iloc[0] == "pdr")
     yield (
         " and the drop in held-out log loss from the baseline, in bits, with 95% intervals that cover the sampling of "
-        "groups and the training of the agent, but not refitting the model. An arm was called equivalent if its "
-        f"interval lay within {facts['margin']:.2g} bits of zero, and otherwise said to help if it beat both "
-        "comparisons at a one-sided 0.025 after Holm's correction"
+        f"groups and the training of the agent, but not refitting the model. {verdict_rules(result)} "
+        "Tests were one-sided at 0.025, after Holm's correction"
     )
     yield [references.HOLM]
     yield "."

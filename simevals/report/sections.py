@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from simevals.report import figures
 from simevals.report.blindness import BLIND, BLIND_BELOW, DETECTS, UNCLEAR, detection
 from simevals.report.rows import agent_rows, agents_of, baseline_arm, explained_arms, headline_part, metric_of
+from simevals.report.wording import verdict_rules
 from simevals.roles import placebo_name
 from simevals.scoring.advice import in_words
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _FLAGS = {
     "clutter": "it is below the baseline, but so is its placebo, so the loss comes from the extra columns alone",
     "metric-disagrees": "the task's own metric tells a different story from bits",
-    "not-above-data": "it helps, but is not clearly above the data alone, without the score",
+    "not-above-data": "it beats the score, but not the data alone, so it may only win back what the score costs",
     "encodes-label": "it gives the label away, so it is kept off the shortlist",
     "oracle-failed": "even the positive control shows no gain, so this study cannot separate methods",
     "failed": "the explainer failed, so it was not scored",
@@ -101,10 +102,9 @@ def _verdicts(result: "Result") -> Iterator[Section]:
         title = f"Agent {agent}" + (" (headline)" if not place and len(agents_of(result)) > 1 else "")
         sheets.append(Sheet(_numbered("verdicts", place), title, _named_metric(own.reset_index(), result)))
     text = (
-        f"Verdicts go by bits: the drop in held-out log loss from the {baseline_arm(result)} arm. An arm helps if it "
-        "beats both that baseline and its own placebo (Holm-adjusted, one-sided p below 0.025), hurts if it is below "
-        f"both, and is equivalent if its interval lies within {result.facts['margin']:.2g} bits of zero. Undecided is "
-        f"not a null. {'Higher' if result.facts['higher_is_better'] else 'Lower'} {metric_of(result)} is better, and a "
+        f"Verdicts go by bits: the drop in held-out log loss from the {baseline_arm(result)} arm. "
+        f"{verdict_rules(result)} Tests are one-sided at 0.025, with Holm's correction. Undecided is not a null. "
+        f"{'Higher' if result.facts['higher_is_better'] else 'Lower'} {metric_of(result)} is better, and a "
         "positive gain is always an improvement."
     )
     yield Section("verdicts", "Verdicts", text, sheets)

@@ -1,9 +1,10 @@
-"""The question and the answers, as a person reads them."""
+"""The question, the answers and the rules of the verdicts, as a person reads them."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from simevals.errors import SimEvalsError, suggestion
+from simevals.roles import SCORE
 
 if TYPE_CHECKING:
     from simevals.result import Result
@@ -35,3 +36,19 @@ def answers_of(result: "Result", question: str, renamed: Mapping[str, str] | Non
     if len({own.strip().casefold() for own in answers.values()} - {""}) < len(answers):
         raise SimEvalsError("Each answer needs a name of its own (--answer).")
     return answers
+
+
+def verdict_rules(result: "Result") -> str:
+    margin = f"{result.facts['margin']:.2g} bits"
+    if result.table["log_loss"].isna().all():  # stored in format 1, and judged by the rules of its day
+        return (
+            f"An arm is equivalent if its interval lies within {margin} of zero. Otherwise it helps if it beats both "
+            "the baseline and its own placebo, and hurts if it is below both."
+        )
+    has_score = (result.table["arm"] == SCORE).any()
+    baseline = "the better of the score and data arms" if has_score else "the baseline"
+    return (
+        f"An arm helps if it beats {baseline}, and its own placebo; such a gain is called small if it is below "
+        f"{margin}. Otherwise the arm is equivalent if its interval rules out a change of that size, and hurts if it "
+        "is below both the baseline and its placebo."
+    )

@@ -1,11 +1,9 @@
 """The result in plain words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from simevals.scoring.rows import Row
-from simevals.scoring.verdicts import rivals_of_best
-
-_CHANNELS = {"sum": "the sum of its values", "selection": "which items it selects"}
+from simevals.scoring.verdicts import choose_arms
 
 
 def in_words(names: Sequence[str]) -> str:
@@ -16,74 +14,114 @@ def conclude(
     rows: Sequence[Row], pairs: Sequence[Row], agent: str, margin: float, *, has_score: bool
 ) -> tuple[list[str], list[str], str]:
     """The headline agent's shortlist, the undecided arms that might belong on it, and what to take to a human study."""
-    own, pairs = ([row for row in table if row["agent"] == agent] for table in (rows, pairs))
-    explained = [row for row in own if row["role"] == "explanation"]
-    baseline = "the score alone" if has_score else "the data alone"
+    headline = [row for row in rows if row["agent"] == agent]
+    explained = [row for row in headline if row["role"] == "explanation"]
     if not explained:
         return [], [], "No explanation was tested. Name some with `explainers`."
-    if shortlist := rivals_of_best(explained, pairs, "helps"):
-        advice = f"Take {in_words(shortlist)} to a human study: " + (
-            f"it beats {baseline} and its own placebo."
-            if len(shortlist) == 1
-            else f"they beat {baseline} and their own placebos, and cannot be told from the best."
-        )
-        if max(row["bits"] for row in explained if row["arm"] in shortlist) < margin:
-            advice += f" The estimated gain is small: less than the equivalence margin of {margin:.2g} bits."
-        if level := [row["arm"] for row in explained if row["arm"] in shortlist and "not-above-data" in row["flags"]]:
-            advice += (
-                f" With {in_words(level)}, the agent is not clearly better than with the data alone, without the score."
-            )
-        if doubted := [
-            arm for arm in shortlist if any(row["arm"] == arm and row["verdict"] != "helps" for row in rows)
-        ]:
-            advice += f" Not every agent finds a gain from {in_words(doubted)}."
-        elif len(own) == len(rows):
-            advice += " This is one agent's view; see whether another agrees (`agents`) before you commit."
-        if contenders := rivals_of_best(explained, pairs, "undecided"):
-            advice += f" Undecided, and not shown to be worse: {in_words(contenders)}."
-        return shortlist, contenders, advice
-    if any("oracle-failed" in row["flags"] for row in own):
-        return (
-            [],
-            [],
-            (
-                f"Nothing beats {baseline}, not even the oracle, so this study cannot separate methods. "
-                "Do not read it as a null; add cases, or use a task with more room for improvement."
-            ),
-        )
-    honest = [row for row in explained if "encodes-label" not in row["flags"]]
-    leaks = "" if len(honest) == len(explained) else " without leaking the label"
-    advice = (
-        f"Nothing beats {baseline}{leaks}, so these results give no reason to take any explanation to a human study."
-    )
-    if undecided := [row["arm"] for row in honest if row["verdict"] == "undecided"]:
-        advice += f" Still undecided, which is not a null: {in_words(undecided)}."
-    if honest:
-        advice += (
-            f" The smallest gain that the study could detect is about {max(row['detectable'] for row in honest):.2g} "
-            f"bits; gains below {margin:.2g} bits count as equivalent."
-        )
-    return [], [], advice
+    baseline = "the score alone" if has_score else "the data alone"
+    shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair["agent"] == agent])
+    if shortlist:
+        chosen = [row for name in shortlist for row in explained if row["arm"] == name]
+        others = [row for row in rows if row["agent"] != agent]
+        sentences = [*_recommending(chosen, others, baseline, margin)]
+        if contenders:
+            sentences.append(f"Undecided, and not shown to be worse: {in_words(contenders)}.")
+    else:
+        oracle_failed = any("oracle-failed" in row["flags"] for row in headline)
+        sentences = [*_declining(explained, baseline, margin, oracle_failed)]
+    sentences += _set_aside(explained)
+    return shortlist, contenders, " ".join(sentences)
 
 
-def cautions(rows: Sequence[Row], leaks: Mapping[str, str]) -> list[str]:
-    """Leaks, and disagreement between agents or between bits and the task's metric."""
+def _recommending(chosen: Sequence[Row], other_agents: Sequence[Row], baseline: str, margin: float) -> Iterator[str]:
+    helpful, promising = _with_verdict(chosen, "helps"), _with_verdict(chosen, "undecided")
+    if len(helpful) == 1:
+        yield f"Take {helpful[0]} to a human study: it beats {baseline} and its own placebo."
+    else:
+        yield (
+            f"Take {in_words(helpful)} to a human study: they beat {baseline} and their own placebos, "
+            "and cannot be told from the best."
+        )
+    if promising:
+        yield f"Take {in_words(promising)} too: the signs of a gain are weaker, but the best may be among them."
+    if max(min(row["bits"], row["over_data"]) for row in chosen) < margin:
+        yield f"The size of the gain is uncertain, and it may be too small to matter ({margin:.2g} bits)."
+    unconvinced = {row["arm"] for row in other_agents if row["verdict"] != "helps"}
+    doubted = [arm for arm in helpful if arm in unconvinced]
+    if doubted:
+        yield f"Not every agent finds a gain that matters from {in_words(doubted)}."
+    elif not other_agents:
+        yield "This is one agent's view; see whether another agrees (`agents`) before you commit."
+
+
+def _declining(explained: Sequence[Row], baseline: str, margin: float, oracle_failed: bool) -> Iterator[str]:
+    """The first sentence is the same whichever side of zero a small gain's interval happens to end on."""
+    scored = [row for row in explained if "encodes-label" not in row["flags"] and row["verdict"] != "unreadable"]
+    if not scored:
+        yield "No explanation could be judged."
+        return
+    shows_gain = any(row["bits_low"] > 0 for row in scored)
+    if oracle_failed and not shows_gain:
+        yield (
+            f"Not even the oracle is shown to beat {baseline}, so this study cannot separate methods. "
+            "Do not read it as a null; add cases, or use a task with more room for improvement."
+        )
+        return
+    which = "No explanation" if len(scored) == len(explained) else "No explanation that could be judged"
+    yield f"{which} is shown to add enough to {baseline} to matter ({margin:.2g} bits), so none is shortlisted."
+    undecided = _with_verdict(scored, "undecided")
+    if undecided:
+        yield f"Still undecided, which is not a null: {in_words(undecided)}."
+    if any(row["bits_low"] > 0 and row["verdict"] != "undecided" for row in scored):
+        yield "Some do add a little, but the gain is small."
+    if undecided or not shows_gain:
+        detectable = max(row["detectable"] for row in scored)
+        yield f"The smallest gain that the study could detect is about {detectable:.2g} bits."
+
+
+def _set_aside(explained: Sequence[Row]) -> Iterator[str]:
+    leaking = [row["arm"] for row in explained if "encodes-label" in row["flags"]]
+    if leaking:
+        yield f"Set aside for giving the label away: {in_words(leaking)}."
+    unreadable = _with_verdict(explained, "unreadable")
+    if unreadable:
+        yield f"Agents cannot read all of {in_words(unreadable)}, which is not a null."
+
+
+def _with_verdict(rows: Sequence[Row], verdict: str) -> list[str]:
+    return [row["arm"] for row in rows if row["verdict"] == verdict]
+
+
+def cautions(rows: Sequence[Row], leaks: Mapping[str, str], unreadable: Mapping[str, Sequence[str]]) -> list[str]:
+    """Leaks, small gains, and disagreement between agents or between bits and the task's metric.
+
+    `leaks` says how each arm gives the label away, and `unreadable` which of its columns agents cannot read.
+    """
     notes = []
     for arm in dict.fromkeys(row["arm"] for row in rows if row["role"] == "explanation"):
-        own = [row for row in rows if row["arm"] == arm]
-        if any("encodes-label" in row["flags"] for row in own):
+        by_agent = [row for row in rows if row["arm"] == arm]
+        headline = by_agent[0]
+        if arm in leaks:
             notes.append(
-                f"{arm} gives the label away through {_CHANNELS.get(leaks[arm], leaks[arm])}, so it is not shortlisted."
+                f"{arm} gives the label away {leaks[arm]}, so it is not shortlisted. "
+                "If you are sure that it was made without the labels, name it in `trusted`."
             )
-        verdicts = {row["verdict"] for row in own}
+        if unreadable.get(arm):
+            notes.append(
+                f"Agents cannot read {in_words(unreadable[arm])} in {arm}: the values seldom repeat, as in free text. "
+                "Give numbers or a few categories to have it judged."
+            )
+        if headline["verdict"] == "small":
+            gain = min(headline["bits"], headline["over_data"])
+            notes.append(f"The gain from {arm} is real but small: {gain:.2g} bits, too little to be shortlisted.")
+        verdicts = {row["verdict"] for row in by_agent}
         if len(verdicts) > 1 and verdicts & {"helps", "hurts"}:
-            notes.append(
-                f"Agents disagree on {arm}: " + ", ".join(f"{row['verdict']} for {row['agent']}" for row in own) + "."
-            )
+            views = ", ".join(f"{row['verdict']} for {row['agent']}" for row in by_agent)
+            notes.append(f"Agents disagree on {arm}: {views}.")
         notes += [
             f"Bits and {row['metric']} disagree on {arm} for {row['agent']}: the verdict is {row['verdict']}, but the "
             f"gain in {row['metric']} is {row['gain']:+.2g} ({row['gain_low']:+.2g} to {row['gain_high']:+.2g})."
-            for row in own
+            for row in by_agent
             if "metric-disagrees" in row["flags"]
         ]
     return notes

@@ -1,121 +1,105 @@
-"""Cheap probes for labels hiding where they should not be."""
+"""Explanations that give the label away."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
-from sklearn.base import clone
-from sklearn.tree import DecisionTreeClassifier
 
 from simevals.cases import Outcomes
-from simevals.data.columns import Column, as_names
-from simevals.data.dividing import weighted_sample
-from simevals.errors import SimEvalsError, listing
+from simevals.kinds.documents import Candidates
+from simevals.kinds.observations import Observations
 from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
-from simevals.learning.folds import FOLDS, assign_folds
+from simevals.scoring.probe import Probe
+from simevals.scoring.rows import Row
 
-COLUMN_LIMIT = 0.95
-PROBE_LIMIT = 0.8
+# Shares of the label's entropy.
+CHANNEL_LIMIT = 0.8
 BASELINE_LIMIT = 0.5
-_PROBED_CASES = 5000
+_SMALLEST_EFFECT = 0.02
+# A share of the entropy that the data and the score leave.
+EFFECT_LIMIT = 0.5
+
+_CHANNELS = {"sum": "the sum of its values", "selection": "which items it selects"}
 
 
-class Probe:
-    """Measures the share of the label's entropy that an input removes, held out."""
-
-    def __init__(self, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None) -> None:
-        rng = np.random.default_rng(0)
-        self._cases, sampling = weighted_sample(labels, _PROBED_CASES, rng)
-        self._labels = labels[self._cases]
-        self._weights = sampling if weights is None else sampling * weights[self._cases]
-        self._weights = self._weights / self._weights.min()
-        self._trains = assign_folds(self._labels, groups[self._cases], rng) != np.arange(FOLDS)[:, None]
-        self._prior = np.bincount(self._labels, self._weights) / self._weights.sum()
-
-    def on_cells(self, cells: np.ndarray) -> float:
-        """A lookup table over categories."""
-        cells = pd.factorize(cells[self._cases], use_na_sentinel=False)[0]
-        return self._removed([cells[None]] * FOLDS)
-
-    def on_numbers(self, inputs: np.ndarray) -> float:
-        """A lookup table over the leaves of a small tree."""
-        inputs = inputs[self._cases].reshape(len(self._cases), -1)
-        # Ranks keep what single precision would lose.
-        inputs = pd.DataFrame(inputs).rank(method="average", na_option="top").to_numpy(dtype=np.float32)
-        if inputs.shape[1] == 1 and self._removed_in_sample(inputs[:, 0]) < BASELINE_LIMIT / 2:
-            return 0.0
-        tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=32, min_samples_leaf=3, random_state=0)
-        trees = (clone(tree).fit(inputs[train], self._labels[train], self._weights[train]) for train in self._trains)
-        # A case beside a cut could fall on either side. Sure of the wrong one, it would hide a leak of a rare class.
-        return self._removed([np.stack([own.apply(inputs + shift) for shift in (0, -2, 2)]) for own in trees])
-
-    def _table(self, cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        classes = len(self._prior)
-        return np.bincount(cells * classes + self._labels, weights, (cells.max() + 1) * classes).reshape(-1, classes)
-
-    def _removed(self, cells_by_fold: Sequence[np.ndarray]) -> float:
-        """For each fold, a case's own cell (row 0) and any others whose answers are averaged with it."""
-        loss = 0.0
-        for train, cells in zip(self._trains, cells_by_fold, strict=True):
-            table = self._table(cells[0], self._weights * train) + self._prior / 4
-            given = (table / table.sum(axis=1, keepdims=True))[cells[:, ~train], self._labels[~train]]
-            loss -= self._weights[~train] @ np.log(given.mean(axis=0))
-        return self._share(loss)
-
-    def _removed_in_sample(self, values: np.ndarray) -> float:
-        """An optimistic figure that spares most columns the trees."""
-        ordered = np.sort(values)
-        table = self._table(np.searchsorted(ordered[::10], values), self._weights)
-        return self._share(entr(table).sum() - entr(table.sum(axis=1)).sum())
-
-    def _share(self, loss: float) -> float:
-        return float(1 - loss / (self._weights.sum() * entr(self._prior).sum()))
-
-
-def check_columns(data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, confirmed: Any) -> None:
-    probe, leaking = Probe(labels, groups), []
-    for name, values in data.drop(columns=as_names(confirmed), errors="ignore").items():
-        column = Column.of(values)
-        measure = probe.on_cells if column.type == "category" else probe.on_numbers
-        if measure(column.codes(values)) > COLUMN_LIMIT:
-            leaking.append(name)
-    if leaking:
-        raise SimEvalsError(
-            f"The label leaks through {listing(leaking)}: alone, on held-out cases, such a column removes over "
-            f"{COLUMN_LIMIT:.0%} of the label's entropy. Add it to `drop`, or to `keep` if people really see it "
-            "before they decide."
-        )
-
-
+@dataclass(frozen=True)
 class LeakDetector:
-    def __init__(
-        self, outcomes: Outcomes, score: Panel | None, hidden_score: Panel | None, selection_is_message: bool
-    ) -> None:
-        self._probe = Probe(outcomes.labels, outcomes.groups, outcomes.weights)
-        self._score = score
-        self._selection_is_message = selection_is_message
-        # As in forward simulation. Whatever restates that score is then a leak, however well the data does alone.
-        self.label_is_hidden_score = self._removed_by(hidden_score) > PROBE_LIMIT
+    outcomes: Outcomes
+    whole: Observations  # all the data and the score, whatever is hidden from agents
+    shows_score: bool
+    selection_is_message: bool
 
-    def channel(self, explanation: Panel) -> str | None:
-        """What gives the label away in this explanation, unless the score does so honestly."""
-        for name, inputs in explanation.side_channels().items():
-            if name == "selection" and self._selection_is_message:
+    def by_channel(self, explanation: Panel, rows: Sequence[Row]) -> str | None:
+        """How a summary that should say little gives the label away, unless the baseline does so honestly."""
+        honest = max(self._removed_by_score if self.shows_score else 0.0, self._removed_by_baselines(rows))
+        if honest > BASELINE_LIMIT and not self._label_is_hidden_score:
+            return None
+        for name, inputs in explanation.take(self._probe.cases).side_channels().items():
+            if name == "selection" and self.selection_is_message:
                 continue
             removed = self._probe.on_numbers(inputs)
             if name == "selection":
                 # A code in the whole pattern, such as its parity, is beyond a small tree.
-                removed = max(
-                    removed,
-                    self._probe.on_cells(pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False).to_numpy()),
-                )
-            limit = BASELINE_LIMIT if self.label_is_hidden_score and name != "selection" else PROBE_LIMIT
-            if removed > limit and self._removed_by(self._score) < BASELINE_LIMIT:
-                return name
+                patterns = pd.util.hash_pandas_object(pd.DataFrame(inputs), index=False).to_numpy()
+                removed = max(removed, self._probe.on_cells(patterns))
+            restates_score = self._label_is_hidden_score and name != "selection"
+            if removed > (BASELINE_LIMIT if restates_score else CHANNEL_LIMIT):
+                return f"through {_CHANNELS.get(name, name)}"
         return None
 
-    def _removed_by(self, score: Panel | None) -> float:
-        return self._probe.on_numbers(score.values.to_numpy()) if isinstance(score, Score) else 0.0
+    def by_effect(self, arm: str, explanation: Panel, rows: Sequence[Row]) -> str | None:
+        """Whether the arm tells far more than any explanation of one model could, by whatever channel.
+
+        Such an explanation is a function of the data, and what the model makes of the data is in its score.
+        """
+        arm_rows = [row for row in rows if row["arm"] == arm]
+        # Only an arm that some agent gains from could be shortlisted, and the probes take a while.
+        if isinstance(self.whole.data, Candidates) or not any(row["promising"] for row in arm_rows):
+            return None
+        honest = self._removed_by_baselines(rows)
+        whole, explanation = self.whole.take(self._probe.cases), explanation.take(self._probe.cases)
+        channels = explanation.side_channels()
+        selection = channels.pop("selection", None)
+        everything = replace(whole, explanation=explanation).encode().values
+        removed = max(self._removed_by_agents(arm_rows), self._probed(everything, *channels.values()))
+        if not _leaves_far_less(removed, honest):
+            return None
+        # An agent may be a weak reader of the data, so the same probe must do far worse without the explanation.
+        declared = [selection] if self.selection_is_message and selection is not None else []
+        honest = max(honest, self._probed(whole.encode().values, *declared))
+        if not _leaves_far_less(removed, honest):
+            return None
+        source = "the data" if self.whole.score is None else "the data and the score"
+        return f"(it removes {(removed - honest) / (1 - honest):.0%} of the uncertainty that is left by {source})"
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return Probe(self.outcomes.labels, self.outcomes.groups, self.outcomes.weights)
+
+    @cached_property
+    def _removed_by_score(self) -> float:
+        score = self.whole.score
+        if not isinstance(score, Score):
+            return 0.0
+        return self._probe.on_numbers(score.values.to_numpy()[self._probe.cases])
+
+    @property
+    def _label_is_hidden_score(self) -> bool:
+        """As in forward simulation. Whatever restates that score is then a leak, however well the data does alone."""
+        return not self.shows_score and self._removed_by_score > CHANNEL_LIMIT
+
+    def _probed(self, *inputs: np.ndarray) -> float:
+        return self._probe.on_everything(np.column_stack(inputs).astype(np.float32, copy=False))
+
+    def _removed_by_baselines(self, rows: Sequence[Row]) -> float:
+        return self._removed_by_agents([row for row in rows if row["role"] in ("baseline", "reference")])
+
+    def _removed_by_agents(self, rows: Sequence[Row]) -> float:
+        return 1 - min(row["log_loss"] for row in rows) / self.outcomes.entropy
+
+
+def _leaves_far_less(removed: float, honest: float) -> bool:
+    return removed - honest > max(EFFECT_LIMIT * (1 - honest), _SMALLEST_EFFECT)

@@ -3,18 +3,62 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import ndtri
 
 from simevals.scoring.intervals import ALPHA, POWER, Estimate, Measured, Scorer
 
+Verdict = Literal["helps", "small", "equivalent", "hurts", "unreadable", "undecided"]
+
+# In margins. A gain is called small only if its interval rules out one this large.
+CLEARLY_MATTERS = 1.5
+# An undecided arm joins the shortlist if its own one-sided p-values, before any correction, are below this.
+PROMISING = 0.1
+
 
 @dataclass(frozen=True)
 class Evidence:
+    """An explanation arm's gains over the arms that it must beat."""
+
     over_baseline: Estimate
     over_placebo: Estimate
+    over_data: Estimate | None = None  # where the baseline shows a score
+    readable: bool = True
+
+    @property
+    def over_better_baseline(self) -> Estimate:
+        """A noisy score can cost an agent a little, and an explanation that only wins that back adds nothing."""
+        if self.over_data is not None and self.over_data.value < self.over_baseline.value:
+            return self.over_data
+        return self.over_baseline
+
+    @property
+    def hurdles(self) -> tuple[Estimate, ...]:
+        return self.over_baseline, self.over_better_baseline, self.over_placebo
+
+    @property
+    def p_above(self) -> float:
+        return max(gain.p_positive for gain in self.hurdles)
+
+    @property
+    def p_below(self) -> float:
+        return max(self.over_baseline.p_negative, self.over_placebo.p_negative)
+
+    @property
+    def largest_gain(self) -> float:
+        """The most that the arm may add to the better baseline."""
+        return min(self.over_baseline.high, self.over_better_baseline.high)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    p: float
+    cases_needed: int | None
+    flags: list[str]
+    promising: bool  # it shows a gain when judged alone and leniently
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:
@@ -24,63 +68,106 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
     return np.minimum(adjusted, 1.0)
 
 
-def judge(evidence: Mapping[str, Evidence], margin: float, cases: int) -> dict[str, dict[str, Any]]:
-    """Each explanation arm's `verdict`, `p`, `cases_needed` and `flags`."""
-    above = holm([max(own.over_baseline.p_positive, own.over_placebo.p_positive) for own in evidence.values()])
-    below = holm([max(own.over_baseline.p_negative, own.over_placebo.p_negative) for own in evidence.values()])
-    judged = {}
-    for (arm, own), p_above, p_below in zip(evidence.items(), above, below, strict=True):
-        if -margin <= own.over_baseline.low and own.over_baseline.high <= margin:
-            verdict = "equivalent"
-        else:
-            verdict = "helps" if p_above < ALPHA else "hurts" if p_below < ALPHA else "undecided"
-        shared_loss = own.over_baseline.high < 0 and own.over_placebo.high >= 0
-        judged[arm] = {
-            "p": float(p_below if verdict == "hurts" else p_above),
-            "verdict": verdict,
-            "cases_needed": _cases_needed(own, margin, cases, len(evidence)) if verdict == "undecided" else None,
-            "flags": ["clutter"] if shared_loss else [],
-        }
-    return judged
+def judge(evidence: Mapping[str, Evidence], margin: float, cases: int) -> dict[str, Judgement]:
+    """`margin` is the smallest gain that matters, in bits."""
+    adjusted_above = holm([gains.p_above for gains in evidence.values()])
+    adjusted_below = holm([gains.p_below for gains in evidence.values()])
+    judgements = {}
+    for (arm, gains), p_above, p_below in zip(evidence.items(), adjusted_above, adjusted_below, strict=True):
+        verdict = _verdict(gains, p_above, p_below, margin)
+        judgements[arm] = Judgement(
+            verdict=verdict,
+            p=float(p_below if verdict == "hurts" else p_above),
+            cases_needed=_cases_needed(gains, margin, cases, len(evidence)) if verdict == "undecided" else None,
+            flags=_flags(gains),
+            promising=gains.p_above < PROMISING,
+        )
+    return judgements
 
 
-def _cases_needed(evidence: Evidence, margin: float, cases: int, arms: int) -> int | None:
+def _verdict(gains: Evidence, p_above: float, p_below: float, margin: float) -> Verdict:
+    is_small = gains.over_better_baseline.value < margin and gains.largest_gain < CLEARLY_MATTERS * margin
+    if p_above < ALPHA and not is_small:
+        return "helps"
+    # What agents did read may prove a gain, but never the lack of one.
+    if not gains.readable:
+        return "unreadable"
+    if p_above < ALPHA:
+        return "small"
+    if -margin <= gains.over_baseline.low and gains.largest_gain <= margin:
+        return "equivalent"
+    if p_below < ALPHA:
+        return "hurts"
+    return "undecided"
+
+
+def _flags(gains: Evidence) -> list[str]:
+    flags = []
+    if gains.over_baseline.high < 0 <= gains.over_placebo.high:
+        flags.append("clutter")
+    if gains.over_better_baseline.low <= 0 < gains.over_baseline.low:
+        flags.append("not-above-data")
+    return flags
+
+
+def _cases_needed(gains: Evidence, margin: float, cases: int, arms: int) -> int | None:
     """Cases for an 80% chance of a verdict, if the estimates held and variances fell in proportion."""
-    bits, both = evidence.over_baseline, (evidence.over_baseline, evidence.over_placebo)
+    bits = gains.over_better_baseline
     factors = []
-    if (room := margin - abs(bits.value)) > 0:
+    room = margin - abs(bits.value)
+    if room > 0:
         reach = max(bits.high - bits.value, bits.value - bits.low)
         factors.append((reach * (1 + ndtri(POWER) / ndtri(1 - ALPHA)) / room) ** 2)
-    if bits.value * evidence.over_placebo.value > 0:
+    if all(gain.value * bits.value > 0 for gain in gains.hurdles):
         critical = (ndtri(1 - ALPHA / arms) + ndtri(POWER)) ** 2
-        factors.append(max(critical * own.variance / own.value**2 for own in both))
-    return int(float(f"{cases * max(min(factors), 1.2):.2g}")) if factors else None
+        factors.append(max(critical * gain.variance / gain.value**2 for gain in gains.hurdles))
+    if not factors:
+        return None
+    needed = cases * max(min(factors), 1.2)
+    return int(float(f"{needed:.2g}"))
 
 
 def compare_pairs(scorer: Scorer, losses: Mapping[str, Measured]) -> list[dict[str, Any]]:
     """Every pair of arms, two-sided and Holm-adjusted. Positive bits favour `first`."""
     pairs = list(combinations(losses, 2))
     differences = [scorer.bits(losses[first], losses[second], both_informed=True) for first, second in pairs]
-    adjusted = holm([2 * min(own.p_positive, own.p_negative) for own in differences])
+    adjusted = holm([2 * min(difference.p_positive, difference.p_negative) for difference in differences])
     return [
         {
             "first": first,
             "second": second,
-            **own.columns("bits"),
+            **difference.columns("bits"),
             "p": float(p),
             "different": bool(p < 2 * ALPHA),
         }
-        for (first, second), own, p in zip(pairs, differences, adjusted, strict=True)
+        for (first, second), difference, p in zip(pairs, differences, adjusted, strict=True)
     ]
 
 
-def rivals_of_best(rows: Sequence[Mapping[str, Any]], pairs: Sequence[Mapping[str, Any]], verdict: str) -> list[str]:
-    """The unleaked arms with this verdict that cannot be told from the best arm that helps, best first."""
-    honest = sorted((row for row in rows if "encodes-label" not in row["flags"]), key=lambda row: -row["bits"])
-    best = next((row["arm"] for row in honest if row["verdict"] == "helps"), None)
-    beaten = {
-        pair["second" if pair["bits"] > 0 else "first"]
-        for pair in pairs
-        if pair["different"] and best == pair["first" if pair["bits"] > 0 else "second"]
-    }
-    return [row["arm"] for row in honest if best and row["verdict"] == verdict and row["arm"] not in beaten]
+def choose_arms(rows: Sequence[Mapping[str, Any]], pairs: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[str]]:
+    """The shortlist and the contenders, best first. Both are empty unless an arm helps without leaking.
+
+    Among faint arms, the truly best one often just fails to reach `helps` while a rival does. So an undecided arm
+    that shows a gain of its own is shortlisted too.
+    """
+    honest = [row for row in rows if "encodes-label" not in row["flags"]]
+    honest.sort(key=lambda row: -row["bits"])
+    helpful = [row["arm"] for row in honest if row["verdict"] == "helps"]
+    if not helpful:
+        return [], []
+    beaten = _beaten_by(helpful[0], pairs)
+    rivals = [row for row in honest if row["arm"] not in beaten]
+    undecided = [row for row in rivals if row["verdict"] == "undecided"]
+    shortlist = [row["arm"] for row in rivals if row["verdict"] == "helps"]
+    shortlist += [row["arm"] for row in undecided if row["promising"]]
+    contenders = [row["arm"] for row in undecided if not row["promising"]]
+    return shortlist, contenders
+
+
+def _beaten_by(arm: str, pairs: Sequence[Mapping[str, Any]]) -> set[str]:
+    beaten = set()
+    for pair in pairs:
+        winner, loser = (pair["first"], pair["second"]) if pair["bits"] > 0 else (pair["second"], pair["first"])
+        if pair["different"] and winner == arm:
+            beaten.add(loser)
+    return beaten

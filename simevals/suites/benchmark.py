@@ -16,8 +16,10 @@ from simevals.report.tables import as_latex, write_table
 from simevals.terminal import console, grid
 
 PAGE = "leaderboard.html"
-_MARKS = {"helps": "+", "small": ".", "hurts": "-", "equivalent": "=", "undecided": "?"}
-_KEY = "+ helps, . small gain, - hurts, = equivalent, ? undecided, ! gives the label away, n/a inapplicable"
+_MARKS = {"helps": "+", "small": ".", "hurts": "-", "equivalent": "=", "undecided": "?", "unreadable": "x"}
+_KEY = (
+    "+ helps, . small gain, - hurts, = equivalent, ? undecided, x unreadable, ! gives the label away, n/a inapplicable"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

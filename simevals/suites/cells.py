@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from simevals import registry
@@ -24,7 +23,8 @@ from simevals.suites.suite import Column
 
 Row = dict[str, Any]
 Runner = Callable[[Study, Callable[[str, str], Path]], tuple[Result, Path | None]]
-_INTERVALS = [f"{name}{end}" for name in ("score", "gain", "bits", "over_placebo") for end in ("", "_low", "_high")]
+_ESTIMATES = ("score", "gain", "bits", "over_placebo", "over_data")
+_INTERVALS = [f"{name}{end}" for name in _ESTIMATES for end in ("", "_low", "_high")]
 _NUMBERS = [*_INTERVALS, "p", "ms_per_case", "deletion", "random_deletion", "log_loss", "entropy", "margin", "cases"]
 _TEXTS = ["status", "reason", "metric", "verdict", "flags", "cases_digest", "source", "report"]
 COLUMNS = ["study", "task", "data", "model", "seed", "agent", "arm", "role", "synthetic", *_TEXTS, *_NUMBERS]
@@ -95,10 +95,8 @@ def _rows_of(result: Result, column: Column) -> list[Row]:
     shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
     shared |= {"status": "ok", "cases_digest": _cases_digest(result, column)}
     kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]
-    losses = _log_losses(result)
     return [
-        {**costs.get(row["arm"], {}), **row, **shared}
-        | {"flags": ", ".join(row["flags"]), "log_loss": losses[row["agent"], row["arm"]]}
+        {**costs.get(row["arm"], {}), **row, **shared} | {"flags": ", ".join(row["flags"])}
         for row in kept.to_dict("records")
     ]
 
@@ -118,13 +116,3 @@ def _cases_digest(result: Result, column: Column) -> str:
         on_baselines = predictions[predictions["agent"].isin(users_agents) & predictions["arm"].isin([DATA, SCORE])]
         text += str(Keys().of(on_baselines.reset_index(drop=True)))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _log_losses(result: Result) -> pd.Series:
-    predictions = result.predictions
-    chances = predictions[[f"p_{name}" for name in result.facts["classes"]]].to_numpy()
-    given = chances[np.arange(len(chances)), predictions["label"].cat.codes]
-    weights = result.cases["weight"].to_numpy()[predictions["case"]]
-    sums = predictions[["agent", "arm"]].assign(loss=-np.log2(given.clip(1e-15)) * weights, weight=weights)
-    sums = sums.groupby(["agent", "arm"]).sum()
-    return sums["loss"] / sums["weight"]

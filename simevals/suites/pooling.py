@@ -10,7 +10,7 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import kendalltau
 
 from simevals.scoring.intervals import ALPHA, Estimate
-from simevals.scoring.verdicts import Evidence, judge
+from simevals.scoring.verdicts import Evidence, Judgement, judge
 
 Row = dict[str, Any]
 LEADERBOARD = [
@@ -56,12 +56,12 @@ def _judged(ran: pd.DataFrame) -> Iterator[Row]:
     if ran.empty:
         return
     arms = dict(list(ran.groupby("arm", sort=False)))
-    evidence = {arm: Evidence(pooled(own, "bits"), pooled(own, "over_placebo")) for arm, own in arms.items()}
+    evidence = {arm: _evidence(seeds) for arm, seeds in arms.items()}
     judged, bits = judge(evidence, ran["margin"].mean(), int(ran["cases"].mean())), _honest(ran, "seed")
     overall, ranks = bits.mean(axis=1).rank(ascending=False, method="min"), bits.rank(ascending=False, method="min")
     for arm, own in arms.items():
         yield {
-            "arm": arm, "verdict": judged[arm]["verdict"], "p": judged[arm]["p"], "seeds": len(own),
+            "arm": arm, "verdict": judged[arm].verdict, "p": judged[arm].p, "seeds": len(own),
             **evidence[arm].over_baseline.columns("bits"),
             "rank": overall.get(arm), "best_rank": ranks.min(axis=1).get(arm), "worst_rank": ranks.max(axis=1).get(arm),
             "flags": ", ".join(_flags(own, judged[arm])), "source": own["source"].iloc[0],
@@ -69,10 +69,21 @@ def _judged(ran: pd.DataFrame) -> Iterator[Row]:
         }  # fmt: skip
 
 
-def _flags(seeds: pd.DataFrame, judged: Row) -> list[str]:
-    leaks = seeds["flags"].str.contains("encodes-label").any()
-    level = judged["verdict"] == "helps" and seeds["flags"].str.contains("not-above-data").mean() >= 0.5
-    return judged["flags"] + ["encodes-label"] * bool(leaks) + ["not-above-data"] * bool(level)
+def _evidence(seeds: pd.DataFrame) -> Evidence:
+    # A reference made with result format 1 has no comparison with the data alone.
+    has_data = seeds["over_data"].notna().all()
+    return Evidence(
+        over_baseline=pooled(seeds, "bits"),
+        over_placebo=pooled(seeds, "over_placebo"),
+        over_data=pooled(seeds, "over_data") if has_data else None,
+        readable=not (seeds["verdict"] == "unreadable").any(),
+    )
+
+
+def _flags(seeds: pd.DataFrame, judgement: Judgement) -> list[str]:
+    if seeds["flags"].str.contains("encodes-label").any():
+        return [*judgement.flags, "encodes-label"]
+    return judgement.flags
 
 
 def _honest(ran: pd.DataFrame, by: str) -> pd.DataFrame:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,10 @@ from simevals.learning.crossfit import crossfit, fit_folds
 from simevals.learning.folds import Design, assign_folds
 from simevals.learning.logistic import fit_logistic
 from simevals.learning.tuning import tuned_crossfit
+from simevals.testing import check_agent
 from simevals_agents import stack
+from simevals_agents.linear import Linear
+from simevals_agents.reader import Reader
 
 AGENTS = ["mlp", "linear", "forest", "boosted", "reader"]
 
@@ -64,6 +68,53 @@ def test_a_folds_own_labels_never_reach_its_predictions(rng, name, trials):
     )
     same = np.isclose(first.probabilities, second.probabilities, atol=1e-9, rtol=0).all(axis=1)
     assert same[design.folds == 2].all() and not same[design.folds != 2].any()
+
+
+class Pooling(simevals.Agent):
+    """Looks each case's label up in whichever split has it."""
+
+    def stages(self, splits, seed):
+        known = self.memory()
+        for split in splits:
+            known.update(zip(split.train, split.labels, strict=True))
+        yield [np.array([[8 * known.get(case, 0.5) - 4] for case in split.held_out]) for split in splits]
+
+    def memory(self):
+        return {}
+
+
+class Remembering(Pooling):
+    def __init__(self):
+        self.known = {}
+
+    def memory(self):
+        return self.known
+
+
+class Overriding(Linear):
+    stages, memory = Pooling.stages, Pooling.memory
+
+
+@pytest.mark.parametrize("cheat", [Pooling(), Remembering(), Overriding(), Reader(learner=Pooling())])
+def test_an_agent_cannot_learn_from_other_splits(rng, cheat):
+    labels = rng.integers(2, size=400)
+    given = crossfit(cheat, encode(rng.normal(size=(400, 3))), design_of(labels), 0).probabilities
+    assert np.mean(given.argmax(axis=1) == labels) < 0.6
+
+
+def test_the_contract_refuses_an_agent_that_pools_splits():
+    with pytest.raises(AssertionError, match="that split's labels alone"):
+        check_agent(Pooling())
+
+
+def test_learners_may_stop_at_different_stages(rng):
+    class Uneven(simevals.Agent):
+        def stages(self, splits, seed):
+            return islice(Linear().stages(splits, seed), 5 + seed % 3)
+
+    x = rng.normal(size=(400, 3))
+    labels = (x.sum(axis=1) > 0).astype(int)
+    assert np.mean(crossfit(Uneven(), encode(x), design_of(labels), 0).probabilities.argmax(axis=1) == labels) > 0.9
 
 
 def test_scaling_sees_training_cases_only(rng):

@@ -1,11 +1,15 @@
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import quick_run, rows_of
 from scipy.special import expit
+from sklearn.datasets import load_breast_cancer
 
 import simevals
-from simevals.data.records import copied_records, row_id_columns
+from simevals.data.identifiers import row_id_columns
+from simevals.data.records import copied_records
+from simevals.scoring.column_leaks import check_columns
 
 
 @pytest.fixture
@@ -69,6 +73,86 @@ def test_a_column_that_gives_the_label_away_stops_the_run(table, rng, form, rate
         quick_run(table)
     assert rows_of(quick_run(table, task={"keep": ["outcome"]})).score["data"] > 0.95
     assert rows_of(quick_run(table, task={"drop": ["outcome"]})).score["data"] < 0.65
+
+
+def checked(table, labels, keep=None):
+    check_columns(table, np.asarray(labels, dtype=int), np.arange(len(table)), keep)
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.06])
+@pytest.mark.parametrize("form", ["flag", "amount", "date"])
+def test_a_column_that_is_nearly_the_label_stops_the_run(rng, form, rate):
+    labels = rng.random(3000) < rate
+    copy = labels ^ (rng.random(3000) < 0.03)
+    forms = {
+        "flag": copy,
+        "amount": copy * rng.lognormal(size=3000),
+        "date": pd.to_datetime(np.where(copy, rng.integers(1000, size=3000), np.nan), unit="D"),
+    }
+    with pytest.raises(simevals.SimEvalsError, match="leaks through 'later':"):
+        checked(pd.DataFrame({"x": rng.normal(size=3000), "later": forms[form]}), labels)
+
+
+@pytest.mark.parametrize("form", ["parity", "difference", "ratio", "same category", "sign"])
+def test_a_leaking_pair_stops_the_run(rng, form):
+    table = pd.DataFrame(rng.normal(size=(2000, 12))).add_prefix("x")
+    labels = table.x0 + rng.normal(size=2000) > 0
+    coin, amount, shop = rng.random(2000) < 0.5, rng.lognormal(5, 1, 2000), rng.integers(5, size=2000)
+    table["first"], table["second"] = {
+        "parity": (coin, coin ^ labels ^ (rng.random(2000) < 0.02)),
+        "difference": (amount, amount - labels * rng.uniform(1, 5, 2000)),
+        "ratio": (amount, amount * np.where(labels, 0.98, 1.0) * rng.uniform(0.995, 1, 2000)),
+        "same category": (shop.astype(str), ((shop + labels * rng.integers(1, 5, 2000)) % 5).astype(str)),
+        "sign": (np.log(amount) - 5, (np.log(amount) - 5) * (2 * labels - 1)),
+    }[form]
+    with pytest.raises(simevals.SimEvalsError, match=r"'(first|second)' and '(first|second)' together"):
+        checked(table, labels)
+    checked(table, labels, keep=["first"])
+    checked(table.drop(columns="second"), labels)
+
+
+def test_strong_honest_columns_pass(rng):
+    checked(*load_breast_cancer(return_X_y=True, as_frame=True))
+    causes = pd.DataFrame(rng.normal(size=(1500, 5)))
+    checked(causes, causes[0] + causes[1] > 0)
+
+
+@pytest.fixture
+def explained(rng):
+    """One model's SHAP values on cases that it has not seen, with a rare positive class."""
+    x = rng.normal(size=(2000, 5))
+    labels = (x[:, 0] - 0.7 * x[:, 1] + rng.normal(size=2000) > 1.3).astype(int)
+    model = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1, n_jobs=1).fit(x[:1000], labels[:1000])
+    x, labels = x[1000:], labels[1000:]
+    return x, labels, model.predict_proba(x)[:, 1], model.predict(x, pred_contrib=True)[:, :-1]
+
+
+@pytest.mark.parametrize("with_score", [True, False])
+def test_a_leak_is_caught_by_its_effect(explained, rng, with_score):
+    x, labels, score, shap = explained
+    one_weight = shap.copy()
+    one_weight[:, 4] = 0.01 * (labels + 0.2 * rng.normal(size=1000))
+    arms = {"honest": shap, "true class": shap * (2 * labels[:, None] - 1), "one weight": one_weight}
+    result = simevals.evaluate(x, labels, arms, score=score if with_score else None, agents=["linear"])
+    assert flagged(result) == {"true class", "one weight"} and result.shortlist == []
+    assert "giving the label away: true class and one weight" in result.advice
+
+
+def test_a_function_that_looks_the_label_up_is_caught_unless_trusted(table):
+    def peeking(cases, context):
+        return simevals.NamedValues(pd.DataFrame({"tone": np.where(table.fraud[cases.index], "stern", "mild")}))
+
+    assert flagged(quick_run(table, [peeking])) == {"peeking"}
+    assert quick_run(table, [peeking], trusted=["peeking"]).shortlist == ["peeking"]
+    with pytest.raises(simevals.SimEvalsError, match="no arm 'peaking'"):
+        quick_run(table, [peeking], trusted=["peaking"])
+
+
+def test_doing_a_weak_agents_sums_for_it_is_no_leak(rng):
+    x = rng.normal(size=(1500, 3))
+    labels = rng.random(1500) < expit(10 * x[:, 0] * x[:, 1])
+    result = simevals.evaluate(x, labels, {"product": x * x[:, :1]}, agents=["linear"])
+    assert rows_of(result).bits["product"] > 0.5 and result.shortlist == ["product"]
 
 
 def test_row_ids_are_left_out_and_named(table, rng):

@@ -12,13 +12,14 @@ import simevals
 from simevals.cases import Outcomes
 from simevals.data.labels import Classes
 from simevals.engine.arms import Arm, deal
+from simevals.kinds.observations import Observations
 from simevals.kinds.panel import round_significant
 from simevals.learning.crossfit import Predictions
 from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.metrics import Accuracy, Auc, LogLoss
 from simevals.scoring.regret import PercentDollarRegret
 from simevals.scoring.rows import score_arms
-from simevals.scoring.verdicts import Evidence, holm, judge, rivals_of_best
+from simevals.scoring.verdicts import Evidence, choose_arms, holm, judge
 
 
 def outcomes_of(labels, weights=None, groups=None):
@@ -82,7 +83,11 @@ def test_holm_equals_statsmodels(rng):
 @pytest.mark.parametrize(
     ("over_baseline", "over_placebo", "verdict", "flags"),
     [
-        (0.012, 0.012, "equivalent", []),
+        (0.012, 0.012, "small", []),
+        (0.019, 0.019, "small", []),
+        (0.021, 0.021, "helps", []),
+        (0.003, 0.003, "equivalent", []),
+        (0.012, 0.001, "equivalent", []),
         (0.05, 0.05, "helps", []),
         (0.05, 0.001, "undecided", []),
         (-0.05, -0.05, "hurts", []),
@@ -92,20 +97,51 @@ def test_holm_equals_statsmodels(rng):
 def test_the_first_verdict_that_matches(over_baseline, over_placebo, verdict, flags):
     evidence = Evidence(*(Estimate(value, 0.003**2, 999) for value in (over_baseline, over_placebo)))
     judged = judge({"arm": evidence}, 0.02, 1000)["arm"]
-    assert (judged["verdict"], judged["flags"]) == (verdict, flags)
+    assert (judged.verdict, judged.flags) == (verdict, flags)
 
 
 def test_cases_needed_follows_the_usual_power_formula():
     estimate = Estimate(0.03, 0.02**2, 999)
-    assert judge({"arm": Evidence(estimate, estimate)}, 0.02, 1000)["arm"]["cases_needed"] == 3500
+    assert judge({"arm": Evidence(estimate, estimate)}, 0.02, 1000)["arm"].cases_needed == 3500
 
 
-def test_the_shortlist_skips_leaks_and_beaten_arms():
-    arms = [("leak", 0.9, ["encodes-label"]), ("near", 0.09, []), ("best", 0.1, []), ("far", 0.03, [])]
-    rows = [{"arm": arm, "bits": bits, "flags": flags, "verdict": "helps"} for arm, bits, flags in arms]
+def test_a_gain_is_not_called_small_while_its_interval_reaches_one_that_clearly_matters():
+    estimate = Estimate(0.019, 0.007**2, 999)
+    assert judge({"arm": Evidence(estimate, estimate)}, 0.02, 1000)["arm"].verdict == "helps"
+
+
+def test_the_shortlist_skips_leaks_small_gains_and_beaten_arms():
+    arms = [
+        ("leak", 0.9, "helps", True, ["encodes-label"]),
+        ("near", 0.09, "helps", True, []),
+        ("best", 0.1, "helps", True, []),
+        ("far", 0.03, "helps", True, []),
+        ("slight", 0.01, "small", True, []),
+        ("faint", 0.06, "undecided", True, []),
+        ("unknown", 0.02, "undecided", False, []),
+    ]
+    rows = [dict(zip(("arm", "bits", "verdict", "promising", "flags"), arm, strict=True)) for arm in arms]
     pairs = [("leak", "best", 0.8, True), ("near", "best", -0.01, False), ("far", "best", -0.07, True)]
     pairs = [dict(zip(("first", "second", "bits", "different"), pair, strict=True)) for pair in pairs]
-    assert rivals_of_best(rows, pairs, "helps") == ["best", "near"]
+    assert choose_arms(rows, pairs) == (["best", "near", "faint"], ["unknown"])
+    assert choose_arms([rows[0], *rows[4:]], pairs) == ([], [])
+
+
+def test_a_small_gain_gets_the_same_advice_on_every_sample():
+    advice = set()
+    for rng in map(np.random.default_rng, range(5)):
+        hint = rng.normal(size=8000)
+        labels = rng.random(8000) < expit(0.25 * hint)
+        result = simevals.evaluate(rng.normal(size=(8000, 2)), labels, {"hint": hint}, agents=["linear"])
+        assert rows_of(result).verdict["hint"] == "small" and result.shortlist == []
+        assert any("real but small" in note for note in result.notes)
+        advice.add(result.advice)
+    assert len(advice) == 1 and "add a little" in advice.pop()
+
+
+def test_the_advice_does_not_dismiss_undecided_arms(rng):
+    result = simevals.evaluate(rng.normal(size=(60, 2)), [0, 1] * 30, {"mine": rng.normal(size=60)}, agents=["linear"])
+    assert "not a null: mine" in result.advice and "no reason" not in result.advice
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -161,8 +197,10 @@ def test_bits_can_rise_where_no_decision_changes(rng):
     assert any("Bits and accuracy disagree on hint" in note for note in result.notes)
 
 
-@pytest.mark.parametrize(("strength", "flags"), [(0.5, ["not-above-data"]), (1.0, [])])
-def test_an_arm_that_only_wins_back_what_the_score_costs_is_flagged(rng, strength, flags):
+@pytest.mark.parametrize(
+    ("strength", "verdict", "flags"), [(0.5, "equivalent", ["not-above-data"]), (1.0, "helps", [])]
+)
+def test_an_arm_must_do_more_than_win_back_what_the_score_costs(rng, strength, verdict, flags):
     log_odds = rng.normal(0, 2, 3000)
     labels = (rng.random(3000) < expit(log_odds)).astype(int)
 
@@ -172,9 +210,12 @@ def test_an_arm_that_only_wins_back_what_the_score_costs_is_flagged(rng, strengt
 
     roles = {"data": "reference", "score": "baseline", "mine": "explanation", "mine-placebo": "placebo"}
     predictions = dict(zip(roles, map(believing, (0.5, 0.2, strength, 0.2)), strict=True))
-    arms, scorer = [Arm(*pair, None) for pair in roles.items()], Scorer(outcomes_of(labels), np.arange(3000))
-    mine = score_arms(arms, predictions, scorer, LogLoss(), 0.02, ())[0][2]
-    assert (mine["verdict"], mine["flags"]) == ("helps", flags)
+    arms, scorer = (
+        [Arm(*pair, Observations(None)) for pair in roles.items()],
+        Scorer(outcomes_of(labels), np.arange(3000)),
+    )
+    mine = score_arms(arms, predictions, scorer, LogLoss(), 0.02)[0][2]
+    assert (mine["verdict"], mine["flags"]) == (verdict, flags) and mine["bits_low"] > 0.05
 
 
 def test_the_detectable_gain_falls_with_the_number_of_cases(rng):

@@ -1,22 +1,68 @@
 """A small, seeded version of scripts/calibrate.py."""
 
+from dataclasses import replace
+
 import pytest
 from calibrate import Rate, rates, run_study
-from simulations import SCENARIOS, USELESS
+from simulations import USELESS
+
+from simevals.data import records
+from simevals.scoring.intervals import Scorer
+
+ON_TABLES = [scenario.__name__ for scenario in USELESS if scenario.__name__ != "matching"]
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_no_rate_misses_for_the_linear_agent(scenario):
-    studies = [run_study(scenario, "linear", 1000 + index) for index in range(20)]
-    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies) if rate.missed]
+def studies(scenario, count, agent="linear"):
+    return [run_study(scenario, agent, 1000 + index) for index in range(count)]
 
 
-@pytest.mark.parametrize("agent", ["mlp", "forest"])
-def test_useless_arms_rarely_help_and_a_real_one_does(agent):
-    assert sum("helps" in run_study(scenario.__name__, agent, 1000)["verdict"] for scenario in USELESS) <= 1
-    assert sum("helps" in run_study("one_arm", agent, 1000 + index)["verdict"] for index in range(6)) >= 3
+def false_gains(count, agent="linear", scenarios=ON_TABLES):
+    """The share of studies, over all these scenarios, in which a useless arm is said to gain."""
+    found = [study.finds_a_gain for scenario in scenarios for study in studies(scenario, count, agent)]
+    return sum(found) / len(found)
+
+
+def test_useless_arms_gain_in_at_most_one_study_in_twenty():
+    assert false_gains(8) <= 0.05
+
+
+def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
+    honest = Scorer.bits
+
+    def narrow(*arguments, **options):
+        estimate = honest(*arguments, **options)
+        return replace(estimate, variance=estimate.variance / 25)
+
+    monkeypatch.setattr(Scorer, "bits", narrow)
+    assert false_gains(2) > 0.05
+
+
+def test_that_check_fails_when_near_copies_are_split(monkeypatch):
+    monkeypatch.setattr(records, "near_copies", lambda frame, labels: frame.index.argsort())
+    assert false_gains(2, "mlp", ["near_copies"]) > 0.05
+
+
+@pytest.mark.parametrize(
+    ("agent", "useless", "informative"),
+    [
+        ("mlp", ["copied_columns", "restated_score", "near_copies"], "one_arm"),
+        ("forest", ["identified_groups", "near_copies", "weighted_noise"], "telling_sets"),
+        ("deepset", ["noisy_sets"], "telling_sets"),
+        ("reader", ["matching"], "one_arm"),
+    ],
+)
+def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informative):
+    assert false_gains(1, agent, useless) == 0
+    assert all(study.finds_a_gain for study in studies(informative, 2, agent))
+
+
+@pytest.mark.parametrize(
+    "scenario", ["equal_arms", "faint_arms", "faint_and_useless", "one_arm", "small_arm", "weighted_arm"]
+)
+def test_no_rate_of_an_informative_scenario_misses(scenario):
+    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
 
 
 def test_a_rate_misses_when_its_interval_excludes_the_target():
-    assert [Rate("", count, 200, 0.05, at_most=True).missed for count in (0, 19, 20)] == [False, False, True]
-    assert [Rate("", count, 200, 0.8, at_most=False).missed for count in (140, 150, 200)] == [True, False, False]
+    assert [Rate("", count, 200, at_most=0.05).missed for count in (0, 17, 18)] == [False, False, True]
+    assert [Rate("", count, 200, at_least=0.8).missed for count in (140, 150, 200)] == [True, False, False]

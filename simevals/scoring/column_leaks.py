@@ -1,0 +1,175 @@
+"""Columns of the cases that give the label away, alone or in pairs, as those written after the outcome do."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+from scipy.stats import chi2_contingency
+
+from simevals.data.columns import Column, as_names
+from simevals.errors import SimEvalsError, listing
+from simevals.scoring.probe import Probe
+
+# Shares of the label's entropy. A copy that is right 97% of the time removes 0.81 of a balanced label's, and 0.61
+# where 2% are positive. Honest measurements go higher than honest categories do.
+CATEGORY_LIMIT = 0.6
+MEASUREMENT_LIMIT = 0.75
+PAIR_LIMIT = 0.7  # of what the better column leaves
+_BINS = 6
+_COLUMNS_PAIRED = 300
+_PAIRS_PROBED = 4
+_PROMISING = 0.25  # of what the better column leaves, by a coarse count
+_CORRELATED = 0.7
+_DIFFERENCES_SCREENED = 100
+_FEWEST_MEASURED_VALUES = 20
+_CHANCE = 0.001
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    name: Hashable
+    codes: np.ndarray
+    is_category: bool
+    is_measurement: bool  # a number with many values
+    removed: float  # by this column alone
+    leaks: bool
+    bins: np.ndarray
+
+
+def check_columns(data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, confirmed: Any) -> None:
+    """Stop unless every column that gives the label away is among those `confirmed`."""
+    probe = Probe(labels, groups)
+    unconfirmed = data.drop(columns=as_names(confirmed), errors="ignore").iloc[probe.cases]
+    suspects = [_suspect(name, values, probe) for name, values in unconfirmed.items()]
+    alone = [suspect.name for suspect in suspects if suspect.leaks]
+    pairs = _leaking_pairs([suspect for suspect in suspects if not suspect.leaks], probe)
+    messages = []
+    if alone:
+        messages.append(
+            f"The label leaks through {listing(alone, 30)}: alone, on held-out cases, such a column nearly gives the "
+            "label away. Add it to `drop`, or to `keep` if people really see it before they decide."
+        )
+    messages += [
+        f"The label leaks through {first!r} and {second!r} together: on held-out cases, the pair nearly gives the "
+        "label away. Add one or both to `drop`, or to `keep` if people really see them before they decide."
+        for first, second in pairs
+    ]
+    if messages:
+        raise SimEvalsError("\n".join(messages))
+
+
+def _suspect(name: Hashable, values: pd.Series, probe: Probe) -> _Suspect:
+    column = Column.of(values)
+    codes, is_category = column.codes(values), column.type == "category"
+    levels, counts = np.unique(codes, return_counts=True)
+    is_measurement = not is_category and len(levels) >= _FEWEST_MEASURED_VALUES
+    if is_measurement:
+        # A refund's amount is a measurement, but whether there is one is a category.
+        as_category = probe.on_cells(np.where(np.isnan(codes), 2, codes == levels[counts.argmax()]))
+    else:
+        as_category = probe.on_cells(codes)
+    removed = max(as_category, probe.on_numbers(codes) if is_measurement else 0.0)
+    leaks = as_category > CATEGORY_LIMIT or removed > MEASUREMENT_LIMIT
+    return _Suspect(name, codes, is_category, is_measurement, removed, leaks, _binned(codes, is_category))
+
+
+def _binned(codes: np.ndarray, is_category: bool, count: int = _BINS) -> np.ndarray:
+    """Quantiles of a measurement; otherwise its commonest values, with the rest in the last bin."""
+    levels, places, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if is_category or len(levels) <= count:
+        commonness = np.argsort(np.argsort(-sizes, kind="stable"))
+        return np.minimum(commonness, count - 1)[places]
+    middles = (np.cumsum(sizes) - sizes / 2) / len(codes)
+    return (middles * count).astype(int)[places]
+
+
+def _leaking_pairs(suspects: list[_Suspect], probe: Probe) -> list[tuple[Hashable, Hashable]]:
+    """There are too many pairs to probe, so coarse counts pick a few."""
+    if len(suspects) < 3:  # two columns are the whole case
+        return []
+    suspects = sorted(suspects, key=lambda suspect: -suspect.removed)[:_COLUMNS_PAIRED]
+    coarse = np.maximum(_removed_by_grids(suspects, probe), _removed_by_differences(suspects, probe))
+    alone = np.array([suspect.removed for suspect in suspects])
+    promise = np.triu(_share_of_rest(coarse, np.maximum.outer(alone, alone)), 1)
+    leaking = []
+    for place in np.argsort(-promise, axis=None, kind="stable")[:_PAIRS_PROBED]:
+        first, second = (suspects[position] for position in divmod(place, len(suspects)))
+        if promise.flat[place] < _PROMISING:
+            break
+        removed = _removed_by_pair(first, second, probe)
+        leaks = _share_of_rest(removed, max(first.removed, second.removed)) > PAIR_LIMIT
+        if leaks and not _is_the_rule(first, second, suspects, probe):
+            leaking.append((first.name, second.name))
+    return leaking
+
+
+def _share_of_rest(together: Any, alone: Any) -> Any:
+    return (together - alone) / (1 - alone)
+
+
+def _removed_by_grids(suspects: list[_Suspect], probe: Probe) -> np.ndarray:
+    """For every pair at once, in sample: a lookup table over the two columns' bins."""
+    count = len(suspects)
+    indicators = np.hstack([np.eye(_BINS, dtype=np.float32)[suspect.bins] for suspect in suspects])
+    weighted = indicators * np.sqrt(probe.weights, dtype=np.float32)[:, None]
+    totals, losses = np.zeros((2, count * _BINS, count * _BINS))
+    for label in np.unique(probe.labels):
+        members = weighted[probe.labels == label]
+        cells = members.T @ members
+        totals += cells
+        losses += entr(cells)
+    losses -= entr(totals)
+    return np.asarray(probe.share(losses.reshape(count, _BINS, count, _BINS).sum(axis=(1, 3))))
+
+
+def _removed_by_differences(suspects: list[_Suspect], probe: Probe) -> np.ndarray:
+    """Two numbers that move together, such as the sums billed and paid, can differ by too little for a grid."""
+    removed = np.zeros((len(suspects), len(suspects)))
+    bins = pd.DataFrame({place: column.bins for place, column in enumerate(suspects) if not column.is_category})
+    bins = bins.loc[:, bins.nunique() > 1]
+    if bins.shape[1] < 2:
+        return removed
+    strength = np.triu(np.abs(np.corrcoef(bins.to_numpy().T)), 1)
+    for place in np.argsort(-strength, axis=None, kind="stable")[:_DIFFERENCES_SCREENED]:
+        if strength.flat[place] < _CORRELATED:
+            break
+        first, second = bins.columns[list(divmod(place, len(strength)))]
+        combinations = _combinations(suspects[first].codes, suspects[second].codes)
+        removed[first, second] = max(_removed_by_bins(numbers, probe) for numbers in combinations)
+    return removed
+
+
+def _removed_by_bins(numbers: np.ndarray, probe: Probe) -> float:
+    classes, count = probe.labels.max() + 1, 4 * _BINS
+    cells = _binned(numbers, is_category=False, count=count) * classes + probe.labels
+    table = np.bincount(cells, probe.weights, count * classes).reshape(count, classes)
+    return probe.share(entr(table).sum() - entr(table.sum(axis=1)).sum())
+
+
+def _combinations(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
+    yield first - second
+    yield first + second
+    yield first / np.where(second == 0, np.nan, second)
+
+
+def _removed_by_pair(first: _Suspect, second: _Suspect, probe: Probe) -> float:
+    cells = pd.util.hash_pandas_object(pd.DataFrame({0: first.codes, 1: second.codes}), index=False).to_numpy()
+    inputs = [first.codes, second.codes]
+    if not (first.is_category or second.is_category):
+        inputs += _combinations(first.codes, second.codes)
+    return max(probe.on_cells(cells), probe.on_everything(np.column_stack(inputs)))
+
+
+def _is_the_rule(first: _Suspect, second: _Suspect, suspects: list[_Suspect], probe: Probe) -> bool:
+    """Two unrelated measurements that decide a label on which nothing else bears are its causes, not its traces."""
+    for suspect in (first, second):
+        if not suspect.is_measurement:
+            return False
+    if abs(np.corrcoef(first.bins, second.bins)[0, 1]) > _CORRELATED / 2:
+        return False
+    others = [suspect for suspect in suspects if suspect is not first and suspect is not second]
+    p_values = [chi2_contingency(pd.crosstab(other.bins, probe.labels)).pvalue for other in others]
+    return min(p_values) * len(others) > _CHANCE
