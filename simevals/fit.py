@@ -82,11 +82,6 @@ def declares(explainer: Plugin) -> bool:
     return _demands(explainer) is not None
 
 
-def needs_model(explainer: Plugin) -> bool:
-    demands = _demands(explainer)
-    return demands is not None and ("model" in demands.needs or "trees" in demands.needs)
-
-
 def _demands(explainer: Plugin) -> _Demands | None:
     declared = getattr(getattr(explainer.instance, "func", explainer.instance), "demands", None)
     return declared if isinstance(declared, _Demands) else None

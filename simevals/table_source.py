@@ -119,7 +119,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         notes,
         sizes,
         task.positive,
-        Keys().of(row_keys(layout.frame[used]), layout.details, layout.groups, decided, task.model) or "",
+        Keys().of(row_keys(layout.frame[used]), layout.details, layout.groups, decided) or "",
         model_predicts_label=label_known,
         threshold=_threshold(task, layout.classes, train_labels) if label_known else None,
     )

@@ -1,11 +1,9 @@
 """The work item of one explainer on one episode."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from threading import RLock
 from typing import Any, Self
-from weakref import WeakSet
 
 import pandas as pd
 
@@ -14,18 +12,12 @@ from simevals.cases import Context
 from simevals.engine.explanations import as_panel, call_explainer
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.errors import SimEvalsError, Unsuited
-from simevals.fit import needs_model
 from simevals.kinds.panel import Panel
-from simevals.kinds.table import Table
-from simevals.models.model import Model
-from simevals.models.tree_reading import read_trees
 from simevals.registry import Plugin
 from simevals.stopwatch import Stopwatch
 
 # Numba's default thread pool cannot be entered twice at once, as a Dask worker's threads might.
 ONE_AT_A_TIME = RLock()
-
-_read_ahead: WeakSet[Model] = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -38,11 +30,8 @@ class Explained:
 def attempt(explainer: Plugin, data: Panel, context: Context) -> Explained:
     stopwatch = Stopwatch()
     try:
-        with ONE_AT_A_TIME:
-            if explainer.installed and needs_model(explainer):
-                _read_model(context.model, data)
-            with stopwatch.running():
-                panel = call_explainer(explainer, data, context)
+        with ONE_AT_A_TIME, stopwatch.running():
+            panel = call_explainer(explainer, data, context)
     except Unsuited:
         raise
     except SimEvalsError as error:
@@ -50,14 +39,6 @@ def attempt(explainer: Plugin, data: Panel, context: Context) -> Explained:
     except SystemExit:
         return Explained(None, failure=f"The explainer {explainer.name!r} called `exit`.")
     return Explained(panel, stopwatch.seconds)
-
-
-def _read_model(model: Any, data: Panel) -> None:
-    """A model's trees are read once for all arms, so the first to need them should not pay."""
-    if isinstance(model, Model) and isinstance(data, Table) and model not in _read_ahead:
-        _read_ahead.add(model)
-        with suppress(Exception):  # the explainer will meet the same fault, and be named
-            read_trees(model, data.values.iloc[:1])
 
 
 def crash_message(explainer: Plugin) -> str:

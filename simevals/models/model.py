@@ -57,7 +57,7 @@ class Model:
             self._outputs = settle_outputs(self._stated, Observed("classifier", even_odds, names))
 
     def content(self) -> Any:
-        return self.estimator, self.columns, self._stated, self.takes
+        return self.estimator, self.columns, self._stated, self._outputs, self.takes
 
     @property
     def outputs(self) -> Outputs:

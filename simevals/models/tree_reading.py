@@ -15,6 +15,7 @@ from simevals.models.readers import catboost, lightgbm, sklearn, xgboost
 from simevals.models.tree_outputs import predict
 from simevals.models.trees import Ensemble
 from simevals.models.wrappers import predicting_library
+from simevals.stopwatch import start_up
 
 _READERS = {
     "catboost": catboost.read_trees,
@@ -65,6 +66,7 @@ def _read_once(model: Model) -> _Unchecked | None:
     return _read[model]
 
 
+@start_up()
 def _unchecked(model: Model) -> _Unchecked | None:
     inner = model.unwrapped
     if inner is None:

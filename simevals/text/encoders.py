@@ -16,6 +16,7 @@ import numpy as np
 
 from simevals.cache import store
 from simevals.errors import blaming, import_extra
+from simevals.stopwatch import start_up
 from simevals.text.encoder_identity import Revision, folder_digest, hub_revision, object_digest
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -97,6 +98,7 @@ class NeuralEncoder:
         return unit_length(np.add.reduceat(weighted, np.cumsum([0, *map(len, parts)])[:-1])).astype(np.float32)
 
     @cached_property
+    @start_up()
     def _model(self) -> Any:
         if not isinstance(self._given, str):
             return self._given

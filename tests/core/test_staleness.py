@@ -184,7 +184,6 @@ def test_other_settings_are_refused_before_any_work(mine):
         run([mine], out="run", metric="auc")
 
 
-@pytest.mark.xfail(reason="a table's fingerprint still includes its model")
 def test_a_model_fitted_again_is_the_same_study():
     past = mixed_table(100, seed=1)
 
@@ -193,6 +192,15 @@ def test_a_model_fitted_again_is_the_same_study():
         return run(model=search, trained_on="other-data", out="run")
 
     assert run_script().identity == run_script().identity
+
+
+def test_the_data_has_a_fingerprint_whatever_the_model():
+    def fingerprint(**task):
+        return run(model=lambda rows: rows.amount / (50 + rows.amount), trained_on="other-data", **task).facts[
+            "data_digest"
+        ]
+
+    assert "" != fingerprint() != fingerprint(cases=mixed_table(200, seed=1)[["amount", "age", "fraud"]])
 
 
 def test_a_mended_arm_completes_a_result_but_a_broken_one_does_not_replace_it(mine):

@@ -85,7 +85,7 @@ def test_no_arm_is_charged_for_start_up(monkeypatch):
     monkeypatch.setattr("builtins.spend", spend, raising=False)
     monkeypatch.setattr(stopwatch, "perf_counter", lambda: seconds[0])
     monkeypatch.setattr(numba.core.compiler, "compile_extra", slowly(numba.core.compiler.compile_extra))
-    monkeypatch.setattr(tree_reading, "_unchecked", slowly(tree_reading._unchecked))
+    monkeypatch.setattr(tree_reading, "needed_margins", slowly(tree_reading.needed_margins))
     result = quick_run(mixed_table(200), [mine, "shap"], task={"model": "lightgbm"})
     assert seconds[0] >= 3003 and calls == [1]
     assert result.explainers.ms_per_case.tolist() == pytest.approx([3000 / result.facts["cases"], 0], abs=1e-6)

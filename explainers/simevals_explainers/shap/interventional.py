@@ -35,8 +35,13 @@ def interventional_shap(ensemble: Ensemble, cases: np.ndarray, background: np.nd
     weights = beta(np.maximum(sizes, 1)[:, None], sizes + 1) / len(background)
     blocks = min(max(get_num_threads(), len(cases) // _BLOCK), len(cases))
     bounds = np.linspace(0, len(cases), blocks + 1).astype(int)
-    columns, foils = np.ascontiguousarray(cases.T), np.ascontiguousarray(background.T)
-    return _shap(ensemble.nodes, paths, columns, foils, ensemble.features, weights, bounds)
+    foils, threads, parts = np.ascontiguousarray(background.T), get_num_threads(), []
+    # Compiled code cannot be interrupted, so it gets one block for each thread at a time.
+    for first in range(0, blocks, threads):
+        edges = bounds[first : first + threads + 1]
+        columns = np.ascontiguousarray(cases[edges[0] : edges[-1]].T)
+        parts.append(_shap(ensemble.nodes, paths, columns, foils, ensemble.features, weights, edges - edges[0]))
+    return np.concatenate(parts)
 
 
 @njit(cache=True, parallel=True)

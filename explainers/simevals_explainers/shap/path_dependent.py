@@ -16,6 +16,7 @@ from simevals.models.trees import LEAF, Ensemble, Nodes, route
 from simevals_explainers.shap.paths import Paths, trace_paths
 
 _BLOCK = 512
+_BLOCKS_PER_CALL = 16  # for each thread
 
 
 def path_dependent_shap(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
@@ -24,7 +25,13 @@ def path_dependent_shap(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     counts = np.maximum((np.maximum.reduceat(paths.distinct, ensemble.nodes.starts[:-1]) + 1) // 2, 1)
     needed = np.repeat(counts, np.diff(ensemble.nodes.starts))
     size = min(_BLOCK, -(-len(matrix) // get_num_threads()))
-    return _shap(ensemble.nodes, paths, matrix, ensemble.features, needed, _quadratures(int(counts.max())), size)
+    rules = _quadratures(int(counts.max()))
+    # Compiled code cannot be interrupted, so it gets a few blocks at a time.
+    step = _BLOCKS_PER_CALL * size * get_num_threads()
+    parts = [matrix[start : start + step] for start in range(0, len(matrix), step)]
+    return np.concatenate(
+        [_shap(ensemble.nodes, paths, rows, ensemble.features, needed, rules, size) for rows in parts]
+    )
 
 
 @cache
