@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from simevals.cases import Context
+from simevals.data.dummies import column_groups
 from simevals.fit import explains
 from simevals.kinds.attribution import Importance
 from simevals.models.mixing import Mixer
@@ -30,11 +31,11 @@ class PermutationImportance:
         positive = model.predict_proba(rows.iloc[:1]).shape[1] - 1
         # Where no class is singled out, the errors in all of them add up.
         columns = range(positive + 1) if model.explains_predicted else [positive]
-        growth = np.zeros(len(model.columns))
+        groups, growth = column_groups(train[model.columns]), np.zeros(len(model.columns))
         for column in columns:
             class_model = model.for_class(column) if model.explains_predicted else model
             truth = None if labels is None else labels == column
-            growth += self._growth(Mixer(class_model, rows), truth, (len(rows), len(growth)), deepcopy(context.rng))
+            growth += self._growth(Mixer(class_model, rows), truth, len(rows), groups, deepcopy(context.rng))
         loss = "squared change in output" if labels is None else "Brier score"
         return Importance(
             pd.DataFrame(np.tile(growth, (len(cases), 1)), cases.index, model.columns),
@@ -43,15 +44,17 @@ class PermutationImportance:
         )
 
     def _growth(
-        self, mixer: Mixer, truth: np.ndarray | None, shape: tuple[int, int], rng: np.random.Generator
-    ) -> list[float]:
-        """For each column of the mixer's rows, which have that `shape`."""
-        positions = np.arange(shape[0])
-        outputs = mixer.whole(positions)
+        self, mixer: Mixer, truth: np.ndarray | None, count: int, groups: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """For each column of the mixer's `count` rows. A set of dummies is shuffled as one, and shares its growth."""
+        positions = np.tile(np.arange(count), (self.repeats, 1))
+        outputs = mixer.whole(positions[0])
         truth = outputs if truth is None else truth
-        picks, growth = np.tile(positions[:, None], (self.repeats, shape[1])), []
-        for column in picks.T:
-            column[:] = rng.permuted(column.reshape(self.repeats, -1), axis=1).ravel()
-            growth.append(np.mean((mixer(picks).reshape(self.repeats, -1) - truth) ** 2 - (outputs - truth) ** 2))
-            column[:] = np.tile(positions, self.repeats)
+        picks, growth = np.tile(positions.reshape(-1, 1), len(groups)), np.empty(len(groups))
+        for group in np.unique(groups):
+            members = np.flatnonzero(groups == group)
+            picks[:, members] = rng.permuted(positions, axis=1).reshape(-1, 1)
+            shuffled = mixer(picks).reshape(self.repeats, -1)
+            growth[members] = np.mean((shuffled - truth) ** 2 - (outputs - truth) ** 2) / len(members)
+            picks[:, members] = positions.reshape(-1, 1)
         return growth

@@ -1,6 +1,7 @@
 """Class labels, however they are spelled."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -9,15 +10,27 @@ import numpy as np
 import pandas as pd
 
 from simevals.data.columns import plain
+from simevals.data.spellings import are_one_word
 from simevals.errors import SimEvalsError, listing, suggestion
 
 MAX_CLASSES = 20
 _YES = {"1", "yes", "y", "t", "fraud", "fraudulent", "positive"}
+_SHORT_ANSWERS = {"0", "1", "y", "n", "t", "f", "ok"}
 
 
 def _key(value: Any) -> str:
     text = f"{float(value):.17g}" if isinstance(value, Real | np.bool_) else plain(value).removesuffix(".")
     return {"true": "1", "false": "0"}.get(text, text)
+
+
+def _key_among(labels: Iterable[Any]) -> Callable[[Any], str]:
+    """`_key`, except that codes among these labels that differ only in letter case, as AA and Aa do, stay apart."""
+    variants = defaultdict(set)
+    for label in labels:
+        if isinstance(label, str):
+            variants[_key(label)].add(label.strip().removesuffix("."))
+    codes = {key for key, texts in variants.items() if len(texts) > 1 and not are_one_word(texts)} - _SHORT_ANSWERS
+    return lambda label: str(label).strip().removesuffix(".") if _key(label) in codes else _key(label)
 
 
 @dataclass(frozen=True)
@@ -33,8 +46,9 @@ class Classes:
         spellings = labels.value_counts()
         spellings = spellings[spellings > 0]
         name = f"The label {labels.name!r}" if labels.name is not None else "The label"
-        counts = spellings.groupby([_key(value) for value in spellings.index]).sum()
-        spelled = {_key(value): value for value in reversed(spellings.index.tolist())}
+        key_of = _key_among(spellings.index)
+        counts = spellings.groupby([key_of(value) for value in spellings.index]).sum()
+        spelled = {key_of(value): value for value in reversed(spellings.index.tolist())}
         if len(counts) < 2:
             raise SimEvalsError(
                 f"{name} has only one class ({listing(spelled.values())}). Give data with at least two."
@@ -46,7 +60,7 @@ class Classes:
             )
         keys = sorted(spelled, key=lambda key: (len(key), key) if key.isdigit() else (0, key))
         if positive is not None:
-            if (last := _key(positive)) not in spelled:
+            if (last := key_of(positive)) not in spelled:
                 raise SimEvalsError(
                     f"{name} is never {positive!r} (`positive`). {suggestion(positive, spelled.values())}"
                 )
@@ -75,5 +89,6 @@ class Classes:
     def codes(self, labels: Iterable[Any]) -> np.ndarray:
         """Each label's class, or -1 where it is missing or is none of these."""
         positions, present = pd.factorize(pd.Series(labels))
-        known = {_key(value): code for code, value in enumerate(self.values)}
-        return np.array([*(known.get(_key(value), -1) for value in present), -1])[positions]
+        key_of = _key_among(self.values)
+        known = {key_of(value): code for code, value in enumerate(self.values)}
+        return np.array([*(known.get(key_of(value), -1) for value in present), -1])[positions]

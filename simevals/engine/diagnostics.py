@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from simevals.cases import Context
+from simevals.data.dummies import column_groups
 from simevals.engine.by_class import class_contexts
 from simevals.engine.explanations import call_explainer
 from simevals.kinds.attribution import Attribution
@@ -75,7 +76,10 @@ def faithfulness(
     model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
     foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
     shown = panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
-    deletions = {"deletion": shown, "random_deletion": rng.permuted(shown, axis=1)}
+    # A set of dummies is one feature, and is deleted whole.
+    feature_of = column_groups(context.require_train()[model.columns])
+    shown = np.column_stack([shown[:, feature_of == feature].any(axis=1) for feature in np.unique(feature_of)])
+    deletions = {"deletion": shown[:, feature_of], "random_deletion": rng.permuted(shown, axis=1)[:, feature_of]}
     groups = class_contexts(context, model.decisions(rows)) if model.explains_predicted else [(np.s_[:], context)]
     shifts = {name: np.empty(len(rows)) for name in deletions}
     for members, class_context in groups:

@@ -24,6 +24,7 @@ from simevals.models.files import from_skops, to_skops
 from simevals.models.foreign import library_of
 from simevals.models.model import Model
 from simevals.models.outputs import Stated
+from simevals.models.wrappers import without_wrappers
 
 _WORTH_KEEPING = 2.0  # seconds; a quicker fit costs less than loading skops
 _WORTH_THREADS = 2_000_000  # cells; on a busy machine, LightGBM's threads can stall a small fit for many seconds
@@ -109,7 +110,7 @@ def needs_fitting(model: Any) -> bool:
     if library_of(model) == "catboost":
         return not model.is_fitted()
     try:
-        check_is_fitted(model)
+        check_is_fitted(without_wrappers(model))
     except NotFittedError:
         return True
     return False

@@ -70,7 +70,15 @@ def output_names(estimator: Any, stated: Stated) -> Sequence[Any] | None:
 
 
 def conventional(estimator: Any) -> Any:
-    """An XGBoost Booster takes only its own kind of matrix, so it goes into the estimator that takes any table."""
+    """An XGBoost Booster takes only its own kind of matrix, so it goes into the estimator that takes any table.
+
+    What `catboost.train` gives has no `predict_proba` until it is made a classifier.
+    """
+    is_native_catboost = library_of(estimator) == "catboost" and type(estimator).__name__ == "CatBoost"
+    if is_native_catboost and estimator.is_fitted() and len(estimator.classes_):
+        import catboost
+
+        return catboost.to_classifier(estimator)
     if library_of(estimator) != "xgboost" or type(estimator).__name__ != "Booster":
         return estimator
     booster = estimator.copy()

@@ -160,10 +160,6 @@ class Model:
         return both
 
     @cached_property
-    def column_index(self) -> pd.Index:
-        return pd.Index(self.columns)
-
-    @cached_property
     def unwrapped(self) -> Unwrapped | None:
         """The final estimator and its inputs, where each of those comes from one of our columns."""
         inner = unwrap(self.estimator, self.columns)

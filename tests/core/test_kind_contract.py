@@ -88,7 +88,7 @@ def test_a_planted_signal_helps_beside_a_table(rng, kind):
 
 def test_a_planted_highlight_helps_by_its_weight(rng):
     papers = summarised_papers(rng, 250)
-    answers = set(zip(papers["query"], papers["document"].map(" ".join), strict=True))
+    answers = set(zip(papers["query"], papers["document"].map("\n\n".join), strict=True))
 
     def perfect(cases, context):
         def mark(query, document):
@@ -103,7 +103,7 @@ def test_a_planted_highlight_helps_by_its_weight(rng):
 def test_a_planted_highlight_helps_by_what_it_marks(rng):
     """Every document has one mark of the same size, and only in the answer is it on a word of the query."""
     papers = summarised_papers(rng, 250)
-    answers = set(zip(papers["query"], papers["document"].map(" ".join), strict=True))
+    answers = set(zip(papers["query"], papers["document"].map("\n\n".join), strict=True))
 
     def pointed(cases, context):
         def mark(query, document):

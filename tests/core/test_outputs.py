@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import xgboost
 from scipy.special import expit, softmax
 from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
@@ -354,3 +356,24 @@ def test_prepare_says_which_output_to_explain(rows, three):
         assert (manifest["model_classes"], manifest["positive_output"]) == (["C", "a", "b"], output)
     explained = pd.read_parquet(folder / "explained.parquet")
     assert (model.classes_[explained.output] == model.predict(rows.loc[explained.case_id])).all()
+
+
+def test_class_codes_that_differ_in_letter_case_stay_apart():
+    genotypes = pd.Series(["AA", "Aa", "aa", " Aa"])
+    assert Classes.of(genotypes).codes(genotypes).tolist() == [0, 1, 2, 1]
+    for spellings in (["Y", "y", "n", "N"], ["Fraud", "FRAUD", "fine", "Fine"]):
+        assert Classes.of(pd.Series(spellings)).codes(spellings).tolist() == [1, 1, 0, 0]
+
+
+def test_a_frozen_model_with_a_threshold_and_a_native_catboost_are_explained(rng):
+    rows = pd.DataFrame(rng.normal(size=(200, 3)), columns=list("abc"))
+    labels = (rows.a + rng.normal(size=200) > 0).astype(int)
+    linear = LogisticRegression().fit(rows, labels)
+    settings = {"loss_function": "Logloss", "iterations": 5, "verbose": 0, "allow_writing_files": False}
+    native = catboost.train(catboost.Pool(rows, labels), settings)
+    for model, log_odds in [
+        (FixedThresholdClassifier(FrozenEstimator(linear), threshold=0.3), linear.decision_function(rows)),
+        (native, native.predict(rows, prediction_type="RawFormulaVal")),
+    ]:
+        values = simevals.explain("shap", model, rows)
+        np.testing.assert_allclose(values.values.sum(axis=1) + values.base, log_odds, atol=1e-5)

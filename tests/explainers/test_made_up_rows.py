@@ -11,6 +11,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import simevals
+from simevals.cases import Context
+from simevals.engine.diagnostics import faithfulness
+from simevals.models.model import Model
+from simevals.study import View
 
 CODES = [10, 20, 30, 45, 70, 80, 95, 110, 130, 150, 170, 190, 210, 300]
 CITY_EFFECTS = {"Bern": 0.0, "Lima": 2.0, "Oslo": -1.0, "Rome": 0.5}
@@ -26,6 +30,7 @@ EXPLAINERS = [
     ("anchors", {"samples": 100, "conditions": 3}),
     ("counterfactual", {}),
     ("gam", {"rounds": 5}),
+    ("permutation-importance", {"repeats": 1}),
 ]
 
 
@@ -143,3 +148,11 @@ def test_a_small_effect_on_a_whole_number_is_not_rounded_away(rng):
     causal = {"count": lambda rows: 0.2 * rows.x}
     plots = simevals.explain("causal-pdp", lambda rows: rows["count"], table, causal=causal, features=["x"])
     assert np.polyfit(plots.x[0, 0, :-1], plots.heights[0, 0, 0, :-1], 1)[0] == pytest.approx(0.2, abs=0.02)
+
+
+def test_faithfulness_deletes_a_set_whole(people, rng):
+    table = pd.get_dummies(people[["income", "city"]])
+    cities = Model(lambda rows: rows.filter(like="city_").sum(axis=1) * 5.0, list(table))
+    panel = simevals.Attribution(table * 1.0)
+    shifts = faithfulness(None, panel, table, Context(cities, table, None, rng), View())
+    assert shifts == {"deletion": 0, "random_deletion": 0}

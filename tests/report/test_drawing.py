@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import mixed_table
 from report.awkward import SCRIPT
 from sklearn.linear_model import LogisticRegression
 
@@ -12,6 +13,7 @@ from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
 from simevals.kinds.panel import Panel
+from simevals.kinds.restoring import observations_of
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.report.drawing.blocks import BLUE, ORANGE, rgb
@@ -100,3 +102,14 @@ def test_a_card_names_the_class_that_its_case_is_explained_for(name):
     shown = Observations(Table(rows), None, simevals.explain(name, model, rows))
     for case, answer in ((0, "Low"), (15, "Middle"), (29, "top")):
         assert f" for {answer}" in screen(shown, case, {"low": "Low", "mid": "Middle"})[-1].note
+
+
+def test_a_stored_explanation_still_names_its_class():
+    table = mixed_table(400).assign(band=lambda rows: pd.qcut(rows.age, 3, labels=["low", "mid", "top"]).astype(str))
+    task = simevals.get_task(
+        "decision", data=table.assign(age=table.age + 9 * table.fraud), label="band", model="logistic"
+    )
+    shown = observations_of(simevals.run(task, explainers=["ice"], agents=["linear"]))["ice"]
+    for case, predicted in enumerate(shown.score.values.to_numpy().argmax(axis=1)[:10]):
+        name = shown.score.values.columns[predicted]
+        assert f" for {name} " in screen(shown, case, {label: label for label in shown.score.values})[-1].note

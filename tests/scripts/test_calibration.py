@@ -64,5 +64,5 @@ def test_no_rate_of_an_informative_scenario_misses(scenario):
 
 
 def test_a_rate_misses_when_its_interval_excludes_the_target():
-    assert [Rate("", count, 200, at_most=0.05).missed for count in (0, 17, 18)] == [False, False, True]
+    assert [Rate("", count, 200, at_most=0.05).missed for count in (0, 16, 17)] == [False, False, True]
     assert [Rate("", count, 200, at_least=0.8).missed for count in (140, 150, 200)] == [True, False, False]

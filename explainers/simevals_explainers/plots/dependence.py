@@ -9,7 +9,6 @@ import pandas as pd
 from simevals.cases import Context
 from simevals.data.columns import find_column
 from simevals.kinds.curves import Curves
-from simevals.models.mixing import outputs_on
 from simevals_explainers.changes import Changes
 from simevals_explainers.grid import Axis, axes_of
 from simevals_explainers.variables import variable_of_each, variables_of
@@ -68,7 +67,7 @@ class Dependence:
                 cells[:, place, 1:, -1] = _read_off(axis, heights[place, :, : len(axis.x)])
         cells[:, :, 0, :-1], cells[:, :, 1:, :-1] = grid, heights
         if not pooled:
-            cells[:, :, 1:, -1] = outputs_on(self.model, self.cases)[:, None, None]
+            cells[:, :, 1:, -1] = self.model.output(self.cases)[:, None, None]
         levels = {str(name): axis.levels for name, axis in zip(self.plots, self.axes, strict=True) if axis.levels}
         return Curves.of(
             self.cases.index, cells, plots=self.plots, lines=lines, levels=levels, pooled=pooled, method=method
