@@ -87,7 +87,7 @@ class Reader(Agent):
         if shown.explanation is not None:
             leaning = shown.explanation.leaning(self.read(split) if options is None else None)
             # The model may have more classes than the label, and its explanation then leans towards none of these.
-            if leaning is not None and leaning.shape[1] <= belief.shape[1]:
+            if leaning is not None and leaning.shape[-1] <= belief.shape[-1]:
                 belief[:, -leaning.shape[1] :] *= _PERSUASION**leaning
         belief /= belief.sum(axis=1, keepdims=True)
         if options is None:
