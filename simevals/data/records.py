@@ -7,8 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from simevals.data.near_copies import near_copies
+from simevals.data.numerals import FEW_VALUES
 
-_FEWEST_MEASURED_VALUES = 20
 _CHANCE = 0.01
 
 
@@ -30,7 +30,7 @@ def copied_records(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
         levels = pd.factorize(values, use_na_sentinel=False)[0]
         counts = np.bincount(levels)
         expected += np.log(np.maximum(counts[levels] - 1, 1) / len(frame))
-        continuous |= types.is_float_dtype(values) and len(counts) > max(_FEWEST_MEASURED_VALUES, len(first) / 2)
+        continuous |= types.is_float_dtype(values) and len(counts) > max(FEW_VALUES, len(first) / 2)
     copied = repeated & (expected < np.log(_CHANCE))
     later = copied & (first[pattern] != positions)
     if later.any() and not continuous:

@@ -74,8 +74,8 @@ def _declining(explained: Sequence[Row], baseline: str, margin: float, oracle_fa
         yield f"Still undecided, which is not a null: {in_words(undecided)}."
     if any(row["bits_low"] > 0 and row["verdict"] != "undecided" for row in scored):
         yield "Some do add a little, but the gain is small."
-    if undecided or not shows_gain:
-        detectable = max(row["detectable"] for row in scored)
+    detectable = max(row["detectable"] for row in scored)
+    if undecided or (not shows_gain and detectable < margin):
         yield f"The smallest gain that the study could detect is about {detectable:.2g} bits."
 
 

@@ -10,21 +10,24 @@ from scipy.special import entr
 from scipy.stats import chi2_contingency
 
 from simevals.data.columns import Column, as_names
+from simevals.data.numerals import FEW_VALUES
 from simevals.errors import SimEvalsError, listing
 from simevals.scoring.probe import Probe
 
 # Shares of the label's entropy. A copy that is right 97% of the time removes 0.81 of a balanced label's, and 0.61
-# where 2% are positive. Honest measurements go higher than honest categories do.
+# where 2% are positive. Honest measurements go far higher than honest categories, and those higher than mere gaps.
+GAP_LIMIT = 0.25
 CATEGORY_LIMIT = 0.6
-MEASUREMENT_LIMIT = 0.75
+MEASUREMENT_LIMIT = 0.95
 PAIR_LIMIT = 0.7  # of what the better column leaves
+_CLUMPED = 0.97  # of a measurement's variance lies between two clumps, if it is a flag in disguise
+_BY_LUCK = 1e-6
 _BINS = 6
 _COLUMNS_PAIRED = 300
 _PAIRS_PROBED = 4
 _PROMISING = 0.25  # of what the better column leaves, by a coarse count
 _CORRELATED = 0.7
 _DIFFERENCES_SCREENED = 100
-_FEWEST_MEASURED_VALUES = 20
 _CHANCE = 0.001
 
 
@@ -36,6 +39,7 @@ class _Suspect:
     is_measurement: bool  # a number with many values
     removed: float  # by this column alone
     leaks: bool
+    marked: np.ndarray  # the cases in which it is filled in or, if it has no gaps, is not its commonest value
     bins: np.ndarray
 
 
@@ -45,12 +49,18 @@ def check_columns(data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, co
     unconfirmed = data.drop(columns=as_names(confirmed), errors="ignore").iloc[probe.cases]
     suspects = [_suspect(name, values, probe) for name, values in unconfirmed.items()]
     alone = [suspect.name for suspect in suspects if suspect.leaks]
-    pairs = _leaking_pairs([suspect for suspect in suspects if not suspect.leaks], probe)
+    companions = [suspect.name for suspect in suspects if _goes_with_a_leak(suspect, suspects)]
+    pairs = _leaking_pairs([suspect for suspect in suspects if suspect.name not in alone + companions], probe)
     messages = []
     if alone:
         messages.append(
             f"The label leaks through {listing(alone, 30)}: alone, on held-out cases, such a column nearly gives the "
             "label away. Add it to `drop`, or to `keep` if people really see it before they decide."
+        )
+    if companions:
+        messages.append(
+            f"Look at {listing(companions, 30)} too: a column that is only ever filled in or set on one side of a "
+            "leak was probably recorded after the outcome. Add it to `drop` unless people really see it."
         )
     messages += [
         f"The label leaks through {first!r} and {second!r} together: on held-out cases, the pair nearly gives the "
@@ -64,16 +74,50 @@ def check_columns(data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, co
 def _suspect(name: Hashable, values: pd.Series, probe: Probe) -> _Suspect:
     column = Column.of(values)
     codes, is_category = column.codes(values), column.type == "category"
-    levels, counts = np.unique(codes, return_counts=True)
-    is_measurement = not is_category and len(levels) >= _FEWEST_MEASURED_VALUES
-    if is_measurement:
-        # A refund's amount is a measurement, but whether there is one is a category.
-        as_category = probe.on_cells(np.where(np.isnan(codes), 2, codes == levels[counts.argmax()]))
-    else:
-        as_category = probe.on_cells(codes)
+    is_measurement = not is_category and len(np.unique(codes)) > FEW_VALUES
+    missing = np.isnan(codes)
+    as_category = probe.on_cells(_as_flags(codes) if is_measurement else codes)
     removed = max(as_category, probe.on_numbers(codes) if is_measurement else 0.0)
-    leaks = as_category > CATEGORY_LIMIT or removed > MEASUREMENT_LIMIT
-    return _Suspect(name, codes, is_category, is_measurement, removed, leaks, _binned(codes, is_category))
+    gaps_tell = missing.any() and probe.on_cells(missing) > GAP_LIMIT
+    return _Suspect(
+        name=name,
+        codes=codes,
+        is_category=is_category,
+        is_measurement=is_measurement,
+        removed=removed,
+        leaks=gaps_tell or as_category > CATEGORY_LIMIT or removed > MEASUREMENT_LIMIT,
+        marked=~missing if missing.any() else ~_is_commonest(codes),
+        bins=_binned(codes, is_category),
+    )
+
+
+def _is_commonest(codes: np.ndarray) -> np.ndarray:
+    levels, counts = np.unique(codes, return_counts=True)
+    return codes == levels[counts.argmax()]
+
+
+def _as_flags(numbers: np.ndarray) -> np.ndarray:
+    """A refund's amount is a measurement, but whether there is one is a category. So is a flag with a little noise."""
+    missing = np.isnan(numbers)
+    known = numbers[~missing]
+    flags = _is_commonest(numbers)
+    if len(known) and np.ptp(known) > 0:
+        high = known > (known.min() + known.max()) / 2
+        within = sum(known[side].var() * side.mean() for side in (high, ~high) if side.any())
+        if within < (1 - _CLUMPED) * known.var():
+            flags[~missing] = high
+    return np.where(missing, 2, flags)
+
+
+def _goes_with_a_leak(suspect: _Suspect, suspects: list[_Suspect]) -> bool:
+    """The date of a second arrest tells little alone if few have one, but only those who reoffended do."""
+    if suspect.leaks or not suspect.marked.any():
+        return False
+    for leak in (other for other in suspects if other.leaks):
+        for side in (leak.marked, ~leak.marked):
+            if side[suspect.marked].all() and side.mean() ** suspect.marked.sum() < _BY_LUCK:
+                return True
+    return False
 
 
 def _binned(codes: np.ndarray, is_category: bool, count: int = _BINS) -> np.ndarray:
@@ -99,9 +143,7 @@ def _leaking_pairs(suspects: list[_Suspect], probe: Probe) -> list[tuple[Hashabl
         first, second = (suspects[position] for position in divmod(place, len(suspects)))
         if promise.flat[place] < _PROMISING:
             break
-        removed = _removed_by_pair(first, second, probe)
-        leaks = _share_of_rest(removed, max(first.removed, second.removed)) > PAIR_LIMIT
-        if leaks and not _is_the_rule(first, second, suspects, probe):
+        if _pair_leaks(first, second, probe) and not _is_the_rule(first, second, suspects, probe):
             leaking.append((first.name, second.name))
     return leaking
 
@@ -155,12 +197,17 @@ def _combinations(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]
     yield first / np.where(second == 0, np.nan, second)
 
 
-def _removed_by_pair(first: _Suspect, second: _Suspect, probe: Probe) -> float:
-    cells = pd.util.hash_pandas_object(pd.DataFrame({0: first.codes, 1: second.codes}), index=False).to_numpy()
+def _pair_leaks(first: _Suspect, second: _Suspect, probe: Probe) -> bool:
     inputs = [first.codes, second.codes]
     if not (first.is_category or second.is_category):
         inputs += _combinations(first.codes, second.codes)
-    return max(probe.on_cells(cells), probe.on_everything(np.column_stack(inputs)))
+    cells = pd.util.hash_pandas_object(pd.DataFrame({0: first.codes, 1: second.codes}), index=False).to_numpy()
+    as_category = max(probe.on_cells(cells), probe.on_cells(first.codes == second.codes))
+    removed = max(as_category, probe.on_everything(np.column_stack(inputs)))
+    # As with one column, honest measurements may tell nearly all.
+    if first.is_measurement and second.is_measurement and removed <= MEASUREMENT_LIMIT:
+        removed = as_category
+    return bool(_share_of_rest(removed, max(first.removed, second.removed)) > PAIR_LIMIT)
 
 
 def _is_the_rule(first: _Suspect, second: _Suspect, suspects: list[_Suspect], probe: Probe) -> bool:

@@ -19,8 +19,9 @@ from simevals.scoring.rows import Row
 CHANNEL_LIMIT = 0.8
 BASELINE_LIMIT = 0.5
 _SMALLEST_EFFECT = 0.02
-# A share of the entropy that the data and the score leave.
-EFFECT_LIMIT = 0.5
+# Shares of the entropy that the baselines leave. Without a score, an honest arm may bring all that the model knows.
+EFFECT_LIMIT = 0.25
+EFFECT_LIMIT_WITHOUT_SCORE = 0.5
 
 _CHANNELS = {"sum": "the sum of its values", "selection": "which items it selects"}
 
@@ -55,22 +56,22 @@ class LeakDetector:
 
         Such an explanation is a function of the data, and what the model makes of the data is in its score.
         """
-        arm_rows = [row for row in rows if row["arm"] == arm]
-        # Only an arm that some agent gains from could be shortlisted, and the probes take a while.
-        if isinstance(self.whole.data, Candidates) or not any(row["promising"] for row in arm_rows):
+        if isinstance(self.whole.data, Candidates):
             return None
         honest = self._removed_by_baselines(rows)
+        by_agents = self._removed_by_agents([row for row in rows if row["arm"] == arm])
         whole, explanation = self.whole.take(self._probe.cases), explanation.take(self._probe.cases)
         channels = explanation.side_channels()
         selection = channels.pop("selection", None)
-        everything = replace(whole, explanation=explanation).encode().values
-        removed = max(self._removed_by_agents(arm_rows), self._probed(everything, *channels.values()))
-        if not _leaves_far_less(removed, honest):
+        inputs = _side_by_side(replace(whole, explanation=explanation).encode().values, *channels.values())
+        # The study's agents may be blind to a leak that people would see. One fold is enough to clear most arms.
+        if max(by_agents, self._probe.on_everything(inputs, folds=1)) <= honest + self._tolerance(honest) / 2:
             return None
+        removed = max(by_agents, self._probe.on_everything(inputs))
         # An agent may be a weak reader of the data, so the same probe must do far worse without the explanation.
         declared = [selection] if self.selection_is_message and selection is not None else []
-        honest = max(honest, self._probed(whole.encode().values, *declared))
-        if not _leaves_far_less(removed, honest):
+        honest = max(honest, self._probe.on_everything(_side_by_side(whole.encode().values, *declared)))
+        if removed <= honest + self._tolerance(honest):
             return None
         source = "the data" if self.whole.score is None else "the data and the score"
         return f"(it removes {(removed - honest) / (1 - honest):.0%} of the uncertainty that is left by {source})"
@@ -91,8 +92,10 @@ class LeakDetector:
         """As in forward simulation. Whatever restates that score is then a leak, however well the data does alone."""
         return not self.shows_score and self._removed_by_score > CHANNEL_LIMIT
 
-    def _probed(self, *inputs: np.ndarray) -> float:
-        return self._probe.on_everything(np.column_stack(inputs).astype(np.float32, copy=False))
+    def _tolerance(self, honest: float) -> float:
+        """How much more of the entropy an honest explanation may remove than the baselines do."""
+        limit = EFFECT_LIMIT_WITHOUT_SCORE if self.whole.score is None else EFFECT_LIMIT
+        return max(limit * (1 - honest), _SMALLEST_EFFECT)
 
     def _removed_by_baselines(self, rows: Sequence[Row]) -> float:
         return self._removed_by_agents([row for row in rows if row["role"] in ("baseline", "reference")])
@@ -101,5 +104,5 @@ class LeakDetector:
         return 1 - min(row["log_loss"] for row in rows) / self.outcomes.entropy
 
 
-def _leaves_far_less(removed: float, honest: float) -> bool:
-    return removed - honest > max(EFFECT_LIMIT * (1 - honest), _SMALLEST_EFFECT)
+def _side_by_side(*inputs: np.ndarray) -> np.ndarray:
+    return np.column_stack(inputs).astype(np.float32, copy=False)

@@ -49,8 +49,8 @@ class Probe:
         # A case beside a cut could fall on either side. Sure of the wrong one, it would hide a leak of a rare class.
         return self._removed([np.stack([fitted.apply(ranks + shift) for shift in (0, -2, 2)]) for fitted in trees])
 
-    def on_everything(self, inputs: np.ndarray) -> float:
-        """Boosted trees, for many inputs that may tell only together."""
+    def on_everything(self, inputs: np.ndarray, folds: int = FOLDS) -> float:
+        """Boosted trees, for many inputs that may tell only together. Fewer `folds` give a rougher figure sooner."""
         import lightgbm
 
         classes = len(self._prior)
@@ -67,15 +67,16 @@ class Probe:
             "num_threads": 1,
             "verbose": -1,
         }
-        loss = 0.0
-        for train in self._trains:
+        loss, scored = 0.0, 0.0
+        for train in self._trains[:folds]:
             training = lightgbm.Dataset(inputs[train], self.labels[train], weight=self.weights[train], params=settings)
             beliefs = np.asarray(lightgbm.train(settings, training, _BOOSTING_ROUNDS).predict(inputs[~train]))
             if classes == 2:
                 beliefs = np.column_stack([1 - beliefs, beliefs])
             given = beliefs[np.arange(len(beliefs)), self.labels[~train]]
             loss -= self.weights[~train] @ np.log(np.maximum(given, 1e-15))
-        return self.share(loss)
+            scored += self.weights[~train].sum()
+        return self.share(loss * self.weights.sum() / scored)
 
     def share(self, loss: float | np.ndarray) -> float:
         """The share of the entropy that is removed, given the weighted loss over all the cases, in nats."""

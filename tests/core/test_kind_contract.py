@@ -69,7 +69,7 @@ def assert_helps_beyond_its_placebo(result, arm):
     for agent in result.table.agent.unique():
         rows = rows_of(result, agent)
         assert rows.verdict[arm] == "helps", (arm, agent)
-        assert rows.bits_low[f"{arm}-placebo"] < 0 and rows.bits[f"{arm}-placebo"] < 0.03, (arm, agent)
+        assert rows.bits_low[f"{arm}-placebo"] < 0 and rows.bits[f"{arm}-placebo"] < rows.bits[arm] / 5, (arm, agent)
 
 
 def test_no_kind_is_left_out():

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from helpers import quick_run, rows_of
 from scipy.special import expit
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_iris, make_classification
 
 import simevals
 from simevals.data.identifiers import row_id_columns
@@ -80,17 +80,35 @@ def checked(table, labels, keep=None):
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.06])
-@pytest.mark.parametrize("form", ["flag", "amount", "date"])
+@pytest.mark.parametrize("form", ["flag", "noisy flag", "amount", "date"])
 def test_a_column_that_is_nearly_the_label_stops_the_run(rng, form, rate):
     labels = rng.random(3000) < rate
     copy = labels ^ (rng.random(3000) < 0.03)
     forms = {
         "flag": copy,
+        "noisy flag": copy + 0.02 * rng.normal(size=3000),
         "amount": copy * rng.lognormal(size=3000),
         "date": pd.to_datetime(np.where(copy, rng.integers(1000, size=3000), np.nan), unit="D"),
     }
     with pytest.raises(simevals.SimEvalsError, match="leaks through 'later':"):
         checked(pd.DataFrame({"x": rng.normal(size=3000), "later": forms[form]}), labels)
+
+
+def test_columns_that_exist_only_after_the_outcome_are_all_named(rng):
+    labels = rng.random(3000) < 0.45
+    again = labels | (rng.random(3000) < 0.05)
+    table = pd.DataFrame(
+        {
+            "age": rng.integers(18, 70, 3000),
+            "priors": rng.poisson(2 + labels),
+            "again": again,
+            "jailed_on": np.where(again & (rng.random(3000) < 0.65), rng.integers(700, size=3000), np.nan),
+            "violent": again & (rng.random(3000) < 0.2),
+        }
+    )
+    with pytest.raises(simevals.SimEvalsError, match=r"(?s)through 'again', 'jailed_on':.*Look at 'violent' too"):
+        checked(table, labels)
+    checked(table[["age", "priors"]], labels)
 
 
 @pytest.mark.parametrize("form", ["parity", "difference", "ratio", "same category", "sign"])
@@ -113,6 +131,10 @@ def test_a_leaking_pair_stops_the_run(rng, form):
 
 def test_strong_honest_columns_pass(rng):
     checked(*load_breast_cancer(return_X_y=True, as_frame=True))
+    checked(*load_iris(return_X_y=True, as_frame=True))
+    for seed in range(4):
+        table, labels = make_classification(1000, 6, random_state=seed)
+        checked(pd.DataFrame(table), labels)
     causes = pd.DataFrame(rng.normal(size=(1500, 5)))
     checked(causes, causes[0] + causes[1] > 0)
 
@@ -136,6 +158,15 @@ def test_a_leak_is_caught_by_its_effect(explained, rng, with_score):
     result = simevals.evaluate(x, labels, arms, score=score if with_score else None, agents=["linear"])
     assert flagged(result) == {"true class", "one weight"} and result.shortlist == []
     assert "giving the label away: true class and one weight" in result.advice
+
+
+def test_a_partial_leak_and_one_that_the_agent_cannot_use_are_caught(rng):
+    x = rng.normal(size=(1000, 3))
+    score = expit(x[:, 0])
+    labels = rng.random(1000) < score
+    arms = {"mostly right": 1.0 * (labels ^ (rng.random(1000) < 0.15)), "signed": x[:, 1] * (2 * labels - 1)}
+    result = simevals.evaluate(x, labels, arms, score=score, agents=["linear"])
+    assert flagged(result) == set(arms) and rows_of(result).bits["signed"] < 0.01
 
 
 def test_a_function_that_looks_the_label_up_is_caught_unless_trusted(table):

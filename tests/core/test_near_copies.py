@@ -31,6 +31,13 @@ def test_skewed_columns_gaps_categories_and_a_column_of_its_own_do_not_hide_them
     assert adjusted_rand_score(customer, groups_of(frame, labels)) > 0.9
 
 
+def test_a_narrow_table_with_one_column_of_its_own(rng):
+    frame, labels, customer = customers(rng, 3, 0)
+    found = groups_of(frame.assign(amount=rng.random(len(frame))), labels)
+    # Joining a few customers who are alike does no harm; splitting one does.
+    assert (pd.Series(found).groupby(customer).nunique() == 1).mean() > 0.95 and len(set(found)) > 100
+
+
 def test_forms_that_differ_in_one_answer_are_joined(rng):
     form = rng.integers(200, size=1000)
     answers = rng.integers(4, size=(200, 20))[form]

@@ -222,7 +222,7 @@ def test_the_detectable_gain_falls_with_the_number_of_cases(rng):
     def detectable(cases):
         arms = {"noise": rng.normal(size=cases)}
         result = simevals.evaluate(rng.normal(size=(cases, 2)), rng.integers(2, size=cases), arms, agents=["linear"])
-        assert "smallest gain" in result.advice
+        assert ("smallest gain" in result.advice) == (cases == 5000 or "undecided" in result.advice)
         return rows_of(result).detectable["noise"]
 
     # For one real coefficient, twice the log-likelihood gained is the test's non-centrality.
