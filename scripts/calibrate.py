@@ -22,14 +22,13 @@ from simulations import SCENARIOS, USELESS
 from simevals.seeds import generator
 
 STUDIES = {"linear": 200, "mlp": 50, "reader": 0, "deepset": 10, "forest": 25}
-# Other numbers where a rate is near its target, where a scenario is what the agent is for, or where it is slow.
-OTHER_STUDIES = {
+# More studies where a rate is near its target, or where a scenario is what the agent is for.
+MORE_STUDIES = {
     ("faint_arms", "mlp"): 200,
     ("one_arm", "mlp"): 100,
     ("noisy_sets", "deepset"): 50,
     ("telling_sets", "deepset"): 50,
     ("matching", "reader"): 100,
-    ("matching", "linear"): 50,
 }
 BEST = "arm0"
 
@@ -153,7 +152,7 @@ def main() -> None:
         (scenario, agent, index): options.out / f"{scenario}-{agent}-{index}.json"
         for agent in options.agents
         for scenario in options.scenarios
-        for index in range(options.studies or OTHER_STUDIES.get((scenario, agent), STUDIES.get(agent, 50)))
+        for index in range(options.studies or MORE_STUDIES.get((scenario, agent), STUDIES.get(agent, 50)))
     }
     wanted = [key for key, path in paths.items() if not path.exists()]
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:

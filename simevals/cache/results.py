@@ -4,6 +4,7 @@ Only for studies whose every input can be digested from their settings. Any othe
 items, whose keys see the data and the models themselves.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -115,7 +116,7 @@ def _file_digests(option: str, value: Any) -> dict[str, str | None]:
     plain_words = _OUTSIDE_UNLESS[option]
     if plain_words and re.fullmatch(plain_words, str(value)):
         return {}
-    path = Path(value).expanduser()
+    path = Path(os.path.expanduser(value))
     # A text model knows its revision only once it is made, and other model files may name code to import.
     if option in _TEXT_MODELS or (option == "model" and path.suffix.lower() not in _BOOSTER_FILES):
         raise Unprovable(value)

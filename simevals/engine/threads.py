@@ -52,12 +52,11 @@ def in_threads(jobs: int, items: Mapping[int, Work], finish: Finish) -> list[int
         try:
             pool.start()
             while pool.is_busy():
-                with suppress(Empty):
-                    pool.hand_over(finish, wait=_WAKE_EVERY)
+                pool.wait_for_news()
+                pool.hand_over(finish)
         finally:
             pool.stop()
-            while not pool.outcomes.empty():
-                pool.hand_over(finish, wait=0)
+            pool.hand_over(finish)
     if pool.errors:
         raise pool.errors[0]
     return []
@@ -67,7 +66,8 @@ class _Pool:
     """Unlike a ThreadPoolExecutor's, its threads can be interrupted, and Python does not wait for them to exit."""
 
     def __init__(self, items: Mapping[int, Work], threads: int) -> None:
-        self.outcomes: SimpleQueue[tuple[int, Computed] | None] = SimpleQueue()  # None when a thread ends
+        self._finished: deque[tuple[int, Computed]] = deque()
+        self._news: SimpleQueue[bool] = SimpleQueue()  # True when a thread ends
         self.errors: list[BaseException] = []
         self._waiting = deque(items.items())
         self._threads = [Thread(target=self._serve, daemon=True) for _ in range(threads)]
@@ -80,12 +80,16 @@ class _Pool:
     def is_busy(self) -> bool:
         return self._working > 0
 
-    def hand_over(self, finish: Finish, wait: float) -> None:
-        outcome = self.outcomes.get(timeout=wait)
-        if outcome is None:
-            self._working -= 1
-        else:
-            finish(*outcome)
+    def wait_for_news(self) -> None:
+        with suppress(Empty):
+            if self._news.get(timeout=_WAKE_EVERY):
+                self._working -= 1
+
+    def hand_over(self, finish: Finish) -> None:
+        """An item stays listed until it is handed over, in case Ctrl-C comes in between."""
+        while self._finished:
+            finish(*self._finished[0])
+            self._finished.popleft()
 
     def stop(self) -> None:
         """Python sends Ctrl-C to the main thread alone, so it is passed on."""
@@ -100,12 +104,13 @@ class _Pool:
     def _serve(self) -> None:
         try:
             for place, item in iter(self._take, None):
-                self.outcomes.put((place, item.compute()))
+                self._finished.append((place, item.compute()))
+                self._news.put(False)
         except BaseException as error:
             self._waiting.clear()  # items that have begun may finish, and are kept
             self.errors.append(error)
         finally:
-            self.outcomes.put(None)
+            self._news.put(True)
 
     def _take(self) -> tuple[int, Work] | None:
         try:

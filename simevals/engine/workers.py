@@ -43,7 +43,7 @@ class Workers:
             for slot, entry in computed.entries.items():
                 self.cache.put(items[place].part, keys[place].get(slot), entry)
             results[place] = items[place].result(found[place], computed.value)
-            del waiting[place]
+            waiting.pop(place, None)  # an interrupted hand-over is repeated
             announce()
 
         runner = self._runner(sharing)

@@ -1,5 +1,6 @@
 """Reading responses from a frame, a file or a folder."""
 
+import os
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -28,7 +29,7 @@ def read_trials(
     keep_inattentive: bool = False,
 ) -> Trials:
     """An exported study's key is looked for in `near` and above the responses."""
-    path = Path(responses).expanduser() if isinstance(responses, str | PathLike) else None
+    path = Path(os.path.expanduser(responses)) if isinstance(responses, str | PathLike) else None
     if path is not None and not path.exists() and "#" not in path.name:
         raise SimEvalsError(f"There is no file or folder {path}. Give the responses as a table, or a folder of them.")
     if path is not None and path.is_dir():

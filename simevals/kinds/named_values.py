@@ -1,12 +1,13 @@
 """Facts about a case that are not weights on its features."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from simevals.data.columns import MAX_INDICATORS, Column, column_type
+from simevals.errors import SimEvalsError
 from simevals.kinds.panel import Feature, Panel, round_significant, sum_and_selection
 from simevals.kinds.table import encode_column
 from simevals.study import View
@@ -15,8 +16,14 @@ _LEARNABLE = 5  # cases with the same value
 _MOST_UNREAD = 0.1  # of the cases
 
 
+@dataclass(frozen=True, eq=False)
 class NamedValues(Panel):
     """Numbers or categories under names of their own. All are shown."""
+
+    def __post_init__(self) -> None:
+        for name, values in self.values.select_dtypes(object, exclude="str").items():
+            if not values.map(pd.api.types.is_scalar).all():
+                raise SimEvalsError(f"The named value {name!r} holds lists or objects. Give each part a column.")
 
     def limited(self, view: View) -> Self:
         shown = self.values.copy()

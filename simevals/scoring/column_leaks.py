@@ -211,12 +211,15 @@ def _pair_leaks(first: _Suspect, second: _Suspect, probe: Probe) -> bool:
 
 
 def _is_the_rule(first: _Suspect, second: _Suspect, suspects: list[_Suspect], probe: Probe) -> bool:
-    """Two unrelated measurements that decide a label on which nothing else bears are its causes, not its traces."""
-    for suspect in (first, second):
-        if not suspect.is_measurement:
-            return False
+    """Two unrelated measurements are the label's causes, not its traces, if each bears on it or nothing else does."""
+    if not (first.is_measurement and second.is_measurement):
+        return False
     if abs(np.corrcoef(first.bins, second.bins)[0, 1]) > _CORRELATED / 2:
         return False
-    others = [suspect for suspect in suspects if suspect is not first and suspect is not second]
-    p_values = [chi2_contingency(pd.crosstab(other.bins, probe.labels)).pvalue for other in others]
-    return min(p_values) * len(others) > _CHANCE
+
+    def bears_on_label(suspect: _Suspect) -> bool:
+        return chi2_contingency(pd.crosstab(suspect.bins, probe.labels)).pvalue < _CHANCE / len(suspects)
+
+    if bears_on_label(first) and bears_on_label(second):
+        return True
+    return not any(bears_on_label(other) for other in suspects if other is not first and other is not second)

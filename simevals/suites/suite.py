@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -77,7 +78,7 @@ def read_suite(given: str | PathLike[str], data: str | PathLike[str] | None = No
         raise SimEvalsError(
             f"In the suite {path.name}: {' '.join(explain_invalid(error, {'': _File.model_fields}))}"
         ) from error
-    if data is not None and not Path(data).expanduser().is_dir():
+    if data is not None and not Path(os.path.expanduser(data)).is_dir():
         raise SimEvalsError(f"There is no folder {data} (--data). Name the one that holds the suite's data sets.")
     if data is None and file.needs_data:
         raise SimEvalsError(
@@ -114,7 +115,7 @@ def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: An
         own = dict(zip(crossed, values, strict=True))
         placed = relative_to({"task": task | own, "explainers": explainers, **settings}, folder)
         if data is not None and "data" in own:
-            placed["task"] |= relative_to({"data": own["data"]}, Path(data).expanduser())
+            placed["task"] |= relative_to({"data": own["data"]}, Path(os.path.expanduser(data)))
         varying = [Path(str(value)).stem for key, value in own.items() if len(crossed[key]) > 1]
         yield Column(", ".join([name, *varying]), placed.pop("task"), placed.pop("explainers"), placed)
 

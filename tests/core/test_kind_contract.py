@@ -128,3 +128,8 @@ def test_free_text_is_never_called_equivalent(rng):
     assert rows_of(result).verdict[list(arms)].tolist() == ["unreadable", "helps"]
     assert "cannot read all of prose" in result.advice
     assert any("Agents cannot read reason in prose" in note for note in result.notes)
+
+
+def test_lists_are_refused_by_name(rng):
+    with pytest.raises(simevals.SimEvalsError, match="'tags' holds lists"):
+        simevals.evaluate(rng.normal(size=(100, 2)), [0, 1] * 50, {"mine": pd.DataFrame({"tags": [["a", "b"]] * 100})})

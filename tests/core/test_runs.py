@@ -31,7 +31,7 @@ def test_a_result_opens_whole(table):
         else:
             assert getattr(loaded, name) == part
     document = json.loads(Path("run/results.json").read_text())
-    assert document["format"] == 1 and document["rows"][0]["verdict"] is None
+    assert document["format"] == 2 and document["rows"][0]["verdict"] is None
     assert len(pd.read_parquet("run/predictions.parquet")) == 6 * result.facts["cases"]
 
 

@@ -97,7 +97,7 @@ def test_failures_stay_visible_and_never_enter_a_mean(suite):
     result = simevals.bench(suite, explainers=[flaky], out="out")
     assert result.table.query("arm == 'flaky'").status.tolist() == ["failed", "ok", "ok", "ok", "failed", "failed"]
     assert result.leaderboard.bits.isna().tolist() == [True, False, True]
-    assert "no file folder/absent.csv" in Path("out/leaderboard.html").read_text()
+    assert "no file absent.csv" in Path("out/leaderboard.html").read_text()
     assert "Some cells failed" in call("bench", suite, "--explainers", "random", status=2)
 
 
