@@ -37,6 +37,7 @@ class Episode:
     model: Any = None
     model_classes: Sequence[Any] | None = None
     model_scale: ModelScale | None = None
+    positive: Any = None  # explained, if it is one of the model's classes; by default, the task's
     score: Score | None = None  # by default, the model's output
     train: pd.DataFrame | None = None
     train_labels: Any = None

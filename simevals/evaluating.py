@@ -141,10 +141,10 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str, aim: Aim) -> Panel:
     """Numbers are an attribution, tied by name or position to the observations' columns where they match."""
     if isinstance(given, Panel):
         return as_panel(given, cases, culprit)
-    if isinstance(given, pd.DataFrame | pd.Series):
+    weights = None if isinstance(given, pd.DataFrame | pd.Series) else ClassWeights.of(given, len(cases))
+    if weights is None:
         frame = pd.DataFrame(given)
     else:
-        weights = ClassWeights.of(given, len(cases))
         if (count := len(np.atleast_1d(weights.values))) != len(cases):
             raise SimEvalsError(f"{culprit} gave {count:,} rows for {len(cases):,} cases. Give one row for each.")
         frame = weights.toward(aim).set_axis(cases.index)
@@ -152,6 +152,4 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str, aim: Aim) -> Panel:
         frame = frame.set_axis(cases.columns, axis=1)
     numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
     panel = as_panel(Attribution(frame) if numeric else NamedValues(frame), cases, culprit)
-    if isinstance(panel, Attribution) and aim.predicted is not None and aim.outputs and aim.outputs.classes:
-        return panel.about(aim.predicted, aim.outputs.classes.names)
-    return panel
+    return aim.named(panel, weights) if isinstance(panel, Attribution) else panel

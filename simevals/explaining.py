@@ -10,7 +10,7 @@ import pandas as pd
 from simevals import registry, row_input, seeds
 from simevals.cases import Context
 from simevals.data.columns import unusable_columns
-from simevals.data.labels import Classes
+from simevals.data.labels import MAX_CLASSES, Classes
 from simevals.engine.by_class import is_model_free
 from simevals.engine.explanations import call_explainer
 from simevals.errors import Problems, SimEvalsError, listing
@@ -117,7 +117,11 @@ def _check_tables(cases: pd.DataFrame, train: pd.DataFrame, columns: list[Any], 
     tables = [cases] if train is cases else [cases, train]
     messages = (message for table in tables for message in unusable_columns(with_columns(table, columns)))
     problems.messages += dict.fromkeys(messages)
-    if labels is not None and len(labels) != len(train):
+    if labels is not None and np.ndim(labels) != 1:
+        problems.add(
+            "`labels` should be one value for each background row. Of several targets, give the one explained."
+        )
+    elif labels is not None and len(labels) != len(train):
         problems.add(f"`labels` has {len(labels):,} values for {len(train):,} background rows. Give one for each.")
     problems.raise_any()
 
@@ -125,27 +129,39 @@ def _check_tables(cases: pd.DataFrame, train: pd.DataFrame, columns: list[Any], 
 def _with_model_types(
     estimator: Any, cases: pd.DataFrame, train: pd.DataFrame, columns: list[Any]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both tables with the categories that the model was trained on."""
+    """Both tables with the categories that the model was trained on, and with what it takes as missing marked so."""
+
+    def typed(table: pd.DataFrame) -> pd.DataFrame:
+        return foreign.with_missing_marked(estimator, foreign.with_category_types(estimator, table, columns))
+
     if train is cases:
-        cases = foreign.with_category_types(estimator, cases, columns)
+        cases = typed(cases)
         return cases, cases
-    train = foreign.with_category_types(estimator, train, columns)
-    return foreign.with_category_types(estimator, row_input.with_types_of(cases, train), columns), train
+    train = typed(train)
+    return typed(row_input.with_types_of(cases, train)), train
 
 
 def _with_labels(stated: Stated, labels: pd.Series, estimator: Any, model_free: bool) -> Stated:
     """The labels name the classes of a model that does not, but do not change which of them it is explained for."""
-    if estimator is not None and foreign.family_of(estimator) == "regressor" and not model_free:
-        return stated
     if estimator is None or model_free:
         return replace(stated, classes=Classes.of(labels, stated.positive), positive=None)
+    family = foreign.family_of(estimator)
+    if family != "classifier" and _are_quantities(labels):
+        return replace(stated, model_scale=stated.model_scale or "raw")
+    scale = stated.model_scale or foreign.objective_scale(estimator) or "raw"
+    if family in ("regressor", "detector") and (scale == "raw" or labels.nunique() != 2):
+        return stated
     names = stated.model_classes or foreign.output_names(estimator, stated)
     if names is not None and (Classes(tuple(names)).codes(labels.dropna()) >= 0).all():
         return stated
     classes = Classes.of(labels, stated.positive)
-    if stated.positive is None:
-        classes = Classes(tuple(classes.sorted_values))
-    return replace(stated, classes=classes, positive=None)
+    return replace(stated, classes=classes, positive=None, keeps_model_order=stated.positive is None)
+
+
+def _are_quantities(labels: pd.Series) -> bool:
+    if not pd.api.types.is_numeric_dtype(labels) or labels.nunique() <= 2:
+        return False
+    return labels.nunique() > MAX_CLASSES or bool((labels.dropna() % 1 != 0).any())
 
 
 def _check_stored_zeros(model: Model, rows: Any, cases: pd.DataFrame) -> None:

@@ -16,6 +16,7 @@ from simevals.errors import SimEvalsError, blaming, listing
 from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
 from simevals.models.class_weights import Aim, ClassWeights, is_explanation
+from simevals.models.model import Model
 from simevals.models.outputs import sorted_outputs
 
 CASE_ID = "case_id"
@@ -60,7 +61,8 @@ class Imported:
             )
         summed = weights.to_numpy(dtype=float) @ np.eye(cases.shape[1])[cases.columns.get_indexer(owners)]
         panel = Attribution(pd.DataFrame(summed, cases.index, cases.columns), method="made elsewhere")
-        return panel if aim.predicted is None else panel.about(aim.predicted, context.model.classes.names)
+        aim.check(panel.values)
+        return aim.named(panel, self.weights)
 
     def _by_id(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
         assert isinstance(self.weights, pd.DataFrame)
@@ -85,7 +87,9 @@ class Imported:
             named = set(weights.columns) == set(cases.columns)
             theirs = pd.DataFrame(self.explained_rows, columns=weights.columns if named else cases.columns)
             numbers = cases.select_dtypes("number")
-            if not np.allclose(theirs[numbers.columns].astype(float), numbers.astype(float), rtol=1e-4, equal_nan=True):
+            # Theirs may hold the number that the model takes as missing.
+            theirs = theirs[numbers.columns].astype(float).where(numbers.notna().to_numpy())
+            if not np.allclose(theirs, numbers.astype(float), rtol=1e-4, equal_nan=True):
                 raise SimEvalsError(f"it explains other rows than the cases, or the same in another order. {_ADVICE}")
         return weights
 
@@ -93,7 +97,7 @@ class Imported:
 def aim_of(cases: pd.DataFrame, context: Context) -> Aim:
     """What weights made by another library should explain."""
     model = context.model
-    if model is None:
+    if not isinstance(model, Model):
         return Aim(None if context.classes is None else sorted_outputs(context.classes))
     model.scale(cases)  # which settles its outputs, if it has not been asked before
     predicted = model.decisions(cases) if model.explains_predicted else None

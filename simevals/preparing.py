@@ -10,13 +10,14 @@ import pandas as pd
 
 from simevals.data.labels import Classes
 from simevals.engine import record
-from simevals.engine.pieces import adapted_model, wanted_cases
+from simevals.engine.pieces import adapted_model, wanted_cases, with_missing_values
 from simevals.engine.plan import Plan
 from simevals.errors import SimEvalsError, blaming
 from simevals.imported import CASE_ID, PART_OF
 from simevals.kinds.panel import storable
 from simevals.models.encoder import TableEncoder
 from simevals.models.files import save_model
+from simevals.models.foreign import missing_sentinel
 from simevals.models.model import Model
 
 
@@ -26,6 +27,7 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
         raise SimEvalsError(f"{folder} is not an empty folder. Choose another `--out`.")
     episodes = iter(plan.source.episodes)
     episode = next(episodes)
+    episode = episode if callable(episode) else with_missing_values(episode)
     if callable(episode) or next(episodes, None) is not None or not isinstance(episode.cases, pd.DataFrame):
         raise SimEvalsError(
             "`prepare` is for tasks with one table and one model. Write the method as a function instead."
@@ -47,6 +49,7 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
             estimator = model.unwrapped.estimator if encoded and model.unwrapped else model.estimator
             manifest |= {"model": save_model(estimator, folder), "model_reads": "cases_inputs" if encoded else "cases"}
             manifest |= _about_outputs(model, cases)
+            manifest["missing"] = missing_sentinel(estimator)  # which XGBoost's own file does not keep
             tables |= encoded
             if model.explains_predicted:
                 tables["explained"] = _predicted_classes(model, cases)

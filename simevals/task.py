@@ -1,7 +1,8 @@
 """Declaring a decision task."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from simevals import seeds
@@ -77,7 +78,20 @@ class Task:
             rng = seeds.generator(seed, "episodes")
             with blaming("The task's generator"):
                 made = self.cases(rng)
-            return made if isinstance(made, Source) else Source(made, positive=self.positive)
+            if isinstance(made, Source):
+                return made
+            episodes = made if self.positive is None else _each_with_positive(made, self.positive)
+            return Source(episodes, positive=self.positive)
         from simevals.table_source import table_source
 
         return table_source(self, seed, Cache(cache))
+
+
+def _each_with_positive(episodes: Iterable[Any], positive: Any) -> Iterator[Any]:
+    for episode in episodes:
+        yield partial(_with_positive, episode, positive) if callable(episode) else _with_positive(episode, positive)
+
+
+def _with_positive(given: Any, positive: Any) -> Any:
+    episode = given() if callable(given) else given
+    return replace(episode, positive=positive) if isinstance(episode, Episode) and episode.positive is None else episode

@@ -50,10 +50,23 @@ def _call_once(explainer: Plugin, data: Panel, context: Context) -> Panel:
         output = _weights_on_pixels(output, data, culprit)
     if not is_table and not isinstance(output, Panel):
         raise SimEvalsError(f"{culprit} should return a simevals.Highlight for text; it gave {type(output).__name__}.")
-    if is_table and _has_classes(output, data.values):
-        output = ClassWeights.of(output, len(data.values)).toward(aim_of(data.values, context))
-        output = output.set_axis(data.values.index) if len(output) == len(data.values) else output
-    return as_panel(output, data.values, culprit)
+    if isinstance(output, Panel):
+        return as_panel(output, data.values, culprit)
+    return _bare_weights(output, data.values, context, culprit)
+
+
+def _bare_weights(output: Any, cases: pd.DataFrame, context: Context, culprit: str) -> Panel:
+    """They may come straight from another library, and so be for another class."""
+    aim = aim_of(cases, context)
+    if _has_classes(output, cases):
+        output = ClassWeights.of(output, len(cases)).toward(aim)
+        output = output.set_axis(cases.index) if len(output) == len(cases) else output
+    panel = as_panel(output, cases, culprit)
+    try:
+        aim.check(panel.values)
+    except SimEvalsError as error:
+        raise SimEvalsError(f"{culprit} explains the wrong class. {error}") from error
+    return panel
 
 
 def _has_classes(output: Any, cases: pd.DataFrame) -> bool:

@@ -18,6 +18,7 @@ from simevals.kinds.panel import Panel
 from simevals.kinds.score import Score
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
+from simevals.models.foreign import with_missing_marked
 from simevals.models.model import Model
 from simevals.models.outputs import Stated
 from simevals.registry import Plugin
@@ -48,7 +49,7 @@ class Piece:
             {name: _concatenated([own.truth[name] for own in every]) for name in self.truth},
             pd.concat([own.details for own in every]),
             _joined([own.data for own in every]),
-            _with_every_class(_joined([own.score for own in every])),
+            _with_every_class(_joined(_lined_up([own.score for own in every]))),
             {arm: _joined([own.explanations.get(arm) for own in every]) for arm in arms},
             {arm: [row for own in every for row in own.measures.get(arm, [])] for arm in arms},
             failures,
@@ -57,7 +58,30 @@ class Piece:
 
 def _joined(panels: Sequence[Any]) -> Any:
     present = [panel for panel in panels if panel is not None]
+    if any(isinstance(panel, Sets) for panel in present):
+        present = [panel if isinstance(panel, Sets) else _as_sets_of_one(panel) for panel in present]
     return present[0].followed_by(present[1:]) if present else None
+
+
+def _as_sets_of_one(panel: Panel) -> Sets:
+    """A model of two classes has one summary, where a model of more has one for each example's class."""
+    rows = np.arange(len(panel.values))[:, None]
+    return Sets(panel.values.iloc[:, :0], panel, rows, method=getattr(panel, "method", ""))
+
+
+def _lined_up(scores: list[Any]) -> list[Any]:
+    """Models that each spell their two classes in another way go by position. Any others go by name."""
+    tables = [(score.members if isinstance(score, Sets) else score).values for score in scores if score is not None]
+    spellings = {tuple(table.columns) for table in tables}
+    names = {name for spelling in spellings for name in spelling}
+    are_respelled = len(spellings) > 1 and len(names) == 2 * len(spellings) and set(map(len, spellings)) == {2}
+    return [_by_position(score) for score in scores] if are_respelled else scores
+
+
+def _by_position(score: Any) -> Any:
+    if isinstance(score, Sets):
+        return replace(score, members=_by_position(score.members))
+    return score and replace(score, values=score.values.set_axis(["0", "1"], axis=1))
 
 
 def _with_every_class(score: Any) -> Any:
@@ -78,6 +102,7 @@ class Opened:
     def __init__(self, episode: Any, number: int, study: Study, domain: Domain) -> None:
         if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame | Panel):
             raise SimEvalsError("The task should yield simevals.Episode objects whose `cases` are a DataFrame.")
+        episode = with_missing_values(episode)
         self._episode, self._number, self._study, self._domain = episode, number, study, domain
         truth, wanted = wanted_cases(episode, number, study)
         self.count, whole = len(wanted), len(wanted) == len(truth["label"])
@@ -93,11 +118,21 @@ class Opened:
             )
 
     def context(self, explainer: Plugin) -> Context:
-        labels = None if self._episode.train_labels is None else np.asarray(self._episode.train_labels)
         rng = seeds.generator(self._study.seed, "explainer", explainer.name, self._number)
         return Context(
-            self._model, self._episode.train, labels, rng, domain=self._domain, classes=self._episode.classes
+            self._model, self._episode.train, self._labels(), rng, domain=self._domain, classes=self._episode.classes
         )
+
+    def _labels(self) -> np.ndarray | None:
+        """Training labels that are spelled as the model's classes become positions among its outputs."""
+        episode, model = self._episode, self._model
+        if episode.train_labels is None:
+            return None
+        labels = np.asarray(episode.train_labels)
+        if model is episode.model or model.classes is None or episode.classes is not None or labels.ndim != 1:
+            return labels
+        positions = model.classes.codes(labels)
+        return positions if (positions >= 0).all() else labels
 
     def add(self, explainer: Plugin, done: Explained, *, diagnose: bool = True) -> None:
         assert self.piece is not None
@@ -130,11 +165,9 @@ class Opened:
         if model is None:
             return None
         outputs = model.predict_proba(rows)
-        # Each episode's own estimator may spell its two classes differently, and their columns must line up.
-        is_named = model is self._episode.model or self._episode.model_classes is not None or outputs.shape[1] > 2
         if outputs.shape[1] == 1:
             names = ["output"]
-        elif is_named and model.classes:
+        elif model.classes:
             names = model.classes.names
         else:
             names = [str(position) for position in range(outputs.shape[1])]
@@ -185,7 +218,40 @@ def adapted_model(episode: Episode) -> Any:
     if episode.model is None or isinstance(episode.model, Model) or isinstance(rows, Panel):
         return episode.model
     stated = Stated(model_classes=episode.model_classes, model_scale=episode.model_scale)
-    return Model(episode.model, list(rows.columns), stated, sample=rows)
+    model = Model(episode.model, list(rows.columns), stated, sample=rows)
+    return model if episode.positive is None else _for_positive(model, episode)
+
+
+def _for_positive(model: Model, episode: Episode) -> Model:
+    """The label need not be what the model predicts, and then its positive class is none of the model's."""
+    if model.classes is None:
+        return model
+    column = int(model.classes.codes([episode.positive])[0])
+    if column < 0:
+        are_words = all(isinstance(name, str) for name in model.classes.values)
+        if are_words and (model.classes.codes(np.ravel(episode.labels)) >= 0).any():
+            raise SimEvalsError(
+                f"An episode's model has no output for the positive class, {episode.positive!r}. "
+                "Fit every model on rows of that class too, or leave `positive` out."
+            )
+        return model
+    if column != len(model.classes) - 1 and not model.knows_class_order:
+        raise SimEvalsError(
+            f"An episode's model does not name its classes, so it is unclear which output is {episode.positive!r}'s. "
+            "List them in the order of its outputs with the episode's `model_classes`."
+        )
+    return model.for_class(column)
+
+
+def with_missing_values(episode: Episode) -> Episode:
+    """What the model takes as missing is missing to explainers and agents too."""
+    estimator = episode.model.estimator if isinstance(episode.model, Model) else episode.model
+    return replace(
+        episode,
+        cases=with_missing_marked(estimator, episode.cases),
+        examples=with_missing_marked(estimator, episode.examples),
+        train=with_missing_marked(estimator, episode.train),
+    )
 
 
 def _panel(rows: pd.DataFrame | Panel) -> Panel:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.kinds.for_class import ForClass
 from simevals.kinds.panel import Feature, Panel, round_significant
 from simevals.study import View
 
@@ -43,8 +44,8 @@ class Images(Panel):
 
 
 @dataclass(frozen=True, eq=False)
-class PixelMaps(Images):
-    """`shape` is height and width. Positive weights argue for the positive class."""
+class PixelMaps(Images, ForClass):
+    """`shape` is height and width. Positive weights argue for the class explained."""
 
     method: str = ""
 
@@ -56,11 +57,14 @@ class PixelMaps(Images):
         return replace(self, values=pd.DataFrame(shown.astype(np.float32), self.values.index))
 
     def encode(self) -> list[Feature]:
-        return [*super().encode(), *(Feature(column) for column in _coarse(np.abs(self.pixels)).T)]
+        strengths = [Feature(column) for column in _coarse(np.abs(self.pixels)).T]
+        return [*super().encode(), *strengths, *self.encode_explained()]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         row, column = divmod(int(self.values.iloc[case].abs().argmax()), self.shape[-1])
-        return [("strongest pixel", f"row {row + 1}, column {column + 1}")]
+        lines = [("strongest pixel", f"row {row + 1}, column {column + 1}")]
+        name = None if self.explained is None else self.explained[case]
+        return lines if pd.isna(name) else [("weights are for", str(name)), *lines]
 
 
 def _coarse(pixels: np.ndarray) -> np.ndarray:

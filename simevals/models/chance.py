@@ -51,6 +51,24 @@ def check_model_order(probabilities: np.ndarray, labels: np.ndarray, groups: np.
     )
 
 
+def check_order_confirmed(
+    probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray, outputs: Outputs, positive_last: Classes
+) -> None:
+    """Outputs that name no class may be in sorted order or have the positive class last. Only the labels can tell."""
+    assert outputs.classes is not None
+    other_reading = outputs.classes.codes(positive_last.values)
+    if np.array_equal(other_reading, np.argsort(outputs.order)):
+        return
+    disputed = [column for column in np.unique(labels).tolist() if other_reading[outputs.order[column]] != column]
+    evidence = [_rank_test(probabilities, labels, groups, *pair)[0] for pair in combinations(disputed, 2)]
+    if not evidence or min(evidence) < norm.isf(_FALSE_ALARMS):
+        raise SimEvalsError(
+            f"The model does not name its classes, and the labels do not clearly show their order. Set `model_classes` "
+            f"to {outputs.model_classes} if its outputs are in sorted order, or to {list(positive_last.values)} if "
+            f"the positive class is last{' (a single output is the last one)' * (len(positive_last) == 2)}."
+        )
+
+
 def check_score_order(probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray, classes: Classes) -> None:
     reversal = _reversal(probabilities, labels, groups)
     if reversal is None:
@@ -65,16 +83,25 @@ def check_score_order(probabilities: np.ndarray, labels: np.ndarray, groups: np.
 def _reversal(probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> _Reversal | None:
     pairs = list(combinations(np.unique(labels).tolist(), 2))
     for first, second in pairs:
-        among = (labels == first) | (labels == second)
-        scores = probabilities[among, second] - probabilities[among, first]
-        is_second = labels[among] == second
-        if np.ptp(scores) == 0:
-            continue
-        test = mannwhitneyu(scores[is_second], scores[~is_second], alternative="less", method="asymptotic")
-        z = norm.ppf(test.pvalue) / np.sqrt(_design_effect(scores, is_second, groups[among]))
+        z, auc = _rank_test(probabilities, labels, groups, first, second)
         if z < norm.ppf(_FALSE_ALARMS / len(pairs)):
-            return _Reversal(first, second, float(test.statistic / (is_second.sum() * (~is_second).sum())))
+            return _Reversal(first, second, auc)
     return None
+
+
+def _rank_test(
+    probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray, first: int, second: int
+) -> tuple[float, float]:
+    """By how many standard errors two classes are told apart better than chance, and the AUC."""
+    among = (labels == first) | (labels == second)
+    scores = probabilities[among, second] - probabilities[among, first]
+    is_second = labels[among] == second
+    if np.ptp(scores) == 0:
+        return 0.0, 0.5
+    test = mannwhitneyu(scores[is_second], scores[~is_second], method="asymptotic")
+    auc = float(test.statistic / (is_second.sum() * (~is_second).sum()))
+    z = np.copysign(norm.isf(test.pvalue / 2), auc - 0.5)
+    return float(z / np.sqrt(_design_effect(scores, is_second, groups[among]))), auc
 
 
 def _design_effect(scores: np.ndarray, is_second: np.ndarray, groups: np.ndarray) -> float:

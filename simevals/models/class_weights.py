@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from simevals.errors import SimEvalsError, blaming
+from simevals.kinds.attribution import Attribution
 from simevals.models.outputs import Outputs
 
 _CLEARLY = 0.7  # a correlation between the sums of weights and the output that they explain
+_TELLING_OUTPUTS = 5  # different ones, that sums do not follow exactly by luck
+_SLACK = 0.01  # of the outputs' range, by which rounded weights may fail to add up
+_SATURATED = 1e-4  # nearer to 0 or 1, a probability has lost the digits of its log-odds
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,36 @@ class Aim:
     outputs: Outputs | None
     probabilities: Callable[[], np.ndarray] | None = None  # of the cases, as `outputs` reads them
     predicted: np.ndarray | None = None  # each case's column of those; by default, the last
+
+    def check(self, weights: pd.DataFrame) -> None:
+        """Stop if the weights add up to another class's output. Any that are merely poor or misleading pass."""
+        outputs = self.outputs
+        if outputs is None or outputs.classes is None or outputs.scale == "raw" or self.probabilities is None:
+            return
+        if outputs.order == (0, 1):
+            return  # libraries explain this very class, so weights that face the other way were meant to
+        sums, probabilities = weights.to_numpy(dtype=float).sum(axis=1), self.probabilities()
+        wanted = np.array([len(outputs.order) - 1]) if self.predicted is None else np.unique(self.predicted)
+        matches = [column for column in range(len(outputs.order)) if _add_up(sums, probabilities[:, column])]
+        if matches and not set(wanted) <= set(matches):
+            names = outputs.classes.names
+            aim = repr(names[-1]) if self.predicted is None else "each case's predicted class"
+            remedy = "Negate them" if len(names) == 2 else "Give them for every class, on a last axis"
+            raise SimEvalsError(
+                f"The weights add up to the model's output for {names[matches[0]]!r}, and should explain {aim}. "
+                f"{remedy}, or set `positive` to that class. If they are meant to mislead, wrap them in "
+                "simevals.Attribution."
+            )
+
+    def named(self, panel: Attribution, given: Any) -> Attribution:
+        """With each case's predicted class as the one explained, if the weights are known to be for it."""
+        if self.predicted is None or self.probabilities is None or self.outputs is None or self.outputs.classes is None:
+            return panel
+        is_known = isinstance(given, ClassWeights) and given.has_class_axis
+        if not is_known:
+            sums = panel.values.to_numpy(dtype=float).sum(axis=1)
+            is_known = _add_up(sums, self.probabilities()[np.arange(len(sums)), self.predicted], self.predicted)
+        return panel.about(self.predicted, self.outputs.classes.names) if is_known else panel
 
 
 @dataclass(frozen=True)
@@ -56,7 +90,10 @@ class ClassWeights:
     def toward(self, aim: Aim) -> pd.DataFrame:
         with blaming("Reading the explanations", "Give an array with one row for each case."):
             values = self._one_of_each_class(aim) if self.has_class_axis else self._facing_positive(aim)
-            return pd.DataFrame(values, columns=self.features)
+            weights = pd.DataFrame(values, columns=self.features)
+            if self.base is not None and not self.has_class_axis:
+                aim.check(weights)
+            return weights
 
     def _one_of_each_class(self, aim: Aim) -> np.ndarray:
         outputs, count = aim.outputs, self.values.shape[2]
@@ -95,6 +132,19 @@ class ClassWeights:
 
 def is_explanation(given: Any) -> bool:
     return hasattr(given, "base_values")
+
+
+def _add_up(sums: np.ndarray, probabilities: np.ndarray, classes: np.ndarray | None = None) -> bool:
+    """Whether the sums are the probabilities or their log-odds, but for a base that each class's cases share."""
+    usable = np.abs(probabilities - 0.5) < 0.5 - _SATURATED
+    bases = np.zeros(usable.sum()) if classes is None else classes[usable]
+    if len(sums) != len(usable) or len(np.unique(probabilities[usable])) < _TELLING_OUTPUTS + len(np.unique(bases)):
+        return False
+    for outputs in (probabilities[usable], logit(probabilities[usable])):
+        gaps = pd.Series(sums[usable] - outputs).groupby(bases)
+        if (gaps.max() - gaps.min()).max() < _SLACK * np.ptp(outputs):
+            return True
+    return False
 
 
 def _agreement(totals: np.ndarray, probabilities: np.ndarray) -> float:

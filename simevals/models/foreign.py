@@ -12,9 +12,11 @@ from sklearn.utils import get_tags
 from simevals.errors import SimEvalsError
 from simevals.models.categories import Levels, lightgbm_levels, with_levels, xgboost_levels
 from simevals.models.outputs import Family, Stated
+from simevals.models.scales import ModelScale
 from simevals.models.wrappers import without_wrappers
 
 _LIGHTGBM_CLASSIFIERS = ("binary", "multiclass", "multiclassova", "multiclass_ova", "softmax", "ova", "ovr")
+_XGBOOST_SCALES: dict[str, ModelScale] = {"reg:logistic": "probability", "binary:logitraw": "logit"}
 _TEXTS_AT_ONCE = 32
 
 
@@ -44,11 +46,43 @@ def family_of(estimator: Any) -> Family:
         return "network"
     if hasattr(estimator, "predict_proba") or is_text_pipeline(estimator):
         return "classifier"
-    if estimator_type(estimator) in ("regressor", "outlier_detector"):
+    if estimator_type(estimator) == "regressor":
         return "regressor"
+    if estimator_type(estimator) == "outlier_detector":
+        return "detector"
     if library_of(estimator) == "lightgbm" and estimator.params.get("objective") in _LIGHTGBM_CLASSIFIERS:
         return "classifier"
     return "other" if hasattr(estimator, "predict") else "function"
+
+
+def objective_scale(estimator: Any) -> ModelScale | None:
+    """XGBoost has objectives for two classes whose outputs its estimators hand on as plain numbers."""
+    objective = getattr(estimator, "objective", None) if hasattr(estimator, "get_booster") else None
+    return _XGBOOST_SCALES.get(str(objective))
+
+
+def sorts_classes(estimator: Any) -> bool:
+    """Whether a library put the outputs in order. The author of a function or a network may have chosen any."""
+    return fitted_classes(estimator) is not None or library_of(estimator) in ("lightgbm", "xgboost", "statsmodels")
+
+
+def with_missing_marked(estimator: Any, rows: Any) -> Any:
+    """The rows with NaN for the number that XGBoost was told means missing. A zero is still a value to people."""
+    sentinel = missing_sentinel(estimator)
+    if not sentinel or not isinstance(rows, pd.DataFrame):
+        return rows
+    rows = rows.copy(deep=False)
+    for name, values in rows.select_dtypes("number").items():
+        is_sentinel = values.to_numpy(dtype=np.float32, na_value=np.nan) == np.float32(sentinel)
+        if is_sentinel.any():
+            rows[name] = values.mask(is_sentinel)
+    return rows
+
+
+def missing_sentinel(estimator: Any) -> float | None:
+    estimator = without_wrappers(estimator)
+    sentinel: Any = getattr(estimator, "missing", None) if hasattr(estimator, "get_booster") else None
+    return None if pd.isna(sentinel) else float(sentinel)
 
 
 def fitted_classes(estimator: Any) -> list[Any] | None:
@@ -123,6 +157,8 @@ def raw_outputs(estimator: Any, inputs: Any) -> Any:
         return Network(estimator, [inputs.shape[1]]).raw(inputs)
     if is_text_pipeline(estimator):
         return _pipeline_scores(estimator, inputs)
+    if objective_scale(estimator) == "logit":
+        return estimator.predict(with_categories(estimator, inputs), output_margin=True)
     if hasattr(estimator, "predict_proba"):
         return estimator.predict_proba(with_categories(estimator, inputs))
     if estimator_type(estimator) == "outlier_detector":

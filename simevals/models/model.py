@@ -18,7 +18,7 @@ from simevals.data.labels import Classes
 from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.attribution import Scale
 from simevals.models import foreign
-from simevals.models.chance import check_model_order, checked_cases
+from simevals.models.chance import check_model_order, check_order_confirmed, checked_cases
 from simevals.models.encoder import TableEncoder
 from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
 from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap, with_columns
@@ -54,7 +54,8 @@ class Model:
             self.predict_proba(sample.iloc[:: len(sample) // _SAMPLED_ROWS + 1])
         elif (names := foreign.fitted_classes(self.estimator)) is not None:
             even_odds = np.full((1, len(names)), 1 / len(names))
-            self._outputs = settle_outputs(self._stated, Observed("classifier", even_odds, names))
+            observed = Observed("classifier", even_odds, names, objective_scale=foreign.objective_scale(self.estimator))
+            self._outputs = settle_outputs(self._stated, observed)
 
     def content(self) -> Any:
         return self.estimator, self.columns, self._stated, self._outputs, self.takes
@@ -79,6 +80,13 @@ class Model:
     @property
     def explains_predicted(self) -> bool:
         return self._outputs is not None and self._outputs.explains_predicted
+
+    @property
+    def knows_class_order(self) -> bool:
+        """Whether the user, the model or its library says which output is which class."""
+        if self._stated.model_classes is not None or foreign.sorts_classes(self.estimator):
+            return True
+        return foreign.output_names(self.estimator, self._stated) is not None
 
     def for_class(self, column: int) -> Self:
         """The same model, with the class in that column of `predict_proba` as the positive one."""
@@ -144,10 +152,14 @@ class Model:
         return "raw" if self.outputs.scale == "raw" else "probability"
 
     def check_against(self, rows: pd.DataFrame, labels: np.ndarray, groups: np.ndarray) -> None:
-        """Stop if the labels show that the outputs are read in the wrong order. An order that was stated stands."""
-        if self._stated.model_classes is None and self.scale(rows) == "probability":
-            cases = checked_cases(labels)
-            check_model_order(self.predict_proba(rows.iloc[cases]), labels[cases], groups[cases], self.outputs)
+        """Stop if the labels show the outputs' order to be wrong, or leave it in doubt. A stated order stands."""
+        if self._stated.model_classes is not None or self.scale(rows) != "probability":
+            return
+        cases = checked_cases(labels)
+        evidence = self.predict_proba(rows.iloc[cases]), labels[cases], groups[cases]
+        check_model_order(*evidence, self.outputs)
+        if not self.knows_class_order and self._stated.classes is not None:
+            check_order_confirmed(*evidence, self.outputs, self._stated.classes)
 
     def stack(self, rows: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
         """Both tables' rows, in the columns and types that the model reads."""
@@ -185,7 +197,7 @@ class Model:
     def _observed(self, sample: np.ndarray, inputs: Any) -> Observed:
         family, names = foreign.family_of(self.estimator), foreign.output_names(self.estimator, self._stated)
         if family != "network":
-            return Observed(family, sample, names)
+            return Observed(family, sample, names, objective_scale=foreign.objective_scale(self.estimator))
         from simevals.models.network import Network
 
         return Observed(family, sample, names, partial(Network(self.estimator, [len(self.columns)]).probe, inputs))

@@ -15,11 +15,12 @@ from simevals.models.scales import (
     are_distributions,
     are_log_distributions,
     as_probabilities,
+    is_squashed,
     network_scale,
 )
 
 # A "function" is ours to specify. Anything "other" with a `predict` is taken to follow the libraries.
-Family = Literal["classifier", "regressor", "network", "function", "other"]
+Family = Literal["classifier", "regressor", "detector", "network", "function", "other"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Stated:
     positive: Any = None  # the class or target to explain, where there is no label
     model_classes: Sequence[Any] | None = None
     model_scale: ModelScale | None = None
+    keeps_model_order: bool = False  # `classes` only name the outputs, and the model's last stays last
 
     def __post_init__(self) -> None:
         if self.model_scale is not None and self.model_scale not in get_args(ModelScale):
@@ -53,6 +55,7 @@ class Observed:
     names: Sequence[Any] | None = None  # of its classes, in its own order
     probe: Probe | None = None  # for a network
     always_classifies: bool = False  # one output is not a quantity, even though no class is named
+    objective_scale: ModelScale | None = None  # of a single output, by what the model was trained to give
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Outputs:
 def settle_outputs(stated: Stated, observed: Observed) -> Outputs:
     scale = stated.model_scale or _scale(stated, observed)
     if scale == "raw":
+        _check_rises_with_positive(stated, observed)
         return Outputs(scale, (_target(stated, observed.sample.shape[1]),), stated.classes)
     model_classes = _model_classes(stated, observed)
     count = max(observed.sample.shape[1], 2)
@@ -111,6 +115,8 @@ def settle_outputs(stated: Stated, observed: Observed) -> Outputs:
             "Spell the label as it was when the model was fitted, or list its classes in the order of the model's "
             "outputs with `model_classes`."
         )
+    if stated.keeps_model_order:
+        return Outputs(scale, tuple(range(count)), Classes(tuple(classes.values[column] for column in columns)))
     return Outputs(scale, tuple(np.argsort(columns).tolist()), classes)
 
 
@@ -121,10 +127,15 @@ def sorted_outputs(classes: Classes) -> Outputs:
 
 def _scale(stated: Stated, observed: Observed) -> ModelScale:
     sample, family = observed.sample, observed.family
-    if family == "regressor":
+    if observed.objective_scale == "logit":
+        return "logit"
+    if observed.objective_scale == "probability" and sample.shape[1] == 1 and _expects_two_classes(stated, observed):
+        return "probability"
+    if family in ("regressor", "detector"):
         return "raw"
     if sample.shape[1] == 1 and family != "classifier" and not _expects_two_classes(stated, observed):
-        return "raw"
+        ends_in_sigmoid = stated.classes is None and observed.probe is not None and is_squashed(sample, observed.probe)
+        return "probability" if ends_in_sigmoid else "raw"
     if observed.probe is not None:
         return network_scale(sample, observed.probe)
     if sample.shape[1] == 1 or are_distributions(sample):
@@ -136,6 +147,22 @@ def _expects_two_classes(stated: Stated, observed: Observed) -> bool:
     if stated.classes is not None:
         return len(stated.classes) == 2
     return observed.always_classifies or stated.positive is not None or stated.model_classes is not None
+
+
+def _check_rises_with_positive(stated: Stated, observed: Observed) -> None:
+    """A quantity fitted to two classes rises with the second, and has no probability for the first."""
+    classes = stated.classes
+    if classes is None or len(classes) != 2 or observed.sample.shape[1] != 1:
+        return
+    if stated.keeps_model_order or observed.family == "detector":
+        return
+    other, positive = classes.values
+    if classes.codes(_model_classes(stated, observed))[-1] != 1:
+        raise SimEvalsError(
+            f"The model gives a quantity, which is taken to rise with {other!r}, and the positive class is "
+            f'{positive!r}. Set `positive` = {other!r}, or set `model_scale` if it is a "probability" or a "logit". '
+            f"If it does rise with {positive!r}, set `model_classes` = {[other, positive]}."
+        )
 
 
 def _target(stated: Stated, width: int) -> int:

@@ -44,16 +44,28 @@ def network_scale(sample: np.ndarray, probe: Probe) -> ModelScale:
     if not within_unit_range(outputs):
         saturates_at_zero = outputs.max() <= 0 and np.sum(outputs > -_SATURATED) > 2
         return "log-probability" if saturates_at_zero else "logit"
-    if outputs.min() < _SATURATED and outputs.max() > 1 - _SATURATED:
-        return "probability"
-    # Hidden units that saturate keep a logit in a narrow range too, but not under other weights.
-    shaken = np.vstack([outputs, probe("weights")])
-    if within_unit_range(shaken) and np.ptp(shaken) >= _WIDE:
+    if _spans_unit_range(outputs, probe):
         return "probability"
     raise SimEvalsError(
         f"The network's output stays between {outputs.min():.3g} and {outputs.max():.3g} on any input, so it could "
         'be a probability or a logit. Say which with `model_scale` = "probability" or "logit".'
     )
+
+
+def is_squashed(sample: np.ndarray, probe: Probe) -> bool:
+    """Whether a network's one output is held between 0 and 1, as by a sigmoid."""
+    if not within_unit_range(sample):
+        return False
+    outputs = np.vstack([sample, probe("inputs")])
+    return within_unit_range(outputs) and _spans_unit_range(outputs, probe)
+
+
+def _spans_unit_range(outputs: np.ndarray, probe: Probe) -> bool:
+    if outputs.min() < _SATURATED and outputs.max() > 1 - _SATURATED:
+        return True
+    # Hidden units that saturate keep a logit in a narrow range too, but not under other weights.
+    shaken = np.vstack([outputs, probe("weights")])
+    return within_unit_range(shaken) and bool(np.ptp(shaken) >= _WIDE)
 
 
 def _scale_of_several(sample: np.ndarray, probe: Probe) -> ModelScale:

@@ -29,7 +29,7 @@ from simevals.data.labels import Classes
 from simevals.engine.plan import make_plan
 from simevals.errors import SimEvalsError
 from simevals.imported import Imported
-from simevals.kinds.restoring import observations_of
+from simevals.kinds.restoring import _restored, observations_of
 from simevals.loading import load_study
 from simevals.models.chance import check_score_order
 from simevals.models.model import Model
@@ -377,3 +377,171 @@ def test_a_frozen_model_with_a_threshold_and_a_native_catboost_are_explained(rng
     ]:
         values = simevals.explain("shap", model, rows)
         np.testing.assert_allclose(values.values.sum(axis=1) + values.base, log_odds, atol=1e-5)
+
+
+def test_an_unnamed_order_is_used_only_where_it_is_not_in_doubt(rng, rows):
+    bad = expit(-0.5 - 0.05 * rows.a)
+    table = rows.assign(y=np.where(rng.random(400) < bad, "bad", "good"))
+    options = {"trained_on": "other-data"}
+
+    def positive_last(cases):
+        return np.c_[expit(0.5 + 0.05 * cases.a), expit(-0.5 - 0.05 * cases.a)]
+
+    for model in (positive_last, linear_network([[-0.05, 0, 0]])):
+        with pytest.raises(SimEvalsError, match=r"do not clearly show.*\['bad', 'good'\].*\['good', 'bad'\]"):
+            episode_of(table, model=model, **options)
+    with pytest.raises(SimEvalsError, match="do not clearly show"):
+        simevals.explain("permutation-importance", positive_last, rows[:1], rows, labels=table.y)
+    stated = episode_of(table, model=positive_last, model_classes=["good", "bad"], **options)
+    np.testing.assert_allclose(stated.model.output(rows), bad)
+    agreeing = episode_of(table, model=positive_last, positive="good", **options)
+    np.testing.assert_allclose(agreeing.model.output(rows), bad)
+    for useless, second in unnamed_models(rows, rng.integers(2, size=400))[:3]:
+        np.testing.assert_allclose(
+            episode_of(table, model=useless, **options).model.output(rows), 1 - second, atol=1e-6
+        )
+
+
+def test_regressors_of_two_classes_follow_the_positive_one_or_stop(rng, rows):
+    codes = (rows.a + rng.normal(size=400) > -0.7).astype(int)
+    table, matrix, options = rows.assign(y=codes), xgboost.DMatrix(rows, codes), {"trained_on": "other-data"}
+    logistic, raw = (xgboost.train({"objective": name}, matrix, 3) for name in ("reg:logistic", "binary:logitraw"))
+    classifier = xgboost.XGBClassifier(objective="binary:logitraw", n_estimators=3, n_jobs=1).fit(rows, codes)
+    for model, booster in [(logistic, logistic), (raw, raw), (classifier, classifier.get_booster())]:
+        margins = booster.predict(matrix, output_margin=True)
+        episode = episode_of(table, model=model, positive=0, **options)
+        np.testing.assert_allclose(episode.model.output(rows), expit(-margins), atol=1e-6)
+        found = simevals.explain("shap", model, rows, positive=0)
+        assert found.method.startswith("exact")
+        np.testing.assert_allclose(totals(found), -margins, atol=1e-5)
+
+    ridge = Ridge().fit(rows, codes)
+    with pytest.raises(SimEvalsError, match="taken to rise with 1"):
+        episode_of(table, model=ridge, positive=0, **options)
+    np.testing.assert_allclose(episode_of(table, model=ridge, **options).model.output(rows), ridge.predict(rows))
+    detector = IsolationForest(n_estimators=3, random_state=0).fit(rows)
+    flagged = episode_of(rows.assign(y=np.where(codes, "normal", "anomaly")), model=detector, **options)
+    np.testing.assert_allclose(flagged.model.output(rows), -detector.decision_function(rows))
+
+
+@pytest.mark.parametrize("names", [["bad", "good"], [0, 1]])
+def test_episodes_explain_the_task_s_positive_class(rng, rows, names):
+    labels = np.array(names)[(rows.a + rng.normal(size=400) > 0).astype(int)]
+    model = LogisticRegression().fit(rows, labels)
+
+    def episodes(rng):
+        yield simevals.Episode(
+            cases=rows, labels=labels, groups=np.arange(400), model=model, train=rows, train_labels=labels
+        )
+
+    def marks_positives(cases, context):
+        assert ((context.labels == 1) == (labels == names[0])).all()
+        return cases
+
+    task = simevals.Task(cases=episodes, positive=names[0])
+    shown = simevals.run(task, explainers=["shap", marks_positives], agents=["linear"]).shown
+    expected = model.predict_proba(shown[["data/a", "data/b", "data/c"]].set_axis(list("abc"), axis=1))[:, 0]
+    assert shown.filter(like="score/").columns[-1] == f"score/{names[0]}" and "marks_positives/a" in shown
+    np.testing.assert_allclose(shown[f"score/{names[0]}"], expected, atol=0.02)
+    assert shown["shap/a"].corr(shown["data/a"]) < -0.99
+
+
+@pytest.mark.parametrize("has_examples", [False, True])
+def test_an_episode_s_model_may_lack_a_class(rows, three, has_examples):
+    whole, labels = three
+    lacking = LogisticRegression().fit(rows[labels != "a"], labels[labels != "a"])
+
+    def episodes(rng):
+        for number in range(40):
+            own = rows[10 * number : 10 * number + 4]
+            shown = {"cases": pd.DataFrame(index=[0]), "examples": own} if has_examples else {"cases": own}
+            yield simevals.Episode(labels=number % 2, model=whole if number % 3 else lacking, train=rows, **shown)
+
+    result = simevals.run(simevals.Task(cases=episodes), explainers=["pdp"], agents=["linear"])
+    scores = result.shown.filter(regex="^score/").rename(columns=lambda name: name[-1])
+    assert not result.failures and sorted(scores) == ["C", "a", "b"]
+    assert 0.2 < np.mean(np.hstack(scores["a"].tolist()) == 0) < 0.5
+
+
+def test_the_number_that_xgboost_takes_as_missing_is_missing(rng, rows):
+    rows = rows.assign(c=np.where(rng.random(400) < 0.3, -999, rows.c))
+    labels = (rows.c == -999) ^ (rows.a > 1.5)
+    model = xgboost.XGBClassifier(n_estimators=5, missing=-999, n_jobs=1).fit(rows, labels)
+    curves = simevals.explain("pdp", model, rows[:9], rows, features=["c"])
+    assert np.nanmin(curves.x) > -5
+    np.testing.assert_allclose(
+        curves.heights[0, 0, 0, -2], model.predict_proba(rows[:9].assign(c=-999))[:, 1].mean(), 1e-5
+    )
+    assert "-999" not in str(
+        simevals.explain("counterfactual", model, rows[~labels][:1], rows, immutable=["a"]).draw(0)
+    )
+
+    task = simevals.Task(cases=rows.assign(y=labels), label="y", model=model, trained_on="other-data", keep="c")
+    prepare(make_plan(load_study(task, [("explainers", [])]), cache=False), Path("prepared"))
+    cases, saved = pd.read_parquet("prepared/cases.parquet").set_index("case_id"), xgboost.XGBClassifier()
+    saved.load_model("prepared/model.json")
+    np.testing.assert_allclose(saved.predict_proba(cases), model.predict_proba(rows.loc[cases.index]))
+
+
+def test_weights_for_another_class_are_refused_and_never_misnamed(rng, rows, three):
+    labels = np.where(rows.a + rng.normal(size=400) > 0.7, "bad", "good")
+    boosted = lightgbm.LGBMClassifier(n_estimators=5, n_jobs=1, verbose=-1).fit(rows, labels)
+    values = boosted.predict(rows, pred_contrib=True)[:, :-1]
+    for explainer in (lambda cases, context: values, Imported.of(values)):
+        with pytest.raises(SimEvalsError, match="output for 'good', and should explain 'bad'"):
+            simevals.explain(explainer, boosted, rows, positive="bad")
+    misleading = simevals.Attribution(pd.DataFrame(values, columns=rows.columns))
+    for given, positive in [(-values, "bad"), (values, "good"), (-values, "good"), (misleading, "bad")]:
+        found = simevals.explain(lambda cases, context, given=given: given, boosted, rows, positive=positive)
+        np.testing.assert_allclose(np.abs(found.values), np.abs(values))
+
+    forest = RandomForestClassifier(8, max_depth=3, random_state=0).fit(rows, three[1])
+    every_class, scores = shap.TreeExplainer(forest)(rows), forest.predict_proba(rows)
+    with pytest.raises(SimEvalsError, match="output for 'C', and should explain each case's predicted class"):
+        simevals.evaluate(rows, three[1], {"one": every_class[:, :, 0]}, score=scores)
+    predicted = every_class.values[np.arange(400), :, scores.argmax(axis=1)]
+    arms = {"one": every_class.values[:, :, 0], "predicted": predicted}
+    shown = simevals.evaluate(rows, three[1], arms, score=scores, agents=["linear"]).shown
+    assert "one/<explained class>" not in shown and "one/a" in shown
+    assert (shown["predicted/<explained class>"] == forest.predict(rows)).all()
+
+
+def test_foils_follow_the_model_s_decisions_and_real_codes(rng, rows):
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.9).fit(rows, rows.a + rng.normal(size=400) > 0)
+    for foil, chosen in [("positive", model.predict(rows)), ("negative", ~model.predict(rows))]:
+        found = simevals.explain("shap", model, rows[:2], rows, foil=foil)
+        assert found.base == pytest.approx(model.estimator_.decision_function(rows[chosen]).mean())
+    codes = pd.DataFrame({"code": [1, 2] * 50})
+    assert simevals.explain("shap", lambda cases: cases.code, codes[:2], codes, foil="median").base == 1
+
+
+def test_labels_and_endings_tell_a_quantity_from_a_probability(rng, rows):
+    quantity = rows.a + rng.normal(size=400)
+    booster = lightgbm.train({"verbose": -1, "num_threads": 1}, lightgbm.Dataset(rows, quantity), 3)
+    for model in (booster, linear_network([[1, 0, 0]]), lambda cases: cases.a):
+        found = simevals.explain("permutation-importance", model, rows[:1], rows, labels=quantity)
+        assert found.values.equals(simevals.explain("permutation-importance", model, rows[:1], rows).values)
+    for told in ({"labels": quantity[:8]}, {"model_scale": "raw"}):
+        found = simevals.explain("shap", linear_network(np.eye(2, 3)), rows[:3], rows[:8], positive=1, **told)
+        np.testing.assert_allclose(totals(found), rows.b[:3], atol=1e-6)
+    for ending, scale in [(torch.nn.Sigmoid(), "probability"), (torch.nn.ReLU(), "raw")]:
+        assert simevals.explain("shap", linear_network([[0.1, 0, 0]], ending), rows[:3]).scale == scale
+
+    labels = np.where(quantity > 0.7, "bad", "good")
+    model = LogisticRegression().fit(rows, labels)
+    found = [
+        simevals.explain("permutation-importance", given, rows[:1], rows, labels=labels).values
+        for given in (model, lambda cases: model.predict_proba(cases)[:, 0])
+    ]
+    np.testing.assert_allclose(*found, atol=1e-9)
+
+
+def test_a_pixel_map_names_its_class_when_stored_and_drawn():
+    images = np.eye(4, dtype=np.float32)[[2, 0, 1]].reshape(3, 1, 2, 2)
+    network = torch.nn.Sequential(torch.nn.Flatten(), linear_network(3 * np.eye(3, 4)))
+    maps = simevals.explain("gradient", network, images, model_classes=["cat", "dog", "fox"])
+    assert maps.explained.tolist() == ["fox", "cat", "dog"]
+    assert [feature.values.tolist() for feature in maps.encode()[-3:]] == np.eye(3)[[1, 2, 0]].tolist()
+    restored = _restored(maps.description(), maps.stored().rename(columns=str), "", None)
+    np.testing.assert_array_equal(restored.pixels, maps.pixels)
+    assert restored.take(np.array([2])).draw(0)[0] == ("weights are for", "dog")

@@ -367,6 +367,7 @@ def misread(monkeypatch):
         return replace(xgboost_reader.read_trees(estimator), to_matrix=None)
 
     monkeypatch.setitem(tree_reading._READERS, "xgboost", careless)
+    monkeypatch.setattr("simevals.models.foreign.with_missing_marked", lambda estimator, rows: rows)
     estimator, rows, _ = fitted("xgboost, sentinel")
     rows = pd.concat([rows[rows.a > -999].sample(4200, replace=True, random_state=0), rows[rows.a == -999][:1]])
     return estimator, rows.reset_index(drop=True)

@@ -11,16 +11,16 @@ from simevals.data.dummies import dummy_sets
 from simevals.domain import Foil
 from simevals.errors import SimEvalsError, listing
 from simevals.models.model import Model
+from simevals_explainers.variables import is_discrete
 
 
 def foil_rows(foil: Foil, model: Model, train: pd.DataFrame) -> pd.DataFrame:
     if foil == "everyone":
         return train
     if foil in ("positive", "negative"):
-        outputs = model.predict_proba(train)
-        if outputs.shape[1] == 1:
+        if model.scale(train) != "probability" or model.classes is None:
             raise SimEvalsError(f"the foil {foil!r} needs a classifier. Choose another.")
-        chosen = (outputs.argmax(axis=1) == outputs.shape[1] - 1) == (foil == "positive")
+        chosen = (model.decisions(train) == len(model.classes) - 1) == (foil == "positive")
         if not chosen.any():
             raise SimEvalsError(f"the model calls no training row {foil}. Choose another foil.")
         return train[chosen]
@@ -50,7 +50,8 @@ def _typical_level(dummies: pd.DataFrame, given: dict[Hashable, Any]) -> dict[Ha
 
 
 def _typical(values: pd.Series, zero: bool) -> object:
-    """A number's median, or the commonest of anything else."""
+    """A number's median, or the commonest of anything else. Between two codes, the median is the lower."""
     if column_type(values) == "number":
-        return 0.0 if zero else values.astype(float).median()
+        known = values.dropna().astype(float)
+        return 0.0 if zero else known.quantile(0.5, "lower" if is_discrete(known.to_numpy()) else "midpoint")
     return values.value_counts(sort=False).idxmax() if values.notna().any() else values.iloc[0]

@@ -13,6 +13,7 @@ from simevals.models.trees import Tree
 
 _LINKS: dict[str, Link] = {
     "binary:logistic": "logistic",
+    "binary:logitraw": "logistic",
     "reg:logistic": "logistic",
     "multi:softmax": "softmax",
     "multi:softprob": "softmax",
@@ -69,11 +70,11 @@ def _link(learner: dict[str, Any]) -> Link:
 
 
 def _base_margins(learner: dict[str, Any]) -> np.ndarray:
-    """The base score is kept as an output, except under a softmax."""
+    """The base score is kept as an output, except under a softmax. The output of `binary:logitraw` is a margin."""
     settings = learner["learner_model_param"]
     count = max(int(settings["num_class"]), int(settings["num_target"]))
     scores = np.broadcast_to(np.array(json.loads(settings["base_score"]), dtype=np.float32), count).astype(float)
-    if _link(learner) == "logistic":
+    if _link(learner) == "logistic" and learner["objective"]["name"] != "binary:logitraw":
         return logit(scores)
     return np.log(scores) if _link(learner) == "log" else scores
 
