@@ -1,5 +1,7 @@
 """Giving each column of text its type, without guessing where the text is ambiguous."""
 
+from collections.abc import Collection, Hashable
+
 import numpy as np
 import pandas as pd
 
@@ -21,9 +23,12 @@ _DURATION = r"(-?\d+ days?,? \+?)?\d+:[0-5]\d:[0-5]\d(\.\d+)?"
 _PROBE = 200
 
 
-def typed_columns(table: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = False) -> pd.DataFrame:
+def typed_columns(
+    table: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = False, quoted: Collection[Hashable] = ()
+) -> pd.DataFrame:
     """`likely_mark` is the decimal mark that goes with the file's separator. `has_points` says that the format
-    stores numbers as such, so that some cells have a decimal point whatever their author would type.
+    stores numbers as such, so that some cells have a decimal point whatever their author would type. The format marks
+    the `quoted` columns as text, so they stay text where there is any doubt.
     """
     present = [_present(cells) for _, cells in table.items()]
     numerals = [Numerals.of(cells, has_gaps=len(cells) < len(table)) for cells in present]
@@ -32,18 +37,35 @@ def typed_columns(table: pd.DataFrame, *, likely_mark: str = ".", has_points: bo
     file_marks = shown or {".", likely_mark}
 
     problems, typed = Problems(), []
-    for (_, cells), filled, column in zip(table.items(), present, numerals, strict=True):
+    for (name, cells), filled, column in zip(table.items(), present, numerals, strict=True):
+        if column and column.may_be_pairs and "," not in shown:
+            column = None
         with problems.collecting():
-            values = None
-            if filled.empty:
-                values = filled.astype(float)
-            elif column and ("," in shown or not column.may_be_pairs):
-                values = column.read(file_marks)
-            for reading in (as_dates, _as_durations, _as_booleans):
-                values = reading(filled) if values is None else values
+            convert = _converted_if_sure if name in quoted else _converted
+            values = convert(filled, column, file_marks)
             typed.append(_as_text(cells) if values is None else values.reindex(cells.index))
     problems.raise_any()
     return pd.concat(typed, axis=1)
+
+
+def _converted(cells: pd.Series, numerals: Numerals | None, file_marks: set[str]) -> pd.Series | None:
+    """None for text."""
+    if cells.empty:
+        return cells.astype(float)
+    values = numerals.read(file_marks) if numerals else None
+    for reading in (as_dates, _as_durations, _as_booleans):
+        values = reading(cells) if values is None else values
+    return values
+
+
+def _converted_if_sure(cells: pd.Series, numerals: Numerals | None, file_marks: set[str]) -> pd.Series | None:
+    try:
+        values = _converted(cells, numerals, file_marks)
+    except SimEvalsError:
+        return None
+    if numerals and values is not None and values.dtype.kind in "if" and not numerals.are_surely_measurements(values):
+        return None
+    return values
 
 
 def _present(cells: pd.Series) -> pd.Series:

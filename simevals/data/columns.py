@@ -1,5 +1,6 @@
 """What a table's columns are, and their numeric codes."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -16,6 +17,8 @@ MAX_INDICATORS = 100
 _LARGEST = float(np.finfo(np.float32).max)
 _NO_LEVELS = pd.Index([], dtype=object)
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal"}
+NUMBER_WORD = "(id|identifier|number|num|no|nr|nbr|ref|reference|uuid|guid)"
+_COPY = "( (x|y|parsed|clean|cleaned|raw|str|string|text|orig|original|new|old|copy))*"  # as in a merged table
 
 ColumnType = Literal["number", "category", "date", "duration"]
 
@@ -110,6 +113,44 @@ def is_plainly_numeric(frame: pd.DataFrame) -> bool:
 def plain(text: object) -> str:
     """A name or label without its letter case, stray spaces and Unicode variants."""
     return " ".join(normalize("NFKC", str(text)).replace("_", " ").split()).casefold()
+
+
+def header_words(header: Hashable) -> str:
+    """`homePhone2` and `Home_Phone` both give "home phone", and `Case #` gives "case no"."""
+    text = without_accents(str(header)).replace("#", " no ")
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])|\(.*?\)", " ", text)
+    return " ".join(re.findall(r"[a-z]+", text.casefold()))
+
+
+def without_accents(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", normalize("NFKD", text))
+
+
+def header_ending(pattern: str) -> re.Pattern[str]:
+    """For a header's last words, which say what it holds: `email_opened` holds no address. Spaces are optional."""
+    return re.compile(f"(^| )({pattern.replace(' ', ' ?')}){_COPY}$")
+
+
+_CODE_HEADER = header_ending(f"{NUMBER_WORD}|code|(post|postal|zip) code|zip|version")
+AMOUNT_HEADER = re.compile(
+    r"^(n|num|number of|no of) |\b(count|total|sum|avg|average|mean|qty|quantity|amount|amt|price|cost|balance|income"
+    r"|salary|cents|spend|spent|spending|revenue|sales|profit|fees?|debt|limit|volume|traffic|usage|bytes|score|points"
+    r"|rating|rank|size|length|width|height|weight|area|distance|miles|km|steps|visits|clicks|views)\b"
+)
+_TIME_HEADER = re.compile(
+    r"\b(ms|(milli)?sec(ond)?s?|min(ute)?s?|hours?|days?|weeks?|months?|years?|time|duration|elapsed|latency|tenure"
+    r"|age)\b"
+)
+
+
+def names_a_code(header: Hashable) -> bool:
+    return bool(_CODE_HEADER.search(header_words(header)))
+
+
+def names_a_measure(header: Hashable) -> bool:
+    """`area` does, and `area_code` does not."""
+    words = header_words(header)
+    return bool(AMOUNT_HEADER.search(words) or _TIME_HEADER.search(words)) and not names_a_code(header)
 
 
 def as_id(value: Any) -> str:

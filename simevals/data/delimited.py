@@ -59,7 +59,7 @@ def read_delimited(contents: Contents) -> pd.DataFrame:
     numbered_sample = list(islice(rows, SAMPLE_ROWS))
     sample = [row for _, row in numbered_sample]
     check_shape(0, max(map(_filled_width, sample), default=0))
-    start = header_over_row_names(sample)
+    start = header_over_row_names(sample, is_quoted_as_in_r=bool(re.match(rb'".*"\r?\n"1"', text)))
     if start is None:
         start = table_start(sample, contents.name)
     else:

@@ -63,7 +63,7 @@ def _starts_table_despite_gaps(rows: list[list[str]], width: int) -> bool:
     return (first != "").sum() > 1 and _is_data(grid.iloc[1:])
 
 
-def header_over_row_names(rows: list[list[str]]) -> int | None:
+def header_over_row_names(rows: list[list[str]], *, is_quoted_as_in_r: bool) -> int | None:
     """R's `write.table` starts each row with its name, and gives the header no cell for that."""
     width = len(rows[-1]) if rows else 0
     if width < 3:
@@ -73,7 +73,10 @@ def header_over_row_names(rows: list[list[str]]) -> int | None:
     if len(header) != width - 1 or any(len(row) != width for row in body):
         return None
     grid = as_grid(body, width)
-    if not grid[0].is_unique or (grid[width - 1] == "").all():
+    if not grid[0].is_unique or grid[0].str.fullmatch(r"-?\d*[.,]\d+").mean() > 0.5:
+        return None
+    # R writes NA for a gap. An empty last cell more likely follows a separator that ends the row.
+    if (grid[width - 1] == "").mean() > (0.5 if is_quoted_as_in_r else 0):
         return None
     # The short row may instead be a title above the real header, or a row of data.
     if _has_words_over_numbers(body, width) or any(re.fullmatch(NUMBER, cell) for cell in header):

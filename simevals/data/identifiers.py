@@ -7,13 +7,21 @@ a header together with values that fit it, or for values that can be nothing els
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from simevals.data.columns import column_type
+from simevals.data.columns import (
+    AMOUNT_HEADER,
+    NUMBER_WORD,
+    column_type,
+    header_ending,
+    header_words,
+    names_a_code,
+    names_a_measure,
+    without_accents,
+)
 from simevals.data.given_names import GIVEN_NAMES
 from simevals.data.records import row_keys
 
@@ -23,11 +31,7 @@ _COUNTER_SPAN = 1.5  # row numbers, with some rows removed, span less than this 
 _SAMPLED_VALUES = 1000
 _SAMPLED_LENGTH = 300  # characters
 _VARIED = 6  # fewer distinct values are categories, such as a phone's "fixed" or "mobile"
-
-
-def _ending(pattern: str) -> re.Pattern[str]:
-    """For a header's last words, which say what it holds: `email_opened` holds no address. Spaces are optional."""
-    return re.compile(f"(^| )({pattern.replace(' ', ' ?')})$")
+_MANY = 21  # distinct values, for signs that ordinary categories also give, as `subject` or "2 lane road" do
 
 
 def _either(words: str) -> str:
@@ -44,34 +48,36 @@ _RECORD = _either("""
     account acct acc application arrest booking card case cc claim contract device docket file insurance invoice
     licence license loan national order policy record registration routing serial tax ticket transaction voter
 """)
-_NUMBER = _either("id identifier number num no nr nbr ref reference uuid guid")
 _NAME_PART = _either("first last full middle given family maiden nick sur fore user legal real screen display f l")
 
-_NAME_HEADER = _ending(
-    f"({_PERSON}(s| s)? )?{_NAME_PART} names?|{_PERSON}(s| s)? names?|^names?|^name (first|last|given|family)"
+_NAME_HEADER = header_ending(
+    f"({_PERSON}(s| s)? )?{_NAME_PART} (names?|nm)|{_PERSON}(s| s)? (names?|nm)|^name (first|last|given|family)"
     f"|^name of (the )?{_PERSON}|vorname|nachname|^nom|prenom|^nombre|apellidos?|^nome|cognome|sobrenome|^naam"
 )
-_POSSIBLE_NAME_HEADER = _ending(f"^(first|last|middle|alias|initials|{_PERSON})")
-_BIRTH_HEADER = _ending(
-    "d o b|date (of )?birth|birth (date|day|dt)|^birth|born( on)?|b date|b day|geburts(datum|tag)|geboortedatum"
-    "|naissance|nacimiento|nascimento|nascita"
+_POSSIBLE_NAME_HEADER = header_ending("^(first|last|middle|alias|initials)")
+_BARE_NAME_HEADER = header_ending("^names?")
+_PERSON_HEADER = header_ending(f"^{_PERSON}")
+_BIRTH_HEADER = header_ending(
+    "(d o b|date (of )?birth|birth (date|day|dt)|^birth|born( on)?|b date|b day)( (date|dt|date time|ts))?"
+    "|geburts(datum|tag)|geboortedatum|naissance|nacimiento|nascimento|nascita"
 )
-_EMAIL_HEADER = _ending("e mail( address| addr| id)?")
-_PHONE_HEADER = _ending(f"((tele|cell|mobile|home|work)? phone|tel|telefono?|mobile|cell|fax|contact)( {_NUMBER})?")
-_ADDRESS_HEADER = _ending("(street |home )?(address|addr)( line)?|street|adresse|direccion|strasse|ip")
-_NUMBER_HEADER = _ending(
-    f"({_PERSON}|{_RECORD}) {_NUMBER}|^id (number|no|card)"
-    f"|(ssn|social security|nino|nhs|passport|iban|mrn|aadhaa?r|cpf|dni|nric|bsn|pesel|imei|vin)( {_NUMBER})?"
+_EMAIL_HEADER = header_ending("e mail( address| addr| id)?")
+_PHONE_HEADER = header_ending(
+    f"((tele|cell|mobile|home|work)? phone|tel|telefono?|mobile|cell|fax|contact)( {NUMBER_WORD})?"
+)
+_ADDRESS_HEADER = header_ending("(street |home )?(address|addr)( line)?|street|adresse|direccion|strasse|ip")
+_NUMBER_HEADER = header_ending(
+    f"({_PERSON}|{_RECORD}) {NUMBER_WORD}|^id (number|no|card)"
+    f"|(ssn|social security|nino|nhs|passport|iban|mrn|aadhaa?r|cpf|dni|nric|bsn|pesel|imei|vin)( {NUMBER_WORD})?"
     "|(licen[cs]e|number) plate|credit card|bank account|drivers licen[cs]e"
 )
-_NAMED_AFTER_PEOPLE = re.compile(r"\b(brand|product|make|model|company|city|town|county|school|station|store|team)\b")
-
-_ID_HEADER = _ending(f"{_NUMBER}|[pu]id|key|index|idx|row( names?)?|unnamed|^(case|record|serial|{_PERSON})")
-_MEASURE_HEADER = re.compile(
-    r"^(n|num|number of|no of) |\b(ms|(milli)?sec(ond)?s?|min(ute)?s?|hours?|days?|weeks?|months?|years?|time|duration"
-    r"|elapsed|latency|tenure|age|count|total|qty|quantity|amount|price|cost|balance|income|salary|cents|score|points"
-    r"|rank|size|length|width|height|weight|area|distance|miles|km|steps|visits|clicks|views)\b"
+_MAY_HOLD_MONEY = header_ending("credit card|bank account|social security")
+_VERSION_HEADER = re.compile(r"\b(version|ver|build|release|firmware)\b")
+_NAMED_AFTER_PEOPLE = re.compile(
+    r"\b(brand|product|make|model|company|city|town|county|district|neighbou?rhood|school|station|store|team)\b"
 )
+
+_ID_HEADER = header_ending(f"{NUMBER_WORD}|[pu]id|key|index|idx|row( names?)?|unnamed|^(case|record|serial|{_PERSON})")
 
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+\.[^\W\d]")
 _PHONE = re.compile(r"^\+\d{1,3}[ -]?\(?\d[\d ()-]{7,}$|(?<![\d.-])(\(\d{3}\) ?|(1-)?\d{3}[-.])\d{3}[-.]\d{4}(?![\d-])")
@@ -85,6 +91,8 @@ _OFFICIAL_NUMBER = re.compile(
     r"|^[A-Z]{2}( ?\d{2}){3} ?[A-D]$"  # national insurance
     r"|^[A-Z]{2}\d{2}( ?[A-Z\d]){11,30}$"  # IBAN
 )
+_QUANTITY = re.compile(r"\W{0,2}\d[\d,.']*( ?[^\d\s]{1,8})?")  # a number and perhaps its unit
+_SURE_QUANTITY = re.compile(r"\W{0,2}[\d,]+(\.\d+ ?[^\d\s]{0,8}| [^\d\s]{1,8})")  # 12.5 or 12 kg, but not 12B
 _CARD_NUMBER = re.compile(r"(\d[ -]?){13,19}")
 
 
@@ -105,7 +113,7 @@ class _Sample:
         if column_type(chosen) == "number":
             chosen = chosen.map(int) if _holds_whole_numbers(chosen) else chosen.iloc[:0]
         values = [str(value).strip()[:_SAMPLED_LENGTH] for value in chosen.tolist()]
-        return cls(_header_words(column.name), list(filter(None, values)), is_text)
+        return cls(header_words(column.name), list(filter(None, values)), is_text)
 
     @property
     def distinct(self) -> int:
@@ -144,7 +152,7 @@ def _may_identify(column: pd.Series) -> bool:
         return False
     if column_type(column) != "number":
         return True
-    header = _header_words(column.name)
+    header = header_words(column.name)
     if any(pattern.search(header) for pattern in (_BIRTH_HEADER, _PHONE_HEADER, _NUMBER_HEADER)):
         return True
     return bool((column >= 1e12).any())  # as long as a card's number
@@ -153,9 +161,11 @@ def _may_identify(column: pd.Series) -> bool:
 def _holds_names(sample: _Sample) -> bool:
     if not sample.is_text:
         return False
-    if _NAME_HEADER.search(sample.header):
+    if _NAME_HEADER.search(sample.header) or (_BARE_NAME_HEADER.search(sample.header) and sample.varies()):
         return True
     if _POSSIBLE_NAME_HEADER.search(sample.header) and sample.varies() and not sample.has_digits(1):
+        return True
+    if _PERSON_HEADER.search(sample.header) and sample.varies(least=_MANY) and not sample.has_digits(1):
         return True
     if _NAMED_AFTER_PEOPLE.search(sample.header):
         return False
@@ -165,7 +175,7 @@ def _holds_names(sample: _Sample) -> bool:
 
 def _given_name(value: str) -> str | None:
     """The common given name in "Ann", "Dr. Ann Lee" or "Lee, Ann"."""
-    words = re.findall(r"[a-z]+", _without_accents(value).lower())
+    words = re.findall(r"[a-z]+", without_accents(value).lower())
     return next((word for word in words if word in GIVEN_NAMES), None) if len(words) <= 4 else None
 
 
@@ -185,7 +195,7 @@ def _holds_emails(sample: _Sample) -> bool:
 
 
 def _holds_phone_numbers(sample: _Sample) -> bool:
-    if _PHONE_HEADER.search(sample.header) and sample.has_digits(7):
+    if _PHONE_HEADER.search(sample.header) and sample.has_digits(7) and not _holds_amounts(sample):
         return True
     return sample.share(_PHONE.search) >= 0.3
 
@@ -193,13 +203,24 @@ def _holds_phone_numbers(sample: _Sample) -> bool:
 def _holds_addresses(sample: _Sample) -> bool:
     if _ADDRESS_HEADER.search(sample.header) and sample.is_text and sample.varies():
         return True
-    return sample.share(_ADDRESS.search) >= 0.3
+    if _VERSION_HEADER.search(sample.header):  # 1.0.0.1 is also an IP address
+        return False
+    return sample.varies(least=_MANY) and sample.share(_ADDRESS.search) >= 0.3
+
+
+def _holds_amounts(sample: _Sample) -> bool:
+    """`revenue_mobile` and `total_order_num` do, and `income_tax_number` does not."""
+    if sample.is_text:
+        return False
+    if not sample.has_digits(7):
+        return bool(AMOUNT_HEADER.search(sample.header) or _MAY_HOLD_MONEY.search(sample.header))
+    return bool(AMOUNT_HEADER.search(sample.header)) and not names_a_code(sample.header)
 
 
 def _holds_personal_numbers(sample: _Sample) -> bool:
     # Short numbers are counts or codes, as in `card_num` from 0 to 9.
     are_codes = sample.has_digits(1) if sample.is_text else sample.has_digits(3)
-    if _NUMBER_HEADER.search(sample.header) and sample.varies() and are_codes:
+    if _NUMBER_HEADER.search(sample.header) and sample.varies() and are_codes and not _holds_amounts(sample):
         return True
     return sample.share(_OFFICIAL_NUMBER.search) >= 0.3 or sample.share(_is_card_number) >= 0.9
 
@@ -238,30 +259,24 @@ def _looks_like_ids(column: pd.Series) -> bool:
     if column_type(column) in ("date", "duration"):
         return False
     is_text = column_type(column) == "category"
-    header = _header_words(column.name)
-    is_called_id = bool(_ID_HEADER.search(header))
+    header = header_words(column.name)
+    is_amount = AMOUNT_HEADER.search(header) and not names_a_code(column.name)  # as `price_index` is
+    is_called_id = bool(_ID_HEADER.search(header)) and not is_amount
     if not (is_text or types.is_integer_dtype(column) or (is_called_id and _holds_whole_numbers(column))):
         return False
     distinct = column.nunique()
     if distinct < max(_MIN_IDS, len(column) / 10):
         return False
-    if is_text or is_called_id:
+    if is_called_id:
         return True
+    if is_text:
+        quantity = _QUANTITY if names_a_measure(column.name) else _SURE_QUANTITY
+        sample = _Sample.of(column)
+        return not sample.values or sample.share(quantity.fullmatch) < 0.5
     # A measurement that repeats no value and skips hardly any is rare, so there the header must speak for it.
     is_counter = int(column.max()) - int(column.min()) < _COUNTER_SPAN * distinct
-    return is_counter and not _MEASURE_HEADER.search(header)
+    return is_counter and not names_a_measure(column.name)
 
 
 def _holds_whole_numbers(column: pd.Series) -> bool:
     return bool((column.dropna().astype(float) % 1 == 0).all())
-
-
-def _header_words(header: Hashable) -> str:
-    """`homePhone2` and `Home_Phone` both give "home phone", and `Case #` gives "case no"."""
-    text = _without_accents(str(header)).replace("#", " no ")
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])|\(.*?\)", " ", text)
-    return " ".join(re.findall(r"[a-z]+", text.casefold()))
-
-
-def _without_accents(text: str) -> str:
-    return re.sub("[\u0300-\u036f]", "", normalize("NFKD", text))

@@ -82,15 +82,17 @@ def _from_document(document: Any, name: str) -> pd.DataFrame:
 
 
 def _typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns that hold any text are read as a CSV file's are. The others keep JSON's types."""
-    columns, texts = {}, {}
+    """Columns that hold any text are read much as a CSV file's are. The others keep JSON's types."""
+    columns, texts, quoted = {}, {}, set()
     for name, values in table.items():
         present = values.dropna()
         kinds = set(map(type, present))
         loses_digits = kinds == {int} and len(present) < len(values) and present.abs().max() > _LARGEST_EXACT
         if (str in kinds or loses_digits) and not kinds & {list, dict}:
             texts[name] = present.map(str).reindex(values.index, fill_value="").astype(str)
+        if kinds == {str}:
+            quoted.add(name)
         columns[name] = pd.Series(values.tolist())
     if texts:
-        columns |= dict(typed_columns(pd.DataFrame(texts), has_points=True).items())
+        columns |= dict(typed_columns(pd.DataFrame(texts), has_points=True, quoted=quoted).items())
     return pd.DataFrame(columns)

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from simevals.data.columns import names_a_code, names_a_measure
 from simevals.errors import SimEvalsError, listing
 
 FEW_VALUES = 20  # a column with no more than these may be categories; with more, it is measurements
@@ -60,14 +61,44 @@ class Numerals:
         return None if numerals._are_codes(has_gaps) or numerals._are_ticked_options() else numerals
 
     def _are_codes(self, has_gaps: bool) -> bool:
-        if self.cells.str.match(r"0\d").any():
+        if self._are_padded_codes():
             return True
         # Ids that are too long for an integer, or for the float that a column with gaps needs, would merge.
-        too_long = r"-?\d{16,}" if has_gaps else r"-?\d{19,}"
+        too_long = r"-?(9\d{15}|\d{17,})" if has_gaps else r"-?(9\d{18}|\d{20,})"
         if self.cells.str.fullmatch(too_long).any() and self.cells.str.fullmatch(r"-?\d+").all():
             return True
         is_named_id = re.search(r"(?i:(^|[\W_])ids?)$|[a-z]I[dD]s?$", str(self.cells.name))
-        return bool(is_named_id) and not self.cells.str.fullmatch(r"[-+]?\d+(\.0*)?").all()
+        if not is_named_id or self.cells.str.match(r"-?0?\.\d").any():  # no id lies between 0 and 1
+            return False
+        return not self.cells.str.fullmatch(r"[-+]?\d+(\.0*)?").all()
+
+    def _are_padded_codes(self) -> bool:
+        """The zero in 038 marks a code. That in the hour 09, or in 05.50 among other amounts, does not."""
+        if not self.cells.str.match(r"0\d").any():
+            return False
+        if names_a_code(self.cells.name):
+            return True
+        numerals = self.bare.drop(self.strays.index)
+        are_varied = not has_few_values(numerals)
+        unpadded = numerals.str.replace(r"^0+(\d)", r"\1", regex=True)
+        if not are_varied and unpadded.nunique() < numerals.nunique():
+            return True
+        if names_a_measure(self.cells.name):
+            return False
+        if not numerals.str.contains(r"[.,]\d").any():
+            return bool(len(self.strays) or numerals.str.match(r"0\d\d").any())
+        # Diagnoses such as 038.9 and 250.01 have three digits before the point, and differ in how many follow.
+        are_diagnoses = numerals.str.fullmatch(r"\d{3}(\.\d\d?)?").all() and numerals.str.len().nunique() > 1
+        return bool(are_diagnoses) or not are_varied
+
+    def are_surely_measurements(self, numbers: pd.Series) -> bool:
+        """For cells that the file marks as text. `numbers` are what `read` made of them."""
+        if numbers.nunique() < self.cells.nunique() or names_a_code(self.cells.name):
+            return False
+        if names_a_measure(self.cells.name) or self.cells.str.contains(_UNIT).any():
+            return True
+        are_like_postcodes = self.cells.str.fullmatch(r"\d{4,}").all() and self.cells.str.len().nunique() == 1
+        return self.cells.nunique() > FEW_VALUES and not are_like_postcodes
 
     def _are_ticked_options(self) -> bool:
         """A survey's answers such as 1, 3, "1,2" and "2,3": rising lists drawn from one short range."""
@@ -109,7 +140,7 @@ class Numerals:
         if not (self.is_plain and mark == "."):
             thousands = "," if mark == "." else "."
             text = text.str.replace(f"[{thousands}{_GROUPING}]", "", regex=True).str.replace(",", ".")
-        kind = "int64" if text.str.fullmatch(r"-?\d{1,18}").all() else "float64"
+        kind = "int64" if text.str.fullmatch(r"-?[1-8]?\d{1,18}").all() else "float64"
         return text.astype(f"{kind}[pyarrow]").astype(kind)
 
     def _has_one_unit(self) -> bool:

@@ -13,6 +13,7 @@ from simevals.result import identity_in
 
 _MARK = ".simevals"  # says whose files the folder holds
 _LIST = ".simevals-files"  # the digest of each file as it was written
+_KNOWN_BY_TABLES = ("plan ", "comparison ")  # owners that write each table as both CSV and LaTeX
 
 
 @contextmanager
@@ -23,16 +24,30 @@ def own_folder(folder: Path, owner: str) -> Iterator[Path]:
         mark = folder / _MARK
         if not mark.exists() and any(folder.iterdir()):
             raise SimEvalsError(f"{folder} holds files that this command did not make. Choose a new or empty folder.")
-        if mark.exists() and mark.read_text(encoding="utf-8") != owner and not _is_in_its_run(folder, owner):
-            raise SimEvalsError(f"{folder} holds other results. Choose a new or empty folder.")
-        mark.write_text(owner, encoding="utf-8")
-        yield folder
+        marked = mark.read_text(encoding="utf-8") if mark.exists() else owner
+        # A mark may name no owner. The folder's name and the run that it lies in may then say whose it is.
+        if marked == owner or (not marked and owner == f"{folder.name} {identity_in(folder.parent)}"):
+            mark.write_text(owner, encoding="utf-8")
+            yield folder
+        elif not marked and owner.startswith(_KNOWN_BY_TABLES):
+            yield folder  # `replacing_files` compares the tables
+            mark.write_text(owner, encoding="utf-8")
+        else:
+            raise _holds_other_results(folder)
 
 
-def _is_in_its_run(folder: Path, owner: str) -> bool:
-    """A mark may name no owner. The folder's name and the run that it lies in then say whose it is."""
-    is_unnamed = not (folder / _MARK).read_text(encoding="utf-8")
-    return is_unnamed and owner == f"{folder.name} {identity_in(folder.parent)}"
+def _holds_other_results(folder: Path) -> SimEvalsError:
+    return SimEvalsError(f"{folder} holds other results. Choose a new or empty folder.")
+
+
+def _check_unnamed_owner(folder: Path, new: dict[str, str]) -> None:
+    """Where the mark names no owner, the folder is the same study's only if its tables come out again as they are."""
+    mark = folder / _MARK
+    if not mark.exists() or mark.read_text(encoding="utf-8"):
+        return
+    tables = {path.name: _digest(path) for path in folder.glob("*.csv") if path.with_suffix(".tex").exists()}
+    if not tables or not tables.items() <= new.items():
+        raise _holds_other_results(folder)
 
 
 def _written_files(folder: Path) -> dict[str, str]:
@@ -49,6 +64,7 @@ def replacing_files(folder: Path) -> Iterator[Path]:
         yield Path(draft)
         earlier = _written_files(folder)
         new = {path.name: _digest(path) for path in sorted(Path(draft).iterdir())}
+        _check_unnamed_owner(folder, new)
         present = {name: _digest(folder / name) for name in [*new, *earlier] if _holds(folder, name)}
         # Without a list, only the folder's mark can say whose its files are.
         for name, digest in present.items():

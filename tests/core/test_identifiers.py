@@ -37,7 +37,12 @@ def text_of(*places):
 
 IDENTIFYING = {
     **dict.fromkeys(["name", "Name.1", "first", "last", "firstname", "LastName", "Surname", "user_name"], FIRST),
-    **dict.fromkeys(["Customer Name", "patient's name", "applicant_first_name", "Prénom", "defendant"], LAST),
+    **dict.fromkeys(["Customer Name", "patient's name", "applicant_first_name", "Prénom", "surname_x"], LAST),
+    "LAST_NM": LAST,
+    "defendant": [f"{first} {last}" for first in FIRST for last in LAST],
+    **dict.fromkeys(["DOB_DT", "dob_x", "birth_date_parsed"], pd.date_range("1970-01-01", periods=25)),
+    "x9": [f"192.0.2.{number}" for number in range(25)],
+    **dict.fromkeys(["income_tax_number", "credit_card", "day_phone"], range(10**9, 10**9 + 25)),
     "who": COMMON,
     "x1": [f"{last}, Dr. {first}" for first in COMMON for last in LAST],
     **dict.fromkeys(["dob", "D.O.B.", "DateOfBirth", "birth_date"], pd.date_range("1970-01-01", periods=25)),
@@ -63,6 +68,13 @@ ORDINARY = {
     **dict.fromkeys(["age", "address", "name_length", "number_of_cases", "card_num", "RepNumber", "first"], range(25)),
     **dict.fromkeys(["first_time_buyer", "email", "has_phone", "telephone", "name_match"], ("yes", "no", "unknown")),
     **dict.fromkeys(["birth_year", "Year_Birth", "born", "birth_weight", "account_balance"], range(1950, 1975)),
+    **dict.fromkeys(["subject", "owner", "client"], LAST),
+    **dict.fromkeys(["spend_credit_card", "bank_account", "total_order_num"], range(1000, 1025)),
+    "revenue_mobile": range(10**7, 10**7 + 25),
+    "name": ["setosa", "versicolor", "virginica"],
+    "app": ["1.0.0.1", "1.0.0.2", "2.1.0.7"],
+    "app_version": [f"1.0.0.{number}" for number in range(25)],
+    "road": ["2 lane road", "4 lane road", "6 lane road"],
     "Street": ["Pave", "Grvl"],
     "last": ["win", "loss", "draw"],
     "phone": ["fixed", "mobile", "none"],
@@ -100,8 +112,10 @@ def test_real_tables_lose_their_names_and_ids_and_nothing_else(real_data):
 def test_measured_whole_numbers_are_not_row_ids(rng):
     counter, sparse = rng.permutation(300) + 1, rng.choice(10**8, 300, replace=False)
     measured = dict.fromkeys(["duration", "days_open", "n_visits", "Number of calls", "rank", "time (ms)"], counter)
-    measured |= {"wait": pd.to_timedelta(sparse, unit="ms"), "cents": sparse, "x": sparse}
+    measured |= {"wait": pd.to_timedelta(sparse, unit="ms"), "cents": sparse, "x": sparse, "price_index": sparse}
+    measured |= {"load": [f"{n} kg" for n in sparse], "z": [f"{n}.5" for n in sparse], "amount": sparse.astype(str)}
     ids = {"Unnamed: 0": counter, "y": counter, "visit_id": sparse, "TicketNo": sparse.astype(float)}
+    ids |= {"seat": [f"{n}B" for n in sparse], "w": [f"{n:09}" for n in sparse]}
     assert row_id_columns(pd.DataFrame(measured | ids)) == list(ids)
 
 

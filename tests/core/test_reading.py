@@ -75,6 +75,8 @@ def test_files_as_people_save_them(tmp_path, text, encoding):
         ("a,b\n" + "".join(f"{n}.5,1\n" for n in range(60)) + "oops,1\n", "'a' holds numbers, but also 'oops'"),
         ("a,b\n" + "".join(f"2024-01-{n:02},1\n" for n in range(1, 30)) + "Total,29\n", "dates, but also 'Total'"),
         ("a,b\n" + "1,2\n" * 60 + "1,2,3\n", "line 62"),
+        ("a,b,y\n1,20,0,\n2,21,1,checked\n3,22,0,\n4,23,1,\n", "line 3 has 4 cells"),
+        ("a,b,y\n1,20,0,late\n2,21,1,checked\n3,22,0,\n4,23,1,fine\n", "line 2 has 4 cells"),
     ],
 )
 def test_ambiguous_or_broken_files_name_the_cause(tmp_path, text, message):
@@ -195,6 +197,12 @@ def test_text_is_utf_8_or_is_refused(tmp_path):
         ["1", "3", "1,2", "1,3", "2,3"],
         ["5'2", "5'11", "6'0"],
         ["038", "38", "250.1"],
+        ["038", "250"],
+        ["01", "1", "2"],
+        ["01.1", "01.2"],
+        [f"{number:05}" for number in range(9990, 10_020)],
+        [f"{number:02}" for number in range(30)] + ["2A"],
+        [f"{number:03}.{number % 12}" for number in range(80, 120)],
         ["1 2", "12"],
         ["(1)", "(2)"],
         ["5$", "5€"],
@@ -221,6 +229,11 @@ def test_text_is_neither_made_a_number_nor_merged(cells, separator):
         (["1 234,5", "0,25"], [1234.5, 0.25]),
         (["5%", "0", "12.5 %"], [5, 0, 12.5]),
         (["+1", "1.0", "1e3", "None"], [1, 1, 1000, np.nan]),
+        ([f"{hour:02}" for hour in range(24)], list(range(24))),
+        (["05.50", *(f"{n}.50" for n in range(30))], [5.5, *(n + 0.5 for n in range(30))]),
+        ([f"{n:03}.25" for n in range(80, 120)], [n + 0.25 for n in range(80, 120)]),
+        (["1700000000000001", "NA"], [1700000000000001, np.nan]),
+        (["1700000000000000001"], [1700000000000000001]),
         (["NA", ""], [np.nan, np.nan]),
     ],
 )
@@ -254,6 +267,7 @@ def test_any_text_survives_a_csv_writer_and_a_tab_file_without_quoting(seed):
     [
         ("A11 6 1.5\nA12  48\t2\n A11 12 3 \n", "", ["A11", 6, 1.5]),
         ('"kind" "age"\n"1" "a \\"b\\"" 4\n"2" "c" 5\n"3" "c" NA\n', "Unnamed: 0|kind|age", [1, 'a "b"', 4]),
+        ('"k" "note"\n"1" 4 "a"\n"2" 5 ""\n"3" 6 "b"\n', "Unnamed: 0|k|note", [1, 4, "a"]),
         ("kind\tage\nx\ta\t4\ny\tb\t5\nz\ta\t6\n", "Unnamed: 0|kind|age", ["x", "a", 4]),
         ("who,papers\nr1,a;b;c\nr2,d;e;f\nr3,a;c;e\n", "who|papers", ["r1", "a;b;c"]),
         ("low,big,ok\nlow,small,bad\nhigh,big,ok\n", "", ["low", "big", "ok"]),
@@ -282,6 +296,21 @@ def test_json_is_read_with_the_care_of_a_csv(tmp_path):
     pd.testing.assert_frame_equal(table, expected)
     with pytest.raises(SimEvalsError, match=r"Line 2 of .* is not valid JSON"):
         read(tmp_path, '{"a": 1}\n{"a": }\n', name="t.jsonl")
+
+
+def test_json_strings_become_numbers_only_if_they_are_measurements():
+    texts = {
+        "merging": [f"1.{n}" for n in range(60)],
+        "python": ["3.1", "3.10", "3.9"] * 20,
+        "few": ["10001", "94110"] * 30,
+        "place": [str(10_001 + 7 * n) for n in range(60)],
+        "diagnosis": ["V40", *map(str, range(59))],
+        "day": ["01/02/2024", "03/04/2024"] * 30,
+    }
+    numbers = {"paid": [n + 0.25 for n in range(60)], "quantity": [1, 2] * 30, "salary": list(range(30_000, 30_060))}
+    table = pd.DataFrame(texts | numbers)
+    table.astype(str).to_json("t.jsonl", orient="records", lines=True)
+    pd.testing.assert_frame_equal(read_table("t.jsonl"), table)
 
 
 def test_stata_and_spss_labels_replace_codes_only_where_all_have_one():

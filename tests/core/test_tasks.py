@@ -54,7 +54,7 @@ def test_a_fitted_model_must_say_what_it_has_seen(table):
         quick_run(table, task={"model": model})
     with pytest.raises(simevals.SimEvalsError, match="'9000' are not in it"):
         quick_run(table, task={"model": model, "trained_on": [1, 9000]})
-    for trained_on in (train.index, list(train.index), train, train.reset_index(drop=True), np.arange(600) < 250):
+    for trained_on in (train.index, set(train.index), train, train.reset_index(drop=True), np.arange(600) < 250):
         assert list(training_rows(table, model=model, trained_on=trained_on)["cases"].index) == list(table.index[250:])
     other = training_rows(table[250:], model=model, trained_on="other-data")
     assert sorted([*other["train"].index, *other["cases"].index]) == sorted(table.index[250:])
@@ -72,11 +72,18 @@ def test_a_mask_of_training_rows_is_read_or_refused(table, rng):
         return set(next(iter(task.source(0, cache=False).episodes)).cases.index)
 
     unseen = set(table[~mask].dropna().index)
-    by_index = [mask, mask * 1, mask.astype("boolean"), mask[::-1], mask[table.fraud.notna()], set(train.index)]
-    for trained_on in by_index:
+    for trained_on in (mask[table.fraud.notna()], set(train.index), train.index):
         assert cases(table, trained_on) == cases(shuffled, trained_on) == unseen
-    for trained_on in (mask.tolist(), mask.to_numpy() * 1.0, (mask * 1).tolist()):
+    for trained_on in (mask, mask * 1, mask.astype("boolean"), mask.tolist(), mask.to_numpy() * 1.0, np.where(mask)):
         assert cases(table, trained_on) == unseen
+    in_order = mask[shuffled.index].to_numpy()
+    for trained_on in (mask[::-1], mask[shuffled.index], in_order, np.where(in_order)):
+        assert cases(shuffled, trained_on) == unseen
+    for data, trained_on in [(shuffled, mask), (shuffled, pd.Series(in_order)), (table, mask[::-1])]:
+        with pytest.raises(simevals.SimEvalsError, match="by its index and others by its order"):
+            cases(data, trained_on)
+    with pytest.raises(simevals.SimEvalsError, match="positions or their index"):
+        cases(shuffled, np.flatnonzero(in_order))
     for trained_on in (mask[:400], (mask * 1).tolist()[1:], mask.set_axis(mask.index + 50), mask.where(mask)):
         with pytest.raises(simevals.SimEvalsError, match="mask `trained_on`"):
             cases(table, trained_on)

@@ -115,6 +115,21 @@ def test_a_folder_marked_without_its_owner_is_rewritten_only_by_the_run_around_i
     assert "shap" in Path("run/report-files/verdicts.csv").read_text()
 
 
+def test_a_folder_marked_without_its_owner_is_rewritten_if_its_tables_come_out_again(rng):
+    same, other = (simevals.compare(responses(rng, ["control", "shap"])) for _ in range(2))
+    same.save("people")
+    Path("people/.simevals").write_text("")
+    Path("people/.simevals-files").unlink()
+    Path("people/mine.csv").write_text("mine")
+    before = files_in("people")
+    with pytest.raises(simevals.SimEvalsError, match="other results"):
+        other.save("people")
+    assert files_in("people") == before
+    same.save("people")
+    assert Path("people/.simevals").read_text() == f"comparison {same.source}"
+    assert Path("people/mine.csv").read_text() == "mine"
+
+
 def test_control_characters_are_spelled_out_everywhere():
     name = "a\x1b[2J\x07\x9b\rb"
     table = mixed_table(300).rename(columns={"amount": name}).replace({"shop type": {"web": name}})

@@ -44,6 +44,11 @@ def test_every_usual_layout_and_depth_gives_the_same_bytes():
         pixels_of(np.zeros((80, 8, 8, 8)))
 
 
+@pytest.mark.parametrize("peak", [1.01, 1.2, 16, 260])
+def test_a_peak_beside_the_usual_ones_does_not_darken_the_images(peak):
+    np.testing.assert_array_equal(pixels_of(GREY / 255 * peak), GREY[:, None])
+
+
 def test_transparency_palettes_and_rotation_are_read_as_a_viewer_shows_them():
     drawing = np.zeros((8, 8, 4), np.uint8)
     drawing[:2, :, 3] = 255  # black on nothing, which is all black without its alpha

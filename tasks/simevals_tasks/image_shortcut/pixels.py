@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from simevals.errors import SimEvalsError
 
 _CHANNELS = (1, 2, 3, 4)  # grey or colour, with or without alpha
+_USUAL_WHITES = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]  # a 16-bit file may hold a camera's 12 bits
 # What shows through transparent pixels. Black and white drawings both stand out on it, and so does the white tag.
 _BACKGROUND = (128, 128, 128, 255)
 
@@ -69,6 +70,8 @@ def _black_and_white(images: Iterator[Any]) -> tuple[float, float]:
     lowest, highest = extremes.min(), extremes.max()
     if lowest < 0:
         return lowest, max(highest, 0)
-    # The fewest bits that hold the values: 0 to 1, 0 to 255, or a camera's 12 bits in a 16-bit file.
-    bits = max(int(np.ceil(highest)).bit_length(), 1)
-    return 0, 2**bits - 1
+    for white in _USUAL_WHITES:
+        if white / 2 < highest <= white:
+            return 0, white
+    # Resizing overshoots a usual range a little, and some sets have a range of their own.
+    return 0, max(highest, 1)
