@@ -25,13 +25,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import simevals
 from benchmarks.timing import timed
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.data import segments
 from simevals.data.reading import read_table
 from simevals.kinds.documents import Candidates
-from simevals.text import segments
-from simevals.text.encoders import DEFAULT_ENCODER, unit_length
-from simevals.text.library import Library
-from simevals.text.models import make_affinity
+from simevals.modalities.text.encoders import DEFAULT_ENCODER, unit_length
+from simevals.modalities.text.library import Library
+from simevals.modalities.text.models import make_affinity
 
 Scorer = Callable[[list[str]], np.ndarray]
 

@@ -19,7 +19,7 @@ import pandas as pd
 from scipy.stats import binomtest
 from simulations import SCENARIOS, USELESS
 
-from simevals.seeds import generator
+from simevals.core.seeds import generator
 
 STUDIES = {"linear": 200, "mlp": 50, "reader": 0, "deepset": 10, "forest": 25}
 # More studies where a rate is near its target, or where a scenario is what the agent is for.

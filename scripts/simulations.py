@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 import simevals
-from simevals.text.segments import sentences, words
+from simevals.data.segments import sentences, words
 from simevals_tasks.matching.synthetic import summarised_papers
 
 COLUMNS = 8

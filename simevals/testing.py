@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 import simevals
-from simevals import registry
-from simevals.cases import Episode
+from simevals.core.episode import Episode
+from simevals.core.folds import Design, assign_folds
+from simevals.core.task import Task
 from simevals.engine.arms import Material
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
@@ -17,10 +18,9 @@ from simevals.kinds.observations import Encoded, Observations
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
 from simevals.learning.crossfit import crossfit, split_off
-from simevals.learning.folds import Design, assign_folds
-from simevals.loading import load_study
-from simevals.study import Study
-from simevals.task import Task
+from simevals.plugins import registry
+from simevals.plugins.loading import load_study
+from simevals.plugins.study import Study
 
 _EPISODES_CHECKED = 20
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
+from simevals.core.score import Score
 from simevals.kinds.choices import Judge, encode_choices
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations
-from simevals.kinds.score import Score
 from simevals.learning.agent import Agent, keeps_splits_apart, separate_stages
 from simevals.learning.split import Split
 from simevals_agents.linear import Linear

@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.core.seeds import generator
+from simevals.data.segments import Unit, units
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight, Mark
-from simevals.seeds import generator
-from simevals.text.games import Game
-from simevals.text.segments import Unit, units
+from simevals.modalities.text.games import Game
 
 Estimator = Callable[[Game], np.ndarray]
 

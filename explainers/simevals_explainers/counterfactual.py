@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.core.panel import as_text
 from simevals.data.columns import Column, find_column, plain
-from simevals.fit import explains
 from simevals.kinds.counterfactuals import Counterfactuals
-from simevals.kinds.panel import as_text
+from simevals.plugins.compatibility import explains
 from simevals_explainers.changes import Changes
 from simevals_explainers.deciding import Decider, decider_for
 from simevals_explainers.variables import Variable, variables_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Context
-from simevals.errors import SimEvalsError
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
 from simevals.models.mixing import Mixer
 from simevals.models.model import Model
 from simevals.models.thresholds import last_step

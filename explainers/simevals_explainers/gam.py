@@ -6,10 +6,10 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.special import logit
 
-from simevals.cases import Context
+from simevals.core.episode import Context
 from simevals.data.columns import Schema
-from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
+from simevals.plugins.compatibility import explains
 
 _SURE = 1e-3  # a forest's exact 0 or 1 has no log-odds
 

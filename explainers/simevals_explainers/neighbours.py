@@ -6,12 +6,12 @@ import pandas as pd
 from pydantic import Field
 from sklearn.neighbors import NearestNeighbors
 
-from simevals.cases import Context
-from simevals.errors import SimEvalsError
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.models.encoder import TableEncoder
+from simevals.plugins.compatibility import explains
 
 
 @explains("tables")

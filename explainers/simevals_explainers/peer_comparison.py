@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
 from simevals.data.columns import Column
-from simevals.errors import SimEvalsError
-from simevals.fit import explains
 from simevals.kinds.attribution import Attribution
+from simevals.plugins.compatibility import explains
 
 
 @explains("tables")

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from simevals.cases import Context
+from simevals.core.episode import Context
 from simevals.data.dummies import column_groups
-from simevals.fit import explains
 from simevals.kinds.attribution import Importance
 from simevals.models.mixing import Mixer
+from simevals.plugins.compatibility import explains
 
 
 @explains("tables", needs=("model",))

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
-from simevals.cases import Context
-from simevals.errors import SimEvalsError, import_extra, suggestion
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError, import_extra, suggestion
 from simevals.kinds.images import Images, PixelMaps
+from simevals.plugins.compatibility import explains
 
 _IMAGES_AT_ONCE = 64
 

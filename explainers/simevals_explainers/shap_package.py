@@ -7,9 +7,8 @@ import pandas as pd
 import shap
 from pydantic import PositiveInt
 
-from simevals.cases import Context
-from simevals.errors import SimEvalsError
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
 from simevals.models.checking import reproduces, rounding_error, same_outputs
 from simevals.models.links import needed_margins
@@ -19,6 +18,7 @@ from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
 from simevals.models.trees import Ensemble
 from simevals.models.wrappers import predicting_library
+from simevals.plugins.compatibility import explains
 from simevals_explainers.shap.players import Players
 
 _PACKAGE_BACKGROUND = 100

@@ -1,10 +1,10 @@
 import pandas as pd
 
-from simevals.cases import Context
-from simevals.errors import SimEvalsError
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
 from simevals.models.tree_reading import read_trees
+from simevals.plugins.compatibility import explains
 
 
 @explains("tables", needs=("model", "trees"))

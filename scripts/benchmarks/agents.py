@@ -17,13 +17,13 @@ from torch import nn
 
 import simevals
 from benchmarks.timing import Line, table, timed
+from simevals.core.folds import FOLDS, Design, assign_folds
 from simevals.engine.arms import Arm
 from simevals.engine.training import Item, Trainer
 from simevals.engine.workers import open_workers
 from simevals.kinds.observations import Observations
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
-from simevals.learning.folds import FOLDS, Design, assign_folds
 
 _ARMS, _MOST_EPOCHS = 3, 60
 _STEPS = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 200)

@@ -20,7 +20,7 @@ from benchmarks.timing import Line, scaled, table, timed
 from benchmarks.trees import saabas, shap_package
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
-from simevals.loading import load_study
+from simevals.plugins.loading import load_study
 
 _EXPLAINERS = ["shap", "lime", "treeinterpreter"]
 

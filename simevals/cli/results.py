@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from simevals.cli.shared import listed, say
-from simevals.errors import SimEvalsError, blaming
+from simevals.core.errors import SimEvalsError, blaming
 
 commands = typer.Typer()
 
@@ -53,7 +53,7 @@ def report(
     """Rebuild a run's report, and write its figures and tables as files."""
     from simevals.report.writing import check_formats, write_files, write_report
     from simevals.report.written import read_report
-    from simevals.result import REPORT, REPORT_FILES, load
+    from simevals.results.result import REPORT, REPORT_FILES, load
 
     check_formats(endings := listed(formats))
     result, out = load(folder), out or folder
@@ -90,7 +90,7 @@ def plan(
     """Say how many participants and trials a human study needs."""
     from simevals.humans import planning
     from simevals.humans.terminal import show_plan
-    from simevals.terminal import console
+    from simevals.report.terminal import console
 
     with blaming("Reading --variation", "Give shares such as people=0.1."):
         shares = {name: float(share) for name, share in _pairs(variation, "--variation").items()}
@@ -191,7 +191,7 @@ def compare(
     """Give people's results under each arm, and their agreement with a run's agents."""
     from simevals.humans import comparing
     from simevals.humans.terminal import show_comparison
-    from simevals.terminal import console
+    from simevals.report.terminal import console
 
     if len(paths) > 2:
         raise SimEvalsError("Give at most a run's folder and one table or folder of responses.")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from simevals.cli.shared import say
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 
 commands = typer.Typer()
 
@@ -27,7 +27,7 @@ def show_cache(clear: Annotated[bool, typer.Option("--clear", help="Delete what 
 @commands.command("list")
 def list_plugins() -> None:
     """List the installed tasks, explainers and agents."""
-    from simevals import registry
+    from simevals.plugins import registry
 
     for kind, entries in registry.installed().items():
         typer.secho(f"{kind.capitalize()}s", bold=True)
@@ -41,7 +41,7 @@ def init(
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.toml"),
 ) -> None:
     """Write a preset as a study file to edit."""
-    from simevals import registry
+    from simevals.plugins import registry
 
     text = registry.preset_text(preset)
     try:

@@ -7,8 +7,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from simevals.errors import SimEvalsError, describe_failure
-from simevals.printable import printable
+from simevals.core.errors import SimEvalsError, describe_failure
+from simevals.core.printable import printable
 
 Jobs = Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler to work on.")]

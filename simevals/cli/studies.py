@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from simevals.cli.shared import Cached, Jobs, Scheduler, listed, say
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 
 commands = typer.Typer()
 
@@ -34,7 +34,7 @@ def _shared_flags(
 
 
 def _changes(flags: dict[str, Any], assignments: list[str] | None) -> list[tuple[str, Any]]:
-    from simevals.study import parse_assignment
+    from simevals.plugins.study import parse_assignment
 
     given = [(key, value) for key, value in flags.items() if value is not None and value is not False]
     return [*given, *map(parse_assignment, assignments or [])]
@@ -62,16 +62,16 @@ def run(
     ] = False,
 ) -> None:
     """Run a study and say which explanations are worth a human study."""
-    from simevals.api import run_study
-    from simevals.loading import load_study
+    from simevals.api.running import run_study
+    from simevals.plugins.loading import load_study
+    from simevals.report.terminal import console, progress_display, show_result
     from simevals.report.written import read_report
-    from simevals.result import REPORT
-    from simevals.terminal import console, progress_display, show_result
+    from simevals.results.result import REPORT
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
     changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)
     if dry_run:
-        from simevals.dry_run import show_dry_run
+        from simevals.cli.dry_run import show_dry_run
 
         show_dry_run(load_study(study, changes), console())
         return
@@ -100,9 +100,9 @@ def prepare(
     allow_pickle: AllowPickle = False,
 ) -> None:
     """Write the cases, background and model for a method that runs elsewhere."""
-    from simevals import preparing
+    from simevals.api import preparing
     from simevals.engine.plan import make_plan
-    from simevals.loading import load_study
+    from simevals.plugins.loading import load_study
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
     # The study may already name the explanation file that is yet to be made.

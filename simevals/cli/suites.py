@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from simevals.cli.shared import Cached, Jobs, Scheduler, listed, say
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 
 commands = typer.Typer()
 
@@ -29,9 +29,9 @@ def bench(
     cache: Cached = True,
 ) -> None:
     """Compare methods across tasks, models and refits."""
+    from simevals.report.terminal import console
     from simevals.suites.benchmark import PAGE
     from simevals.suites.running import bench as run_suite
-    from simevals.terminal import console
 
     names = [re.sub(r"\W+", "-", own.rpartition(":")[2]) for own in listed(explainers)]
     out = out or Path("runs", "-".join(["bench", Path(suite).stem, *names])[:100])

@@ -5,9 +5,9 @@ from collections.abc import Collection, Hashable
 import numpy as np
 import pandas as pd
 
+from simevals.core.errors import Problems, SimEvalsError
+from simevals.core.spellings import one_spelling
 from simevals.data.numerals import Numerals, has_few_values, refuse_strays
-from simevals.data.spellings import one_spelling
-from simevals.errors import Problems, SimEvalsError
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "\\n"]  # among numbers or dates
 _DATES = [

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from simevals.errors import SimEvalsError, listing, suggestion
+from simevals.core.errors import SimEvalsError, listing, suggestion
 
 UNSEEN = -1.0
 MAX_INDICATORS = 100

@@ -10,8 +10,8 @@ from pathlib import Path, PurePath
 from typing import Any
 from zipfile import ZipFile
 
+from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.data.limits import check_bytes, check_unzipped, most_unzipped
-from simevals.errors import SimEvalsError, listing, suggestion
 
 _OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ZIPPED_SUFFIXES = (*_OPENERS, ".zip")

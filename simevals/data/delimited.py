@@ -11,10 +11,10 @@ from itertools import dropwhile, islice
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError
 from simevals.data.contents import Contents
 from simevals.data.grids import NUMBER, SAMPLE_ROWS, as_grid, header_over_row_names, table_in, table_start
 from simevals.data.limits import check_before_loading, check_filled, check_shape
-from simevals.errors import SimEvalsError
 
 _SEPARATORS = ["\t", ";", "|", ","]  # of two that fit equally well, the earlier is the less likely inside a cell
 _SPACES = " "

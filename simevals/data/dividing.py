@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simevals.learning.folds import stratified_order
+from simevals.core.folds import stratified_order
 
 
 def at_random(labels: np.ndarray, groups: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:

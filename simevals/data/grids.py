@@ -7,9 +7,9 @@ from statistics import multimode
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError
 from simevals.data.cells import MISSING, typed_columns
 from simevals.data.numerals import has_few_values
-from simevals.errors import SimEvalsError
 
 SAMPLE_ROWS = 200
 NUMBER = r"[-+]?[\d.,]*\d([eE][-+]?\d+)?"

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError
 from simevals.data.cells import typed_columns
 from simevals.data.contents import Contents
 from simevals.data.limits import check_before_loading, check_filled, check_shape
-from simevals.errors import SimEvalsError
 
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _LARGEST_EXACT = 2**53  # above it, a float cannot tell whole numbers apart

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError
 from simevals.data.columns import column_type
-from simevals.errors import SimEvalsError
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000

@@ -4,8 +4,8 @@ import re
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, listing
 from simevals.data.columns import names_a_code, names_a_measure
-from simevals.errors import SimEvalsError, listing
 
 FEW_VALUES = 20  # a column with no more than these may be categories; with more, it is measurements
 _PROBE = 200

@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from simevals.core.errors import SimEvalsError, blaming, listing, suggestion
 from simevals.data.contents import ZIPPED_SUFFIXES, Contents, read_contents, suffix_of
 from simevals.data.delimited import read_delimited
 from simevals.data.json_tables import read_json
 from simevals.data.limits import check_before_loading, check_shape
-from simevals.errors import SimEvalsError, blaming, listing, suggestion
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".data", ".test", ".dat")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

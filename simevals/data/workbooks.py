@@ -8,10 +8,10 @@ from zipfile import ZipFile, is_zipfile
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
+from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.data.contents import Contents
 from simevals.data.grids import SAMPLE_ROWS, as_grid, table_in, table_start
 from simevals.data.limits import check_before_loading, check_filled, check_unzipped
-from simevals.errors import SimEvalsError, listing, suggestion
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]+)(\d+)["'][^<>]*(?<!/)>""")
 _BYTES_AT_ONCE = 2**24

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals import seeds
-from simevals.cases import Outcomes
+from simevals.core import seeds
+from simevals.core.episode import Outcomes
+from simevals.core.panel import Panel
+from simevals.core.roles import DATA, ORACLE, SCORE, Role, placebo_name
+from simevals.core.score import Score
 from simevals.kinds.documents import Candidates
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.observations import Observations
-from simevals.kinds.panel import Panel
-from simevals.kinds.score import Score
 from simevals.kinds.sets import Sets
-from simevals.roles import DATA, ORACLE, SCORE, Role, placebo_name
-from simevals.study import View
+from simevals.plugins.study import View
 
 _PLANTED_SEPARATION = 1.0  # standard deviations between classes
 

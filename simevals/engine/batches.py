@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
-from simevals.cache import packing
-from simevals.cases import Episode
-from simevals.domain import Domain
-from simevals.engine.explaining import attempt, crash_message
+from simevals.core.domain import Domain
+from simevals.core.episode import Episode
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.engine import packing
+from simevals.engine.explainer_work import attempt, crash_message
 from simevals.engine.pieces import Opened, Piece, stop_if_hopeless
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.engine.workers import Workers
-from simevals.errors import SimEvalsError, blaming
-from simevals.registry import Plugin
-from simevals.study import Study
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study
 
 Recipe = Callable[[], Episode]
 _EPISODES = 20  # whatever the number of workers, so that cache entries serve any

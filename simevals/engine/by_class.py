@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from simevals import registry
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.core.panel import Panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.for_class import ForClass
-from simevals.kinds.panel import Panel
+from simevals.plugins import registry
 
 Explain = Callable[[Panel, Context], Panel]
 

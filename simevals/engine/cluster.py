@@ -6,9 +6,9 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from simevals.cache.environment import library_versions, source_digest
+from simevals.core.errors import blaming, listing
 from simevals.engine.threads import limit_threads
 from simevals.engine.work import Computed, Finish, Work
-from simevals.errors import blaming, listing
 
 # Enough to keep workers busy. With more, code that kills workers would kill many before it was found.
 _ITEMS_PER_THREAD = 2

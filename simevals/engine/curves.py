@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from simevals import seeds
+from simevals.core import seeds
+from simevals.core.folds import FOLDS, Design
 from simevals.engine.arms import Arm
 from simevals.engine.training import Item, Trainer
 from simevals.learning.crossfit import Predictions
-from simevals.learning.folds import FOLDS, Design
-from simevals.registry import Plugin
+from simevals.plugins.registry import Plugin
 from simevals.scoring.intervals import Measured, Scorer
 from simevals.scoring.rows import Row, baseline_of
 

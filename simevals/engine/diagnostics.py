@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.core.panel import Panel
 from simevals.data.dummies import column_groups
 from simevals.engine.by_class import class_contexts
-from simevals.engine.explanations import call_explainer
+from simevals.engine.explainer_calls import call_explainer
 from simevals.kinds.attribution import Attribution
-from simevals.kinds.panel import Panel
 from simevals.kinds.table import Table
 from simevals.models.mixing import Mixer
-from simevals.registry import Plugin
-from simevals.study import View
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import View
 
 _CASES = 500
 _FOILS = 16

@@ -13,9 +13,9 @@ from uuid import uuid4
 import pandas as pd
 
 from simevals.cache.keys import Keys
-from simevals.errors import SimEvalsError, blaming
+from simevals.core.errors import SimEvalsError, blaming
 from simevals.report.written import read_report
-from simevals.result import FILES, REPORT, REPORT_FILES, RESULTS, Result, claim_folder, identity_in, load
+from simevals.results.result import FILES, REPORT, REPORT_FILES, RESULTS, Result, claim_folder, identity_in, load
 
 _DECIMALS = 6  # of diagnostics, which see a model's last digits, and those may vary with its threads
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes, check_enough
-from simevals.data.labels import Classes
-from simevals.domain import Domain
+from simevals.core.domain import Domain
+from simevals.core.episode import Outcomes, check_enough
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.labels import Classes
+from simevals.core.score import Score
+from simevals.core.task import Source
 from simevals.engine.arms import Material
 from simevals.engine.batches import Recipe, make_pieces
-from simevals.engine.explaining import Explaining
+from simevals.engine.explainer_work import Explaining
 from simevals.engine.pieces import Opened, Piece, reserved_groups, stop_if_hopeless
 from simevals.engine.workers import Workers
-from simevals.errors import SimEvalsError, blaming
-from simevals.kinds.score import Score
-from simevals.registry import Plugin
-from simevals.study import Study
-from simevals.task import Source
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study
 
 
 @dataclass(frozen=True)

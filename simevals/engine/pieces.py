@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals import seeds
-from simevals.cases import Context, Episode
-from simevals.domain import Domain
+from simevals.core import seeds
+from simevals.core.domain import Domain
+from simevals.core.episode import Context, Episode
+from simevals.core.errors import SimEvalsError, Unsuited, blaming
+from simevals.core.panel import Panel
+from simevals.core.score import Score
 from simevals.engine.diagnostics import MEASURES
-from simevals.engine.explaining import Explained
-from simevals.errors import SimEvalsError, Unsuited, blaming
+from simevals.engine.explainer_work import Explained
 from simevals.kinds.for_class import ForClass
-from simevals.kinds.panel import Panel
-from simevals.kinds.score import Score
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.models.foreign import with_missing_marked
 from simevals.models.model import Model
 from simevals.models.outputs import Stated
-from simevals.registry import Plugin
-from simevals.study import Study
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study
 
 Truth = dict[str, np.ndarray]  # each case's "label", "weight" and "group"
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from simevals import registry
+from simevals.core.errors import Problems, SimEvalsError, Unsuited, listing, suggestion
+from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
+from simevals.core.task import Source, Task
 from simevals.engine import record
 from simevals.engine.arms import Arm, Material
 from simevals.engine.curves import training_size
@@ -17,19 +19,17 @@ from simevals.engine.gathering import Gathered, gather
 from simevals.engine.screening import Screening
 from simevals.engine.training import Trainer
 from simevals.engine.workers import Workers
-from simevals.errors import Problems, SimEvalsError, Unsuited, listing, suggestion
-from simevals.fit import alternatives, misfit
 from simevals.kinds.documents import Candidates
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
-from simevals.registry import Plugin
-from simevals.result import Result, main_table
-from simevals.roles import DATA, ORACLE, SCORE, placebo_name
+from simevals.plugins import registry
+from simevals.plugins.compatibility import alternatives, misfit
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study, Sweep
+from simevals.results.result import Result, main_table
 from simevals.scoring.advice import cautions, conclude, in_words
 from simevals.scoring.column_leaks import check_columns
 from simevals.scoring.metrics import get_metric
-from simevals.study import Study, Sweep
-from simevals.task import Source, Task
 
 _DEFAULT_TRIALS = 10
 

@@ -18,12 +18,12 @@ from pandas.api.types import is_object_dtype
 from simevals.cache.code import declared_version
 from simevals.cache.environment import library_versions
 from simevals.cache.keys import Keys
+from simevals.core.folds import Design
+from simevals.core.panel import Panel, storable
+from simevals.core.task import Task
 from simevals.engine.arms import Arm, Material
-from simevals.kinds.panel import Panel, storable
-from simevals.learning.folds import Design
-from simevals.registry import Plugin
-from simevals.study import Study
-from simevals.task import Task
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study
 
 
 def describe(

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals import seeds
+from simevals.core import seeds
+from simevals.core.folds import Design, assign_folds
+from simevals.core.score import Score
+from simevals.core.task import Task
 from simevals.engine.arms import Arm, Material, build_arms
 from simevals.engine.curves import learning_curve
 from simevals.engine.training import Item, Trainer
 from simevals.kinds.observations import Observations
-from simevals.kinds.score import Score
 from simevals.learning.crossfit import Predictions
-from simevals.learning.folds import Design, assign_folds
-from simevals.registry import Plugin
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study, Sweep, View
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.leaks import LeakDetector
 from simevals.scoring.metrics import get_metric
 from simevals.scoring.rows import Row, score_arms
 from simevals.scoring.slices import Slicer
-from simevals.study import Study, Sweep, View
-from simevals.task import Task
 
 _DEFAULT_SWEEP = Sweep(top_k=[1, 3, 6, "all"], digits=[1, 2], sign_only=[True], hidden=["all"])
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from simevals import seeds
 from simevals.cache.entries import Entry
+from simevals.core import seeds
+from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.folds import Design
 from simevals.engine.arms import Arm
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.engine.workers import Workers
-from simevals.errors import SimEvalsError, blaming, listing
 from simevals.kinds.observations import Encoded, Observations
 from simevals.learning.choosing import choose
 from simevals.learning.crossfit import Predictions, crossfit
-from simevals.learning.folds import Design
-from simevals.registry import Plugin
+from simevals.plugins.registry import Plugin
 
 
 @dataclass(frozen=True)

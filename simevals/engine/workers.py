@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys, installation
+from simevals.core.errors import blaming, import_extra
 from simevals.engine.cluster import on_cluster
 from simevals.engine.processes import Processes
 from simevals.engine.threads import in_threads, limited_threads
 from simevals.engine.work import Computed, Finish, Found, Runner, Slot, Work
-from simevals.errors import blaming, import_extra
 
 Report = Callable[[str, int, int], None]  # what is being done, how many items are done, and of how many
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kendalltau
 
-from simevals.errors import SimEvalsError, suggestion
+from simevals.core.errors import SimEvalsError, suggestion
 from simevals.humans.columns import words_of
-from simevals.result import Result
+from simevals.results.result import Result
 
 _FILLERS = {"control", "model", "feature", "features", "only", "arm", "condition"}
 _CONTROLS = ("", "score", "scores", "none", "no explanation", "baseline")

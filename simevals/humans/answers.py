@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, listing
+from simevals.core.spellings import are_one_word
 from simevals.data.columns import as_id, plain
-from simevals.data.spellings import are_one_word
-from simevals.errors import SimEvalsError, listing
 
 ESCALATED = "escalated"
 ESCALATION_SECONDS = 600

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.data.columns import Column, column_type, find_column, plain
-from simevals.errors import SimEvalsError, listing, suggestion
 
 # For each role, patterns for a whole name in lower-case words. A later pattern counts only if no earlier one matches.
 _ID = "( (id|number|no|code))?"

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from simevals.errors import SimEvalsError, listing, suggestion
+from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.humans.agreement import agreement_by_agent, guess_baseline, in_a_sentence, match_arms, side_by_side
 from simevals.humans.measures import Measurer
 from simevals.humans.responses import read_trials
 from simevals.humans.trials import Trials
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
-from simevals.result import Result, opened
+from simevals.results.result import Result, opened
 from simevals.scoring.advice import in_words
 
 FEW = 10

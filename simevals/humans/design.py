@@ -7,8 +7,8 @@ from math import lcm
 import numpy as np
 import pandas as pd
 
-from simevals.errors import SimEvalsError, suggestion
-from simevals.result import Result
+from simevals.core.errors import SimEvalsError, suggestion
+from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 DESIGNS = ("between", "within")

@@ -13,23 +13,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals import seeds
-from simevals.errors import SimEvalsError, blaming, listing
+from simevals.core import seeds
+from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.printable import printable
+from simevals.core.score import Score
 from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
 from simevals.humans.key import CHECK, KEY_FILE, PRACTICE, PREVIEW, SCREEN, Key
 from simevals.humans.publishing import published_content, refuse_identifiers
 from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
 from simevals.humans.script import screen_table, sequence_table
 from simevals.humans.website import Delivery, Wording, write_site
-from simevals.kinds.restoring import observations_of
-from simevals.kinds.score import Score
-from simevals.printable import printable
 from simevals.report.drawing.blocks import Card
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
 from simevals.report.html import render
 from simevals.report.tables import write_table
-from simevals.result import Result, opened
+from simevals.results.restoring import observations_of
+from simevals.results.result import Result, opened
 from simevals.scoring.advice import in_words
 
 MAX_PARTICIPANTS = 5_000

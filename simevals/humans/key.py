@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.data.columns import as_id
-from simevals.errors import SimEvalsError, blaming, listing
 from simevals.humans.answers import spelled, spelling
 from simevals.humans.trials import Trials
 

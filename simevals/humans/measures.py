@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 from simevals.humans.answers import ESCALATION_SECONDS
 from simevals.humans.confidence import confidence_levels
 from simevals.humans.inference import ALPHA, Crossing, Mean

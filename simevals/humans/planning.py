@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from simevals.errors import SimEvalsError, suggestion
+from simevals.core.errors import SimEvalsError, suggestion
 from simevals.humans.comparing import FEW, compare_trials
 from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
 from simevals.humans.figures import power_figure
@@ -22,7 +22,7 @@ from simevals.humans.variation import Variation, estimate_variation
 from simevals.report.canvas import write_figure
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
-from simevals.result import Result, opened
+from simevals.results.result import Result, opened
 from simevals.scoring.advice import in_words
 
 MAX_SIMULATIONS = 100_000

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-from simevals import seeds
+from simevals.core import seeds
 from simevals.humans.design import Design
 from simevals.humans.inference import Clusters, Mean
 from simevals.humans.variation import Variation

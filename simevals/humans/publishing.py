@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, listing
+from simevals.core.panel import Panel
 from simevals.data.identifiers import describe_identifiers
-from simevals.errors import SimEvalsError, listing
 from simevals.humans.key import PRACTICE
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
-from simevals.kinds.panel import Panel
 from simevals.kinds.sets import Sets
 from simevals.report.privacy import shown_identifiers
-from simevals.result import Result
+from simevals.results.result import Result
 
 
 def refuse_identifiers(result: Result, arms: list[str]) -> None:

@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.data.columns import find_column
 from simevals.data.reading import read_table, table_files, tables_in
-from simevals.errors import SimEvalsError, listing, suggestion
 from simevals.humans.answers import spelled, spelling
 from simevals.humans.columns import check_roles, find_roles, with_time_unit, words_of
 from simevals.humans.key import SCREEN, find_key, marked_with
 from simevals.humans.trials import Trials, trials_of
-from simevals.result import RESULTS
+from simevals.results.result import RESULTS
 
 
 def read_trials(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals import seeds
-from simevals.errors import SimEvalsError, suggestion
-from simevals.result import Result
+from simevals.core import seeds
+from simevals.core.errors import SimEvalsError, suggestion
+from simevals.results.result import Result
 
 MIXES = ("balanced", "natural")
 DEFAULT_PRACTICE = 4

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from simevals.humans.measures import ALL_ARMS
 from simevals.report.tables import readable
-from simevals.terminal import console, grid
+from simevals.report.terminal import console, grid
 
 if TYPE_CHECKING:
     from simevals.humans.comparing import Comparison

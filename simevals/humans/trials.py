@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError
 from simevals.data.columns import as_id
 from simevals.data.limits import check_shape
-from simevals.errors import SimEvalsError
 from simevals.humans.answers import ESCALATED, ESCALATION_SECONDS, Marker, as_marks
 from simevals.humans.columns import check_roles, find_roles, seconds_in_unit
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import ndtri, owens_t
 
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 
 _MOST = 0.95
 

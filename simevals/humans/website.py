@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
-from simevals.errors import SimEvalsError, blaming
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.printable import printable
 from simevals.humans.key import CHECK, PRACTICE, PREVIEW, SCREEN
-from simevals.printable import printable
 from simevals.report.drawing.blocks import Card
 from simevals.report.html import render
 from simevals.report.wording import answers_of, question_of
-from simevals.result import Result
+from simevals.results.result import Result
 
 _MAX_TEXT_BYTES = 100_000
 

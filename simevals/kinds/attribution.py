@@ -7,9 +7,9 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Feature, round_significant, sum_and_selection
 from simevals.kinds.for_class import ForClass
-from simevals.kinds.panel import Feature, round_significant, sum_and_selection
-from simevals.study import View
+from simevals.plugins.study import View
 
 Scale = Literal["probability", "log-odds", "log", "raw"]
 _ROWS_AT_ONCE = 4096

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
+from simevals.core.panel import Feature
+from simevals.data.segments import sentence_texts
 from simevals.kinds.documents import Candidates
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.observations import Encoded, Observations
-from simevals.kinds.panel import Feature
-from simevals.text.library import meanings, paired_products, pooled
-from simevals.text.segments import sentence_texts
+from simevals.modalities.text.library import meanings, paired_products, pooled
 
 Judge = Literal["lexical", "semantic"]
 

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Feature, as_text, mean_of_known, round_significant
 from simevals.kinds.for_class import ForClass
-from simevals.kinds.panel import Feature, as_text, mean_of_known, round_significant
-from simevals.study import View
+from simevals.plugins.study import View
 
 MISSING = as_text(None)
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from simevals.errors import SimEvalsError
-from simevals.kinds.panel import Panel
-from simevals.study import View
+from simevals.core.errors import SimEvalsError
+from simevals.core.panel import Panel
+from simevals.plugins.study import View
 
 if TYPE_CHECKING:
-    from simevals.text.library import Library
+    from simevals.modalities.text.library import Library
 
 QUERY = "query"
 

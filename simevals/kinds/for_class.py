@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Feature, Panel
+from simevals.core.panel import Feature, Panel
 
 EXPLAINED = "<explained class>"  # the stored column
 

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Panel, round_significant
+from simevals.data.segments import sentences, words
 from simevals.kinds.documents import Documents
-from simevals.kinds.panel import Panel, round_significant
-from simevals.study import View
-from simevals.text.segments import sentences, words
+from simevals.plugins.study import View
 
 Mark = tuple[int, int, float]  # text[start:end], and its weight
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Feature, Panel, round_significant
 from simevals.kinds.for_class import ForClass
-from simevals.kinds.panel import Feature, Panel, round_significant
-from simevals.study import View
+from simevals.plugins.study import View
 
 _GRID = 8  # agents see a picture averaged down to at most this many cells each way
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Feature, Panel
-from simevals.kinds.score import Score
+from simevals.core.panel import Feature, Panel
+from simevals.core.score import Score
 from simevals.kinds.sets import Sets
 
 _COLUMNS_AT_ONCE = 16  # a cache line of the matrix's rows

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from simevals.kinds.panel import Feature, round_significant
+from simevals.core.panel import Feature, round_significant
 from simevals.kinds.statements import Statements
-from simevals.study import View
+from simevals.plugins.study import View
 
 _OVERALL = ("precision", "coverage")
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Feature, Panel, mean_of_known, storable
 from simevals.data.columns import column_type
-from simevals.kinds.panel import Feature, Panel, mean_of_known, storable
 from simevals.kinds.table import Table
-from simevals.study import View
+from simevals.plugins.study import View
 
 EACH = "each/"
 _MEMBERS_DRAWN = 3

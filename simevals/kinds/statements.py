@@ -7,9 +7,9 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.panel import Feature, Panel
+from simevals.core.panel import Feature, Panel
 from simevals.kinds.table import encode_column
-from simevals.study import View
+from simevals.plugins.study import View
 
 WITHHELD = "withheld"
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from simevals.core.panel import Feature, Panel
 from simevals.data.columns import Column
-from simevals.kinds.panel import Feature, Panel
-from simevals.study import View
+from simevals.plugins.study import View
 
 
 class Table(Panel):

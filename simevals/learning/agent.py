@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from simevals import seeds
+from simevals.core import seeds
 from simevals.kinds.choices import encode_choices
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations

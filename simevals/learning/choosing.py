@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from simevals.core.folds import Design
 from simevals.learning.crossfit import Predictions
-from simevals.learning.folds import Design
 
 
 def choose(options: np.ndarray, design: Design, fit: Callable[[Design], Predictions]) -> Predictions:

@@ -11,9 +11,9 @@ from itertools import combinations
 
 import numpy as np
 
+from simevals.core.folds import FOLDS, Design
 from simevals.kinds.observations import Encoded
 from simevals.learning.agent import Agent, separate_stages
-from simevals.learning.folds import FOLDS, Design
 from simevals.learning.logistic import fit_logistic, log_losses, log_probabilities
 from simevals.learning.split import Split
 

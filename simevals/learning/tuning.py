@@ -4,11 +4,11 @@ from functools import partial
 
 import optuna
 
-from simevals import seeds
+from simevals.core import seeds
+from simevals.core.folds import FOLDS, Design
 from simevals.kinds.observations import Encoded
 from simevals.learning.agent import Agent
 from simevals.learning.crossfit import FoldFit, Predictions, fit_folds, gather
-from simevals.learning.folds import FOLDS, Design
 
 # A rival must beat the defaults by this many nats, or the search would mostly pick lucky draws.
 _HANDICAP = 1.0

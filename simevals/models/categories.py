@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.errors import SimEvalsError, listing
 from simevals.data.columns import column_type, is_plainly_numeric
-from simevals.errors import SimEvalsError, listing
 
 Levels = dict[Hashable, list[Any]]  # for each categorical column, its categories in their training order
 

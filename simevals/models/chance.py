@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import mannwhitneyu, norm, rankdata
 
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
 from simevals.models.outputs import Outputs
 
 _FALSE_ALARMS = 0.001  # the share of merely useless scores that are stopped

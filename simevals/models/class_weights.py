@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from simevals.errors import SimEvalsError, blaming
+from simevals.core.errors import SimEvalsError, blaming
 from simevals.kinds.attribution import Attribution
 from simevals.models.outputs import Outputs
 

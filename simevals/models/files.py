@@ -10,10 +10,10 @@ from typing import Any
 
 import joblib
 
-from simevals import registry
-from simevals.errors import SimEvalsError, blaming, import_extra
+from simevals.core.errors import SimEvalsError, blaming, import_extra
 from simevals.models.foreign import library_of, xgboost_estimator
 from simevals.models.trusted import TRUSTED_NAMES
+from simevals.plugins import registry
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 SUFFIXES = (".txt", ".json", ".ubj", ".cbm", ".skops", *_PICKLES)

@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from simevals.cache.entries import Cache, Entry, as_array
 from simevals.cache.keys import Keys, installation
+from simevals.core.errors import SimEvalsError, blaming, suggestion
+from simevals.core.labels import Classes
 from simevals.data.columns import Schema
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError, blaming, suggestion
 from simevals.models.encoder import TableEncoder
 from simevals.models.files import from_skops, to_skops
 from simevals.models.foreign import library_of

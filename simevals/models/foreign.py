@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 from simevals.models.categories import Levels, lightgbm_levels, with_levels, xgboost_levels
 from simevals.models.outputs import Family, Stated
 from simevals.models.scales import ModelScale

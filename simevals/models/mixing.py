@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 from simevals.models import routes, tree_outputs
 from simevals.models.checking import revealing_picks, revealing_rows, same_outputs
 from simevals.models.linear import read_linear

@@ -14,8 +14,8 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError, blaming, listing
+from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.labels import Classes
 from simevals.kinds.attribution import Scale
 from simevals.models import foreign
 from simevals.models.chance import check_model_order, check_order_confirmed, checked_cases

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
 from simevals.models.foreign import output_names
 from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
 from simevals.models.scales import Probed

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError, listing, suggestion
+from simevals.core.errors import SimEvalsError, listing, suggestion
+from simevals.core.labels import Classes
 from simevals.models.scales import (
     ModelScale,
     Probe,

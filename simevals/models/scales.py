@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, softmax
 
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 
 ModelScale = Literal["probability", "log-probability", "logit", "raw"]
 Probed = Literal["inputs", "weights"]

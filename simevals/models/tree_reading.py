@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from simevals.core.stopwatch import start_up
 from simevals.models.checking import reproduces, rounding_error
 from simevals.models.links import needed_margins
 from simevals.models.model import Model, unnamed_inputs
@@ -15,7 +16,6 @@ from simevals.models.readers import catboost, lightgbm, sklearn, xgboost
 from simevals.models.tree_outputs import predict
 from simevals.models.trees import Ensemble
 from simevals.models.wrappers import predicting_library
-from simevals.stopwatch import start_up
 
 _READERS = {
     "catboost": catboost.read_trees,

@@ -15,7 +15,7 @@ from simevals.scoring.intervals import ALPHA
 from simevals.scoring.metrics import ratio
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 DETECTS, BLIND, UNCLEAR = "detects", "blind", "unclear"
 BLIND_BELOW = 0.2

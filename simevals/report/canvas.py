@@ -12,7 +12,7 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from simevals.printable import printable
+from simevals.core.printable import printable
 from simevals.report.drawing.blocks import INK, SOFT
 
 FIGURE_FORMATS = ("svg", "pdf", "png")

@@ -10,15 +10,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from simevals.errors import SimEvalsError, suggestion
-from simevals.printable import printable
+from simevals.core.errors import SimEvalsError, suggestion
+from simevals.core.printable import printable
+from simevals.core.roles import placebo_name
 from simevals.report.canvas import new_figure, styled, wrapped
 from simevals.report.drawing.blocks import BLUE, INK, ORANGE, SOFT
 from simevals.report.rows import agent_rows, baseline_arm, explained_arms, headline_part, metric_of
-from simevals.roles import placebo_name
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 _BAND = "#e8ebef"
 _COLOURS = {"helps": BLUE, "hurts": ORANGE}

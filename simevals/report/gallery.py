@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simevals.kinds.restoring import observations_of
 from simevals.report.drawing.blocks import Card
 from simevals.report.drawing.cards import explanation_card, screen
 from simevals.report.rows import baseline_arm, explained_arms, headline_part
 from simevals.report.wording import answers_of, question_of
+from simevals.results.restoring import observations_of
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 _MOST_CARDS = 48  # beyond this, a case is shown only under the arm that it was picked for
 

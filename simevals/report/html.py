@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
-from simevals.printable import printable
+from simevals.core.printable import printable
 from simevals.report.tables import TABLE_WRITERS, numeric_columns, readable
 
 

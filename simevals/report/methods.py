@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from simevals.learning.folds import FOLDS
-from simevals.printable import printable
+from simevals.core.folds import FOLDS
+from simevals.core.printable import printable
 from simevals.report import references
 from simevals.report.references import Reference
 from simevals.report.rows import baseline_arm, metric_of
@@ -14,7 +14,7 @@ from simevals.report.wording import verdict_rules
 from simevals.scoring.advice import in_words
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 Piece = str | list[Reference]
 _NOT_OPTIONS = ("name", "as", "package", "code")

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Panel
 from simevals.data.columns import as_names, plain
 from simevals.data.identifiers import identifying_columns
 from simevals.kinds.named_values import NamedValues
-from simevals.kinds.panel import Panel
-from simevals.kinds.restoring import observations_of
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
+from simevals.results.restoring import observations_of
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 _CHECKED_CASES = 200
 _SEPARATOR = r"[/\\]+"

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from simevals.errors import SimEvalsError, suggestion
+from simevals.core.errors import SimEvalsError, suggestion
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 METRIC_NAMES = {"auc": "AUC", "pdr": "Percent Dollar Regret", "log-loss": "log loss"}
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from simevals.core.roles import placebo_name
 from simevals.report import figures
 from simevals.report.blindness import BLIND, BLIND_BELOW, DETECTS, UNCLEAR, detection
 from simevals.report.rows import agent_rows, agents_of, baseline_arm, explained_arms, headline_part, metric_of
 from simevals.report.wording import verdict_rules
-from simevals.roles import placebo_name
 from simevals.scoring.advice import in_words
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 _FLAGS = {
     "clutter": "it is below the baseline, but so is its placebo, so the loss comes from the extra columns alone",

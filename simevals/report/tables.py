@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.printable import printable
+from simevals.core.printable import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _SIGNED = ("bits", "gain", "difference")

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from simevals.errors import SimEvalsError, suggestion
-from simevals.roles import SCORE
+from simevals.core.errors import SimEvalsError, suggestion
+from simevals.core.roles import SCORE
 
 if TYPE_CHECKING:
-    from simevals.result import Result
+    from simevals.results.result import Result
 
 _YES_OR_NO = (["0", "1"], ["False", "True"])
 _OPEN_QUESTIONS = ("which", "what", "who", "how", "where", "when")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from simevals.cache.store import write_atomically
+from simevals.core.errors import SimEvalsError, blaming, suggestion
 from simevals.data.identifiers import describe_identifiers
-from simevals.errors import SimEvalsError, blaming, suggestion
 from simevals.report.canvas import FIGURE_FORMATS, inline_svg, write_figure
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.gallery import exhibits
@@ -20,7 +20,7 @@ from simevals.report.sections import interval_drawings, sections
 from simevals.report.tables import TABLE_WRITERS, write_tables
 from simevals.report.wording import question_of
 from simevals.report.written import read_report
-from simevals.result import REPORT, REPORT_FILES, Result, identity_in
+from simevals.results.result import REPORT, REPORT_FILES, Result, identity_in
 from simevals.scoring.advice import in_words
 
 FORMATS = (*FIGURE_FORMATS, *TABLE_WRITERS)

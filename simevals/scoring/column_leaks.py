@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.special import entr
 from scipy.stats import chi2_contingency
 
+from simevals.core.errors import SimEvalsError, listing
 from simevals.data.columns import Column, as_names
 from simevals.data.numerals import FEW_VALUES
-from simevals.errors import SimEvalsError, listing
 from simevals.scoring.probe import Probe
 
 # Shares of the label's entropy. A copy that is right 97% of the time removes 0.81 of a balanced label's, and 0.61

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
-from simevals.cases import Outcomes
+from simevals.core.episode import Outcomes
 from simevals.learning.crossfit import Predictions
 from simevals.scoring.metrics import LogLoss, Metric, ratio
 

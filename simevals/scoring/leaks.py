@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes
+from simevals.core.episode import Outcomes
+from simevals.core.panel import Panel
+from simevals.core.score import Score
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Observations
-from simevals.kinds.panel import Panel
-from simevals.kinds.score import Score
 from simevals.scoring.probe import Probe
 from simevals.scoring.rows import Row
 

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError, suggestion
+from simevals.core.episode import Outcomes
+from simevals.core.errors import SimEvalsError, suggestion
+from simevals.core.labels import Classes
 
 
 class Metric(ABC):

@@ -8,8 +8,8 @@ from scipy.special import entr
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
+from simevals.core.folds import FOLDS, assign_folds
 from simevals.data.dividing import weighted_sample
-from simevals.learning.folds import FOLDS, assign_folds
 
 _PROBED_CASES = 5000
 _WORTH_A_TREE = 0.25  # of the entropy, by an optimistic count

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes
+from simevals.core.episode import Outcomes
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
 from simevals.data.columns import column_type
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError
 from simevals.scoring.metrics import Metric, ratio
 
 AMOUNT_CAP = 2000.0

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from simevals.core.roles import DATA, placebo_name
 from simevals.engine.arms import Arm
 from simevals.learning.crossfit import Predictions
-from simevals.roles import DATA, placebo_name
 from simevals.scoring.intervals import Estimate, Measured, Scorer
 from simevals.scoring.metrics import Metric
 from simevals.scoring.verdicts import Evidence, Verdict, compare_pairs, judge

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes
+from simevals.core.episode import Outcomes
+from simevals.core.errors import SimEvalsError
 from simevals.data.columns import column_type
 from simevals.engine.arms import Arm
-from simevals.errors import SimEvalsError
 from simevals.learning.crossfit import Predictions
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.metrics import Metric

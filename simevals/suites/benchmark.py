@@ -13,7 +13,7 @@ from simevals.report.folders import replacing_files
 from simevals.report.html import render
 from simevals.report.privacy import without_folders
 from simevals.report.tables import as_latex, write_table
-from simevals.terminal import console, grid
+from simevals.report.terminal import console, grid
 
 PAGE = "leaderboard.html"
 _MARKS = {"helps": "+", "small": ".", "hurts": "-", "equivalent": "=", "undecided": "?", "unreadable": "x"}

@@ -8,17 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from simevals import registry
 from simevals.cache.keys import Keys
+from simevals.core.errors import SimEvalsError, Unsuited
+from simevals.core.roles import DATA, SCORE
 from simevals.engine.plan import task_of
 from simevals.engine.record import model_name
-from simevals.errors import SimEvalsError, Unsuited
-from simevals.fit import declares, misfit
-from simevals.loading import as_in_preset, load_study, preset_of
-from simevals.registry import Plugin
-from simevals.result import REPORT, Result
-from simevals.roles import DATA, SCORE
-from simevals.study import Study
+from simevals.plugins import registry
+from simevals.plugins.compatibility import declares, misfit
+from simevals.plugins.loading import as_in_preset, load_study, preset_of
+from simevals.plugins.registry import Plugin
+from simevals.plugins.study import Study
+from simevals.results.result import REPORT, Result
 from simevals.suites.suite import Column
 
 Row = dict[str, Any]

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from simevals import registry
 from simevals.cache.keys import Keys
 from simevals.cache.store import write_atomically
+from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.engine.record import describe_plugin, identity, versions
-from simevals.errors import SimEvalsError, blaming, listing
+from simevals.plugins import registry
 from simevals.suites.cells import arms_of
 from simevals.suites.suite import Suite
 

@@ -10,16 +10,16 @@ from statistics import mean
 from time import perf_counter
 from typing import Any
 
-from simevals import registry
-from simevals.api import run_study
-from simevals.errors import Problems, SimEvalsError, listing
+from simevals.api.running import run_study
+from simevals.core.errors import Problems, SimEvalsError, listing
+from simevals.plugins import registry
+from simevals.plugins.study import validate_study
 from simevals.report.folders import own_folder
-from simevals.study import validate_study
+from simevals.report.terminal import progress_display
 from simevals.suites import pooling, reference
 from simevals.suites.benchmark import Benchmark
 from simevals.suites.cells import Row, long_table, study_rows
 from simevals.suites.suite import Suite, read_suite
-from simevals.terminal import progress_display
 
 
 def bench(

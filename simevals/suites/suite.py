@@ -13,10 +13,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
-from simevals import registry
-from simevals.errors import SimEvalsError, listing, suggestion
-from simevals.loading import relative_to
-from simevals.study import explain_invalid, read_study_file
+from simevals.core.errors import SimEvalsError, listing, suggestion
+from simevals.plugins import registry
+from simevals.plugins.loading import relative_to
+from simevals.plugins.study import explain_invalid, read_study_file
 
 SHIPPED = Path(__file__).with_name("shipped")
 MAX_STUDIES = 10_000

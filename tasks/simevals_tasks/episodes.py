@@ -11,12 +11,12 @@ import pandas as pd
 from pydantic import Field
 
 from simevals.cache.entries import Cache
-from simevals.cases import Episode
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError
+from simevals.core.episode import Episode
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
+from simevals.core.task import Source
 from simevals.models.fitting import fit_model, model_notes, needs_fitting
 from simevals.models.model import Model
-from simevals.task import Source
 
 CaseCount = Annotated[int, Field(ge=20, le=1_000_000)]
 Share = Annotated[float, Field(gt=0, le=1)]

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
+from simevals.core.domain import Causes, Domain
+from simevals.core.errors import SimEvalsError
+from simevals.core.task import Task
 from simevals.data.columns import as_names
-from simevals.domain import Causes, Domain
-from simevals.errors import SimEvalsError
 from simevals.models.scales import ModelScale
-from simevals.task import Task
 
 ColumnName = str | int
 ColumnNames = list[ColumnName] | ColumnName | None

@@ -9,10 +9,10 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import simevals
+from simevals.core.folds import Design, assign_folds
 from simevals.kinds.observations import Observations
 from simevals.kinds.table import Table
 from simevals.learning.crossfit import crossfit, fit_folds
-from simevals.learning.folds import Design, assign_folds
 from simevals.learning.logistic import fit_logistic
 from simevals.learning.tuning import tuned_crossfit
 from simevals.testing import check_agent

@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 import simevals
 from simevals.cache import store
 from simevals.cli import app
-from simevals.engine import explaining, training
+from simevals.engine import explainer_work as explaining
+from simevals.engine import training
 from simevals.models import fitting
 
 

@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 import simevals
-from simevals import registry
 from simevals.cli import app
+from simevals.plugins import registry
 
 ON_TABLE = ["run", "fraud", "--data", "table.csv", "--label", "fraud", "--agents", "linear", "--explainers", "shap"]
 

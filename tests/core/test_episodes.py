@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 
 import simevals
 from simevals.cli import app
+from simevals.core.folds import Design, assign_folds
 from simevals.engine import processes, workers
 from simevals.kinds.observations import Observations
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.learning.crossfit import crossfit
-from simevals.learning.folds import Design, assign_folds
 from simevals.models import fitting
 
 

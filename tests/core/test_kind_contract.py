@@ -6,13 +6,13 @@ import pytest
 from helpers import rows_of
 
 import simevals
+from simevals.core.score import Affinities, Score
+from simevals.data.segments import sentences
 from simevals.kinds.attribution import Importance
 from simevals.kinds.documents import Candidates, Documents
 from simevals.kinds.images import Images
-from simevals.kinds.restoring import KINDS
-from simevals.kinds.score import Affinities, Score
 from simevals.kinds.table import Table
-from simevals.text.segments import sentences
+from simevals.results.restoring import KINDS
 from simevals_tasks.matching.synthetic import summarised_papers
 
 CASES = 500

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 
 import simevals
-from simevals.errors import SimEvalsError
+from simevals.core.errors import SimEvalsError
 
 
 def outputs(explanation):

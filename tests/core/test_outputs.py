@@ -24,17 +24,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import simevals
-from simevals.cases import Context
-from simevals.data.labels import Classes
+from simevals.api.preparing import prepare
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
 from simevals.engine.plan import make_plan
-from simevals.errors import SimEvalsError
-from simevals.imported import Imported
-from simevals.kinds.restoring import _restored, observations_of
-from simevals.loading import load_study
 from simevals.models.chance import check_score_order
 from simevals.models.model import Model
-from simevals.preparing import prepare
+from simevals.plugins.imported import Imported
+from simevals.plugins.loading import load_study
 from simevals.report.drawing.cards import explanation_card
+from simevals.results.restoring import _restored, observations_of
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ from helpers import quick_run, rows_of, tiny_task
 from typer.testing import CliRunner
 
 import simevals
-from simevals import registry, testing
+from simevals import testing
 from simevals.cli import app
+from simevals.plugins import registry
 
 ROOT = Path(__file__).parents[2]
 HOMES = {

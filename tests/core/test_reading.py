@@ -14,9 +14,9 @@ import pyreadstat
 import pytest
 
 from simevals import SimEvalsError
+from simevals.core.labels import Classes
 from simevals.data import delimited, limits
 from simevals.data.columns import Column
-from simevals.data.labels import Classes
 from simevals.data.reading import read_table
 
 CLEAN = pd.DataFrame(

@@ -9,11 +9,11 @@ from statsmodels.api import OLS
 from statsmodels.stats.multitest import multipletests
 
 import simevals
-from simevals.cases import Outcomes
-from simevals.data.labels import Classes
+from simevals.core.episode import Outcomes
+from simevals.core.labels import Classes
+from simevals.core.panel import round_significant
 from simevals.engine.arms import Arm, deal
 from simevals.kinds.observations import Observations
-from simevals.kinds.panel import round_significant
 from simevals.learning.crossfit import Predictions
 from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.metrics import Accuracy, Auc, LogLoss

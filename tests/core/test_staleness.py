@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 import simevals
-from simevals.cache import results
+from simevals.engine import finished as results
 from simevals.engine import training, workers
-from simevals.loading import load_study
+from simevals.plugins.loading import load_study
 from simevals.report import writing
 from simevals_agents.linear import Linear
 

@@ -12,11 +12,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from simevals import SimEvalsError
 from simevals.cache.keys import Keys
-from simevals.text import segments
-from simevals.text.encoders import DEFAULT_ENCODER, NeuralEncoder, unit_length
-from simevals.text.games import DeletionGame
-from simevals.text.library import Library
-from simevals.text.models import NeuralAffinity, TfidfAffinity
+from simevals.data import segments
+from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder, unit_length
+from simevals.modalities.text.games import DeletionGame
+from simevals.modalities.text.library import Library
+from simevals.modalities.text.models import NeuralAffinity, TfidfAffinity
 
 FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467"
 DOCUMENTS = ["Cats chase mice. Mice fear cats and traps. Dogs sleep.", "Dogs chase cars. Traps rust.", "Birds sing."]

@@ -9,8 +9,8 @@ import pytest
 from helpers import mixed_table, quick_run
 
 import simevals
-from simevals import stopwatch
 from simevals.cache import store
+from simevals.core import stopwatch
 from simevals.engine import training, workers
 from simevals.models import tree_reading
 from simevals_agents.linear import Linear

@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import simevals
+from simevals.data import segments
 from simevals.kinds.documents import Candidates
-from simevals.text import segments
-from simevals.text.encoders import DEFAULT_ENCODER
-from simevals.text.library import Library
-from simevals.text.models import TfidfAffinity
+from simevals.modalities.text.encoders import DEFAULT_ENCODER
+from simevals.modalities.text.library import Library
+from simevals.modalities.text.models import TfidfAffinity
 from simevals_explainers.highlights.cooccurrence import QuerySentence
 
 DOCUMENTS = [

@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 import simevals
 from simevals.cache.entries import Cache
-from simevals.data.labels import Classes
+from simevals.core.labels import Classes
 from simevals.models.fitting import fit_model
 from simevals.models.mixing import Mixer
-from simevals.study import View
+from simevals.plugins.study import View
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 import simevals
 from simevals.cache.entries import Cache
-from simevals.data.labels import Classes
-from simevals.kinds.restoring import observations_of
+from simevals.core.labels import Classes
 from simevals.kinds.rules import Rules
 from simevals.models.fitting import fit_model
+from simevals.plugins.study import View
 from simevals.report.drawing.cards import screen
-from simevals.study import View
+from simevals.results.restoring import observations_of
 
 
 @pytest.fixture(params=["lightgbm", "logistic"])

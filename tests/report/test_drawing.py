@@ -6,20 +6,20 @@ from report.awkward import SCRIPT
 from sklearn.linear_model import LogisticRegression
 
 import simevals
+from simevals.core.panel import Panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
-from simevals.kinds.panel import Panel
-from simevals.kinds.restoring import observations_of
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.report.drawing.blocks import BLUE, ORANGE, rgb
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
 from simevals.report.html import render
+from simevals.results.restoring import observations_of
 
 ONE = pd.DataFrame(index=[0])
 

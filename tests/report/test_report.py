@@ -15,8 +15,8 @@ from report.browsing import Visit
 from typer.testing import CliRunner
 
 import simevals
-from simevals import registry
 from simevals.cli import app
+from simevals.plugins import registry
 from simevals.report import references, writing
 from simevals.report.blindness import detection
 from simevals.report.gallery import exhibits

@@ -10,9 +10,9 @@ from scipy.stats import ttest_1samp
 from typer.testing import CliRunner
 
 import simevals
-from simevals import registry
 from simevals.cli import app
 from simevals.engine import training
+from simevals.plugins import registry
 from simevals.suites import cells, pooling, reference
 from simevals.suites.suite import read_suite
 

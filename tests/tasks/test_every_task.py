@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from helpers import tiny_task
 
-from simevals import registry
 from simevals.engine.plan import make_plan
 from simevals.engine.screening import Screening
 from simevals.engine.training import Trainer
 from simevals.engine.workers import open_workers
-from simevals.fit import misfit
-from simevals.kinds.restoring import observations_of
-from simevals.loading import load_study
-from simevals.result import load
+from simevals.plugins import registry
+from simevals.plugins.compatibility import misfit
+from simevals.plugins.loading import load_study
+from simevals.results.restoring import observations_of
+from simevals.results.result import load
 
 
 @pytest.mark.parametrize("name", registry.available("task"))

@@ -13,12 +13,12 @@ from typer.testing import CliRunner
 
 import simevals
 from simevals.cli import app
+from simevals.core.folds import Design, assign_folds
 from simevals.kinds.observations import Observations
 from simevals.learning.choosing import choose
 from simevals.learning.crossfit import crossfit
-from simevals.learning.folds import Design, assign_folds
-from simevals.text.library import Library
-from simevals.text.models import TfidfAffinity
+from simevals.modalities.text.library import Library
+from simevals.modalities.text.models import TfidfAffinity
 from simevals_tasks.matching import questions
 from simevals_tasks.matching.expertise_loss import ordering_loss, rated_pairs
 from simevals_tasks.matching.synthetic import conference, summarised_papers

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from simevals import seeds
+from simevals.core import seeds
+from simevals.core.panel import as_text
 from simevals.data.columns import Column
-from simevals.kinds.panel import as_text
 from simevals.kinds.rules import Rules
 from simevals.models.mixing import Mixer
 from simevals_explainers.deciding import Decider

@@ -6,9 +6,9 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 from scipy.stats import beta
 
-from simevals.cases import Context
-from simevals.fit import explains
+from simevals.core.episode import Context
 from simevals.kinds.rules import Rules
+from simevals.plugins.compatibility import explains
 from simevals_explainers.anchors.conditions import Conditions
 from simevals_explainers.deciding import decider_for
 

@@ -2,11 +2,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from simevals.cases import Context
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.data import segments
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
-from simevals.text import segments
+from simevals.plugins.compatibility import explains
 
 
 @explains("text")

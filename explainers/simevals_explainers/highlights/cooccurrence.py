@@ -4,12 +4,12 @@ from functools import cache
 
 from pydantic import PositiveInt
 
-from simevals.cases import Context
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.data import segments
+from simevals.data.segments import Span, Word
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
-from simevals.text import segments
-from simevals.text.segments import Span, Word
+from simevals.plugins.compatibility import explains
 
 
 class QuerySentence:

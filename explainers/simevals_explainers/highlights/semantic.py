@@ -4,13 +4,13 @@ from functools import cache
 import numpy as np
 from pydantic import PositiveInt
 
-from simevals.cases import Context
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.data import segments
+from simevals.data.segments import Span
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
-from simevals.text import segments
-from simevals.text.encoders import unit_length
-from simevals.text.segments import Span
+from simevals.modalities.text.encoders import unit_length
+from simevals.plugins.compatibility import explains
 
 _PHRASE_WORDS = 4
 

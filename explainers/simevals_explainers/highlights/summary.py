@@ -4,11 +4,11 @@ import numpy as np
 from pydantic import PositiveInt
 from sklearn.preprocessing import normalize
 
-from simevals.cases import Context
-from simevals.fit import explains
+from simevals.core.episode import Context
+from simevals.data import segments
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
-from simevals.text import segments
+from simevals.plugins.compatibility import explains
 
 
 @explains("text")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.data.segments import Unit
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
-from simevals.text.segments import Unit
 from simevals_explainers.by_deletion import Estimator, weigh_units
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Context
+from simevals.core.episode import Context
 from simevals.data.columns import find_column
 from simevals.kinds.curves import Curves
 from simevals_explainers.changes import Changes

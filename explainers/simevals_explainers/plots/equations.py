@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Context
+from simevals.core.domain import Causes
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError, listing
 from simevals.data.columns import Column, as_names, column_type, find_column
 from simevals.data.dummies import dummy_sets
-from simevals.domain import Causes
-from simevals.errors import SimEvalsError, listing
 from simevals.models.encoder import TableEncoder
 from simevals_explainers.variables import is_discrete, rounded_at_random, within_bounds
 

@@ -5,12 +5,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
+from simevals.core.panel import as_text
 from simevals.data.columns import Column, as_names, find_column
-from simevals.errors import SimEvalsError
-from simevals.fit import explains
 from simevals.kinds.curves import MISSING, Curves
-from simevals.kinds.panel import as_text
+from simevals.plugins.compatibility import explains
 from simevals_explainers.grid import OTHERS
 from simevals_explainers.plots.dependence import Dependence
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.domain import Foil
+from simevals.core.errors import SimEvalsError, listing
 from simevals.data.columns import column_type, find_column
 from simevals.data.dummies import dummy_sets
-from simevals.domain import Foil
-from simevals.errors import SimEvalsError, listing
 from simevals.models.model import Model
 from simevals_explainers.variables import is_discrete
 

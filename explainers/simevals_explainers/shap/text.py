@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from simevals.cases import Context
+from simevals.core.episode import Context
+from simevals.data.segments import Unit
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
-from simevals.text.games import Game
-from simevals.text.segments import Unit
+from simevals.modalities.text.games import Game
 from simevals_explainers.by_deletion import Estimator, weigh_units
 from simevals_explainers.shap.black_box import coalitions
 

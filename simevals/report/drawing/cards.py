@@ -9,6 +9,8 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Panel
+from simevals.core.score import Affinities, Score
 from simevals.kinds.attribution import Attribution, Importance
 from simevals.kinds.counterfactuals import Counterfactuals
 from simevals.kinds.curves import Curves
@@ -17,9 +19,7 @@ from simevals.kinds.for_class import ForClass
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
-from simevals.kinds.panel import Panel
 from simevals.kinds.rules import Rules
-from simevals.kinds.score import Affinities, Score
 from simevals.kinds.sets import Sets
 from simevals.kinds.statements import Statements
 from simevals.kinds.table import Table

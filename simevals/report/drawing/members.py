@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from simevals.core.panel import Panel, as_text
+from simevals.core.score import Score
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
 from simevals.kinds.for_class import ForClass
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.named_values import NamedValues
-from simevals.kinds.panel import Panel, as_text
-from simevals.kinds.score import Score
 from simevals.kinds.table import Table
 from simevals.report.drawing.blocks import Block, Card, Grid, Run, Slot
 from simevals.report.drawing.pictures import pictures

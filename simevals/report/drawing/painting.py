@@ -12,7 +12,7 @@ from matplotlib import get_data_path
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from simevals.errors import blaming
+from simevals.core.errors import blaming
 from simevals.report.drawing.blocks import (
     BLUE,
     INK,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from simevals.core.panel import Panel
 from simevals.kinds.images import Images, PixelMaps
-from simevals.kinds.panel import Panel
 from simevals.report.drawing.blocks import BLUE, ORANGE, Block, Picture, rgb
 
 _ALONE, _AMONG_FEW, _AMONG_MANY = 224, 96, 48

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from simevals.core.panel import as_text
 from simevals.data.columns import Column
 from simevals.kinds.curves import Curves
-from simevals.kinds.panel import as_text
 from simevals.report.drawing.blocks import BLUE, INK, PALETTE, RULE, SOFT, Label, Sketch, Stroke
 
 _WIDTH, _HEIGHT = 230, 140

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.cases import Episode
-from simevals.data.labels import Classes
-from simevals.task import Task
+from simevals.core.episode import Episode
+from simevals.core.labels import Classes
+from simevals.core.task import Task
 from simevals_tasks.episodes import CaseCount, Episodes
 
 _COLUMNS = pd.Index(["x1", "x2"])

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError, listing
+from simevals.core.episode import Outcomes
+from simevals.core.errors import SimEvalsError, listing
+from simevals.core.labels import Classes
 from simevals.scoring.metrics import Metric, ratio
 
 Costs = dict[str | int | bool, dict[str | int | bool, float]] | list[list[float]]

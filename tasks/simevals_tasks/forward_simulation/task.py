@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Unpack
 import numpy as np
 from pydantic import Field
 
-from simevals.cases import Episode
-from simevals.task import Source, Task
+from simevals.core.episode import Episode
+from simevals.core.task import Source, Task
 from simevals_tasks.episodes import CaseCount
 from simevals_tasks.population import DrawnEpisodes, Population
 from simevals_tasks.tables import DataOptions

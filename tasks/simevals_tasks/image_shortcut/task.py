@@ -7,12 +7,12 @@ import pandas as pd
 from pydantic import Field
 
 from simevals.cache.keys import Keys
-from simevals.cases import Episode
-from simevals.data.labels import Classes
-from simevals.errors import SimEvalsError
+from simevals.core.episode import Episode
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
+from simevals.core.task import Source, Task
 from simevals.kinds.images import Images
 from simevals.models.network import Network
-from simevals.task import Source, Task
 from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case
 from simevals_tasks.image_shortcut.networks import train_network
 from simevals_tasks.image_shortcut.pictures import MIN_PER_CLASS, digits, read_images

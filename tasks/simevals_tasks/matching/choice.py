@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from simevals.cache.keys import Keys
-from simevals.cases import Episode
-from simevals.data.labels import Classes
+from simevals.core.episode import Episode
+from simevals.core.labels import Classes
+from simevals.core.score import Affinities
+from simevals.core.task import Source
 from simevals.kinds.documents import Candidates
-from simevals.kinds.score import Affinities
-from simevals.task import Source
 
 
 def choice_source(

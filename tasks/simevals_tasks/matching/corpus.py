@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from simevals.core.errors import Problems, SimEvalsError, listing
 from simevals.data.columns import find_column, plain
-from simevals.errors import Problems, SimEvalsError, listing
-from simevals.text.segments import has_words
+from simevals.data.segments import has_words
 
 _USUAL_COLUMNS = {
     "query": ["query", "tldrs", "tldr", "summary", "highlights", "target"],

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from simevals.cases import Outcomes
+from simevals.core.episode import Outcomes
 from simevals.scoring.metrics import Metric, ratio
 
 

@@ -6,11 +6,11 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import expit
 
-from simevals.cases import Episode
-from simevals.data.labels import Classes
-from simevals.domain import Domain, Foil
-from simevals.errors import SimEvalsError
-from simevals.task import Task
+from simevals.core.domain import Domain, Foil
+from simevals.core.episode import Episode
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
+from simevals.core.task import Task
 from simevals_tasks.episodes import CaseCount, Episodes
 
 Response = Literal["linear", "saturating", "peaked"]

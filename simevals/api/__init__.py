@@ -1,0 +1,1 @@
+"""Running studies and explainers from Python."""

@@ -1,0 +1,92 @@
+"""Writing a study's cases, background and model for a method that runs elsewhere. The cases' labels stay here."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.labels import Classes
+from simevals.core.panel import storable
+from simevals.engine import record
+from simevals.engine.pieces import adapted_model, wanted_cases, with_missing_values
+from simevals.engine.plan import Plan
+from simevals.models.encoder import TableEncoder
+from simevals.models.files import save_model
+from simevals.models.foreign import missing_sentinel
+from simevals.models.model import Model
+from simevals.plugins.imported import CASE_ID, PART_OF
+
+
+def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
+    """Returns the manifest."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SimEvalsError(f"{folder} is not an empty folder. Choose another `--out`.")
+    episodes = iter(plan.source.episodes)
+    episode = next(episodes)
+    episode = episode if callable(episode) else with_missing_values(episode)
+    if callable(episode) or next(episodes, None) is not None or not isinstance(episode.cases, pd.DataFrame):
+        raise SimEvalsError(
+            "`prepare` is for tasks with one table and one model. Write the method as a function instead."
+        )
+    cases, model = episode.cases.iloc[wanted_cases(episode, 0, plan.study)[1]], adapted_model(episode)
+    tables = {"cases": cases} if episode.train is None else {"cases": cases, "background": episode.train}
+    classes = plan.source.classes or (model and model.classes)
+    manifest: dict[str, Any] = {"cases": len(cases), "seed": plan.study.seed, "synthetic": plan.task.synthetic}
+    manifest |= {
+        "classes": classes and classes.names,
+        "model": None,
+        "model_reads": None,
+        "versions": record.versions(),
+    }
+    with blaming(f"Writing to {folder}"):
+        folder.mkdir(parents=True, exist_ok=True)
+        if model is not None:
+            encoded = _encoded(model, tables)
+            estimator = model.unwrapped.estimator if encoded and model.unwrapped else model.estimator
+            manifest |= {"model": save_model(estimator, folder), "model_reads": "cases_inputs" if encoded else "cases"}
+            manifest |= _about_outputs(model, cases)
+            manifest["missing"] = missing_sentinel(estimator)  # which XGBoost's own file does not keep
+            tables |= encoded
+            if model.explains_predicted:
+                tables["explained"] = _predicted_classes(model, cases)
+        if episode.train is not None and episode.train_labels is not None:
+            tables["background_labels"] = pd.DataFrame({"label": np.asarray(episode.train_labels)}, episode.train.index)
+        for name, table in tables.items():
+            keyed = table.rename(columns=str).set_axis(table.index.to_flat_index().rename(CASE_ID)).reset_index()
+            storable(keyed).to_parquet(folder / f"{name}.parquet", index=False)
+        (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    return manifest
+
+
+def _about_outputs(model: Model, cases: pd.DataFrame) -> dict[str, Any]:
+    """Which output is which class, and the one to explain; None where that is each case's predicted class."""
+    if model.scale(cases) == "raw":
+        return {"model_classes": None, "positive_output": model.positive}
+    return {
+        "model_classes": Classes(tuple(model.outputs.model_classes)).names,
+        "positive_output": None if model.explains_predicted else model.positive,
+    }
+
+
+def _predicted_classes(model: Model, cases: pd.DataFrame) -> pd.DataFrame:
+    assert model.classes is not None
+    columns = model.decisions(cases)
+    predicted = {"class": np.array(model.classes.names)[columns], "output": np.array(model.outputs.order)[columns]}
+    return pd.DataFrame(predicted, cases.index)
+
+
+def _encoded(model: Model, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Our own preprocessing is applied here, so that the other environment needs no SimEvals."""
+    inner = model.unwrapped
+    if inner is None or not any(isinstance(step, TableEncoder) for step in inner.steps):
+        return {}
+    counts = Counter(inner.sources)
+    names = [
+        str(model.columns[source]) + (f"{PART_OF}{place}" if counts[source] > 1 else "")
+        for place, source in enumerate(inner.sources)
+    ]
+    return {f"{name}_inputs": pd.DataFrame(inner.matrix(table), table.index, names) for name, table in tables.items()}

@@ -1,0 +1,64 @@
+"""Showing what a study would do, without training an agent."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from rich.console import Console
+
+from simevals.core.folds import FOLDS
+from simevals.data.columns import Column
+from simevals.engine.arms import Arm, Material, build_arms
+from simevals.engine.plan import make_plan
+from simevals.engine.workers import open_workers
+from simevals.kinds.sets import Sets
+from simevals.kinds.table import Table
+from simevals.plugins.study import Study
+from simevals.report.terminal import grid
+
+_EXPLAINED = 16
+
+
+def show_dry_run(study: Study, screen: Console) -> None:
+    plan = make_plan(study, cache=False)
+    with open_workers(lambda *_: None, cache=False) as workers:
+        material = plan.gather(workers, explained=_EXPLAINED).material
+    outcomes = material.outcomes
+    screen.print(grid("Columns", ["column", "type", "distinct", "missing"], _columns(material)))
+    counts = zip(outcomes.classes.names, np.bincount(outcomes.labels), strict=True)
+    sizes = plan.source.sizes | {
+        "agents' cases": len(outcomes.labels),
+        **{f"  labelled {name!r}": count for name, count in counts},
+        "independent groups": len(np.unique(outcomes.groups)),
+        "folds": FOLDS,
+    }
+    screen.print(grid("Split", ["part", "size"], [[name, f"{size:,}"] for name, size in sizes.items()]))
+    first = material.take(np.arange(min((len(own.values) for own in material.explanations.values()), default=1)))
+    arms = build_arms(
+        first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
+    )
+    case = "The first synthetic case" if plan.task.synthetic else "The first case"
+    screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
+    positive = [f"The positive class is {outcomes.classes.names[-1]!r}."] if isinstance(material.data, Table) else []
+    for note in positive + plan.notes():
+        screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
+    screen.print("No problems found. Nothing was written.", style="bold")
+
+
+def _columns(material: Material) -> Iterator[list[str]]:
+    data = material.data
+    panels = [Table(data.values), data.members] if isinstance(data, Sets) else [data]
+    for panel, name in ((own, name) for own in panels for name in own.names):
+        values = panel.values[name]
+        yield [
+            str(name),
+            Column.of(values).type if isinstance(panel, Table) else "text",
+            f"{values.nunique():,}",
+            f"{values.isna().sum():,}",
+        ]
+
+
+def _observation(arm: Arm) -> str:
+    """The arm's newest panel in full, after the names of those already shown above."""
+    *earlier, (_, newest) = arm.observations.panels.items()
+    lines = "; ".join(f"{name}: {text}" for name, text in newest.draw(0)) or "nothing selected"
+    return " + ".join([*(part for part, _ in earlier), lines])

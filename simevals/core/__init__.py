@@ -1,0 +1,1 @@
+"""What every layer shares: tasks, episodes, panels, classes, folds, errors and seeds."""

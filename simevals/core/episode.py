@@ -1,0 +1,131 @@
+"""What a task hands to the engine, and what the engine hands to an explainer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.core.domain import Domain
+from simevals.core.errors import SimEvalsError
+from simevals.core.labels import Classes
+from simevals.core.panel import Panel
+from simevals.core.score import Score
+from simevals.models.scales import ModelScale
+
+if TYPE_CHECKING:
+    from simevals.modalities.text.models import TextModel
+    from simevals.models.model import Model
+
+MIN_PER_CLASS = 10
+MIN_GROUPS = 10
+MIN_GROUPS_PER_CLASS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode:
+    """One model and the cases decided with it.
+
+    With `examples`, every case also shows those rows, and it is they that are scored and explained.
+    """
+
+    cases: pd.DataFrame | Panel
+    labels: Any
+    examples: pd.DataFrame | Panel | None = None
+    show_examples: bool = True  # False shows only their explanations
+    model: Any = None
+    model_classes: Sequence[Any] | None = None
+    model_scale: ModelScale | None = None
+    positive: Any = None  # explained, if it is one of the model's classes; by default, the task's
+    score: Score | None = None  # by default, the model's output
+    train: pd.DataFrame | None = None
+    train_labels: Any = None
+    classes: Classes | None = None  # that `train_labels` are positions among
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None  # by default, the episode is one group
+    details: pd.DataFrame | None = None  # never shown: a metric's needs, "subgroup", "scenario", "truth" and "part"
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that an explainer knows besides the cases. It never holds their labels."""
+
+    model: Any  # a Model for tables, a TextModel for text, a Network for images, or None
+    train: pd.DataFrame | None
+    labels: np.ndarray | None  # of the training rows: class positions, the positive class last
+    rng: np.random.Generator
+    given_background: bool = False  # the caller chose `train` as the foil, so even tree methods should use it
+    domain: Domain = field(default_factory=Domain)
+    classes: Classes | None = None  # the label's, for when there is no model to name them
+
+    def require_model(self) -> "Model":
+        if self.model is None:
+            raise SimEvalsError("it explains a model, and the task has none. Set `model`, or leave it out.")
+        return self.model
+
+    def require_text_model(self) -> "TextModel":
+        if self.model is None:
+            raise SimEvalsError(
+                "it must call the affinity, and ready-made scores cannot be called. Give a function, or leave it out."
+            )
+        return self.model
+
+    def require_train(self) -> pd.DataFrame:
+        if self.train is None or self.train.empty:
+            raise SimEvalsError("it needs training rows, and the task has none. Set `train_share` above 0.")
+        return self.train
+
+    def wants_background(self, size: int | str | None) -> bool:
+        return self.given_background or size is not None
+
+    def background(self, size: int | str | None) -> pd.DataFrame:
+        """A random `size` of the training rows; all of them unless `size` is a smaller number."""
+        train = self.require_train()
+        return train.sample(size, random_state=self.rng) if isinstance(size, int) and size < len(train) else train
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The truth about every case of a study, which only scoring sees."""
+
+    classes: Classes
+    labels: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+    details: pd.DataFrame
+
+    def take(self, cases: np.ndarray) -> "Outcomes":
+        return Outcomes(
+            self.classes,
+            self.labels[cases],
+            self.weights[cases],
+            self.groups[cases],
+            self.details.iloc[cases],
+        )
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.bincount(self.labels, self.weights, len(self.classes)) / self.weights.sum()
+
+    @property
+    def entropy(self) -> float:
+        """In bits."""
+        shares = self.shares[self.shares > 0]
+        return float(-shares @ np.log2(shares))
+
+
+def check_enough(classes: Classes, labels: np.ndarray, groups: np.ndarray, where: str, fix: str) -> None:
+    for code, name in enumerate(classes.names):
+        if (count := int(np.sum(labels == code))) < MIN_PER_CLASS:
+            kind = "positives" if code == len(classes) - 1 else "cases of a class"
+            raise SimEvalsError(
+                f"Too few {kind}: {where} hold {count} labelled {name!r}, and at least {MIN_PER_CLASS} are needed. "
+                + fix
+            )
+    spread = min(len(np.unique(groups[labels == code])) for code in range(len(classes)))
+    if (count := len(np.unique(groups))) < MIN_GROUPS or spread < MIN_GROUPS_PER_CLASS:
+        raise SimEvalsError(
+            f"Too few independent groups: {where} form {count}, and one class occurs in only {spread}. At least "
+            f"{MIN_GROUPS} are needed, with each class in {MIN_GROUPS_PER_CLASS}. Give more data or a finer `group`."
+        )

@@ -1,0 +1,1 @@
+"""Tables, texts and images: reading cases and adapting their models."""

@@ -1,0 +1,26 @@
+"""Probabilities that come as columns, in place of a model."""
+
+import numpy as np
+import pandas as pd
+
+from simevals.core.errors import SimEvalsError, listing
+from simevals.core.labels import Classes
+from simevals.data.columns import column_type
+from simevals.models.outputs import Observed, Stated, settle_outputs
+from simevals.models.scales import are_distributions, within_unit_range
+
+
+def class_probabilities(scores: pd.DataFrame, classes: Classes) -> np.ndarray:
+    """A column for each class, the positive one last."""
+    numeric = all(column_type(values) == "number" for _, values in scores.items())
+    matrix = scores.to_numpy(dtype=float, na_value=np.nan) if numeric else np.full(scores.shape, np.nan)
+    if scores.shape[1] == 1 and len(classes) == 2 and within_unit_range(matrix):
+        return np.column_stack([1 - matrix, matrix])
+    if scores.shape[1] != len(classes) or not are_distributions(matrix):
+        raise SimEvalsError(
+            f"`score` should have a probability for each of {listing(classes.sorted_values)}, adding up to 1; "
+            "or the probability of the positive one of two classes, from 0 to 1, for every case."
+        )
+    named = sorted(classes.codes(scores.columns)) == list(range(len(classes)))
+    observed = Observed("classifier", matrix, list(scores.columns) if named else None)
+    return settle_outputs(Stated(classes), observed).read(matrix)

@@ -1,0 +1,227 @@
+"""A table as one episode: some rows train the model, and the others are the agents' cases."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from simevals.cache.entries import Cache
+from simevals.cache.keys import Keys
+from simevals.core import seeds
+from simevals.core.episode import Episode, Outcomes, check_enough
+from simevals.core.errors import Problems, SimEvalsError, blaming
+from simevals.core.labels import Classes
+from simevals.core.panel import round_significant
+from simevals.core.score import Score
+from simevals.core.task import Source, Task
+from simevals.data import dividing
+from simevals.data.columns import as_names, find_column
+from simevals.data.reading import read_table
+from simevals.data.records import row_keys
+from simevals.modalities.table.given_scores import class_probabilities
+from simevals.modalities.table.layout import Layout, lay_out
+from simevals.modalities.table.trained_on import find_training, is_other_data
+from simevals.models.chance import check_score_order, checked_cases
+from simevals.models.files import load_model
+from simevals.models.fitting import fit_model, model_notes, needs_fitting
+from simevals.models.foreign import conventional, with_category_types
+from simevals.models.model import Model, columns_read
+from simevals.models.outputs import Stated
+from simevals.scoring.column_leaks import check_columns
+from simevals.scoring.metrics import get_metric
+
+_REFERENCE_SHARE, _REFERENCE_ROWS = 0.2, 2000
+
+
+def table_source(task: Task, seed: int, cache: Cache) -> Source:
+    problems, fits = Problems(), False
+    with problems.collecting():
+        task = replace(task, model=load_model(task.model, task.allow_pickle))
+        fits = _check_model(task)
+    with problems.collecting():
+        table = read_table(task.cases, task.columns)
+        layout = lay_out(_without_score_matrix(task), table, problems)
+    problems.raise_any()
+
+    notes = [*layout.notes, *model_notes(task.model)]
+    if not fits and task.model is not None:
+        estimator = conventional(task.model)
+        frame = with_category_types(estimator, layout.frame, columns_read(estimator, layout.features))
+        layout = replace(layout, frame=frame)
+    if task.trained_on is None or is_other_data(task.trained_on):
+        trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
+        train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]
+        if not fits and trains.any():
+            notes.append(f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`).")
+    else:
+        training = find_training(task.trained_on, table, layout)
+        train, train_labels = training.rows, training.labels
+        decided = ~np.isin(layout.groups, layout.groups[training.seen])
+    cases = np.flatnonzero(decided)
+    label_known = layout.classes is not None and task.target is None
+    if layout.classes and label_known:
+        with problems.collecting():
+            check_enough(
+                layout.classes,
+                layout.targets[cases],
+                layout.groups[cases],
+                "the agents' cases",
+                "Give more data.",
+            )
+            check_columns(
+                layout.frame[layout.features].iloc[cases],
+                layout.targets[cases],
+                layout.groups[cases],
+                layout.confirmed,
+            )
+    if fits and layout.classes and np.bincount(train_labels, minlength=len(layout.classes)).min() < 2:
+        problems.add(
+            "The model's training rows hold fewer than two cases of some class. Raise `train_share`, or give more data."
+        )
+    problems.raise_any()
+    unused = len(layout.frame) - len(cases) - len(train)
+    if unused and task.time is not None and task.trained_on is None:
+        notes.append(f"{unused:,} rows are left out, so that no group is on both sides of the split in time.")
+
+    def episodes() -> Iterator[Episode]:
+        model = None
+        if fits:
+            targets = train_labels if layout.classes else layout.frame[layout.target].to_numpy(dtype=float)[trains]
+            model = fit_model(task.model, train, targets, layout.classes, seeds.derive(seed, "model"), cache)
+        elif task.model is not None:
+            model = _fitted_model(task, layout, cases)
+        labels = _labels(task, layout, cases, model)
+        score = None if task.score is None else _given_score(task, layout, cases, labels)
+        chosen, weights = _sample(task, layout, cases, labels, model, seed)
+        if len(chosen) < len(cases):
+            notes.append(
+                f"Agents see {len(chosen):,} of {len(cases):,} cases, favouring rare classes and the model's errors. "
+                "All figures are weighted back to the full set."
+            )
+        rows = cases[chosen]
+        yield Episode(
+            cases=layout.frame[layout.features].iloc[rows], labels=labels.iloc[chosen], weights=weights,
+            groups=layout.groups[rows], details=layout.details.iloc[rows],
+            model=model, score=score and score.take(chosen), classes=layout.classes,
+            train=train, train_labels=train_labels if layout.classes else None,
+        )  # fmt: skip
+
+    used = list(
+        dict.fromkeys([*layout.features, *(name for name in (layout.label, layout.target) if name is not None)])
+    )
+    used += _score_columns(task, layout) if len(as_names(task.score)) > 1 else []
+    sizes = {"rows": len(layout.frame), "training rows": len(train)}
+    return Source(
+        episodes(),
+        layout.classes if label_known else None,
+        notes,
+        sizes,
+        task.positive,
+        Keys().of(row_keys(layout.frame[used]), layout.details, layout.groups, decided) or "",
+        model_predicts_label=label_known,
+        threshold=_threshold(task, layout.classes, train_labels) if label_known else None,
+    )
+
+
+def _threshold(task: Task, classes: Classes | None, labels: np.ndarray) -> float | None:
+    """Where positives are rare, a score seldom reaches 0.5, and rules about that level would say nothing."""
+    if classes is None or len(classes) != 2 or len(np.unique(labels)) != 2:
+        return None
+    scores = np.unique(round_significant(np.geomspace(1e-5, 0.999, 20_000), 3))
+    outcomes = Outcomes(classes, labels, np.ones(len(labels)), labels, pd.DataFrame())
+    with suppress(Exception):  # a stranger's metric may decide by each case's details
+        positive = get_metric(task.metric).decide(np.column_stack([1 - scores, scores]), outcomes) == 1
+        return float(scores[~positive][-1]) if positive[-1] and not positive[0] else None
+    return None
+
+
+def _check_model(task: Task) -> bool:
+    """Whether the model is ours to fit."""
+    fits = task.model is not None and needs_fitting(task.model)
+    if task.train_share is not None and not 0 <= task.train_share < 1:
+        raise SimEvalsError(f"`train_share` should be at least 0 and below 1. Got {task.train_share}.")
+    if task.model is not None and not fits and task.trained_on is None:
+        raise SimEvalsError(
+            "The model is already fitted, and agents must not be scored on rows that it has seen. Set `trained_on` "
+            'to the index of its training rows, to its training table, or to "other-data" if it saw none of these.'
+        )
+    if task.trained_on is not None and (fits or task.model is None):
+        raise SimEvalsError("`trained_on` describes an already fitted model. Give one, or remove `trained_on`.")
+    if (task.model_classes is not None or task.model_scale is not None) and (fits or task.model is None):
+        raise SimEvalsError("`model_classes` and `model_scale` describe an already fitted model. Give one.")
+    if fits and callable(task.label) and task.target is None:
+        raise SimEvalsError("The label is a function, so name the column that the model should learn with `target`.")
+    return fits
+
+
+def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    share = task.train_share
+    if share is None:
+        share = 0.5 if fits else min(_REFERENCE_SHARE, _REFERENCE_ROWS / len(layout.frame))
+    if layout.times is not None and share:
+        return dividing.by_time(layout.times, layout.groups, share, rng)
+    trains = dividing.at_random(layout.targets, layout.groups, share, rng)
+    return trains, ~trains
+
+
+def _fitted_model(task: Task, layout: Layout, cases: np.ndarray) -> Model:
+    rows = layout.frame[layout.features].iloc[cases]
+    stated = Stated(layout.classes, None, task.model_classes, task.model_scale)
+    model = Model(task.model, layout.features, stated, sample=rows)
+    if layout.classes is not None:
+        model.check_against(rows, layout.targets[cases], layout.groups[cases])
+    return model
+
+
+def _without_score_matrix(task: Task) -> Task:
+    """The layout keeps one column of scores as a detail. Several are only hidden."""
+    scores = as_names(task.score)
+    if len(scores) > 1:
+        return replace(task, score=None, drop=[*as_names(task.drop), *scores])
+    return replace(task, score=next(iter(scores), None))
+
+
+def _score_columns(task: Task, layout: Layout) -> list[Hashable]:
+    return [find_column(layout.frame.columns, name, "score") for name in as_names(task.score)]
+
+
+def _given_score(task: Task, layout: Layout, cases: np.ndarray, labels: pd.Series) -> Score:
+    """The columns that stand in for a model's output, checked against what the model predicts."""
+    scores = layout.frame[_score_columns(task, layout)].iloc[cases]
+    if layout.classes is not None:
+        classes, codes = layout.classes, layout.targets[cases]
+    else:
+        classes = Classes.of(labels, task.positive)
+        codes = classes.codes(labels)
+    probabilities, checked = class_probabilities(scores, classes), checked_cases(codes)
+    # Beside a `target`, nothing says which of its classes a single column is for.
+    if task.target is None or scores.shape[1] > 1:
+        check_score_order(probabilities[checked], codes[checked], layout.groups[cases][checked], classes)
+    names = ["negative", "positive"] if scores.shape[1] == 1 else classes.names
+    return Score(pd.DataFrame(probabilities, scores.index, names))
+
+
+def _labels(task: Task, layout: Layout, cases: np.ndarray, model: Model | None) -> pd.Series:
+    rows = layout.frame.iloc[cases]
+    if not callable(task.label):
+        return rows[layout.label]
+    with blaming("The label function"):
+        labels = np.asarray(task.label(rows.copy(), model))
+    if labels.shape != (len(rows),) or pd.isna(labels).any():
+        raise SimEvalsError(f"The label function should return a class for each of {len(rows):,} cases, none missing.")
+    return pd.Series(labels)
+
+
+def _sample(
+    task: Task, layout: Layout, cases: np.ndarray, labels: pd.Series, model: Model | None, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if task.max_cases is None or len(cases) <= task.max_cases:
+        return np.arange(len(cases)), np.ones(len(cases))
+    is_target = layout.classes is not None and task.target is None
+    codes, doubt = (layout.targets[cases] if is_target else pd.factorize(labels)[0]), None
+    if model and is_target:
+        scores = model.predict_proba(layout.frame.iloc[cases])
+        doubt = 1 - scores[np.arange(len(cases)), codes] if scores.shape[1] > 1 else None
+    return dividing.weighted_sample(codes, task.max_cases, seeds.generator(seed, "sample"), doubt)

@@ -1,0 +1,1 @@
+"""Finding plugins, telling which suit a task, and reading study files."""

@@ -1,0 +1,87 @@
+"""Which explainers suit which tasks, known before any work starts."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from simevals.core.errors import SimEvalsError, listing
+from simevals.plugins import registry
+from simevals.plugins.registry import Plugin
+
+if TYPE_CHECKING:
+    from simevals.core.task import Task
+
+Cases = Literal["tables", "text", "images"]
+Need = Literal["model", "trees", "protected", "causal"]
+T = TypeVar("T")
+
+_LACKS = {
+    "model": "it explains a model, and the task has none. Set `model`, or leave it out.",
+    "trees": "it needs a tree model whose inputs each come from one column. Use `shap`, which explains any model.",
+    "protected": "it needs a column to condition on. Give it `by`, or give the task `protected`.",
+    "causal": "it needs a causal model. Give it, or the task, `causal`.",
+}
+_OPTIONS = {"protected": "by", "causal": "causal"}  # with which an explainer brings what the task lacks
+
+
+@dataclass(frozen=True)
+class _Demands:
+    cases: tuple[Cases, ...]
+    needs: tuple[Need, ...]
+
+
+def explains(*cases: Cases, needs: tuple[Need, ...] = ()) -> Callable[[T], T]:
+    """Declare what an explainer, a class or a function, works on. One that does not is tried on anything."""
+
+    def declare(explainer: Any) -> Any:
+        explainer.demands = _Demands(cases, needs)
+        return explainer
+
+    return declare
+
+
+def wrong_cases(explainer: Plugin, cases: Cases) -> str:
+    demands = _demands(explainer)
+    if demands is None or cases in demands.cases:
+        return ""
+    return f"it is for {' or '.join(demands.cases)}, and these cases are {cases}."
+
+
+def misfit(explainer: Plugin, task: "Task") -> str:
+    """Why the explainer cannot run on the task; empty if it can, as far as declarations tell."""
+    if reason := wrong_cases(explainer, task.shows):
+        return reason
+    has_model = task.model is not None or callable(task.cases)
+    has = {
+        "model": has_model,
+        "trees": has_model and not (isinstance(task.model, str) and task.model in ("logistic", "interactions", "mlp")),
+        "protected": bool(task.domain.protected),
+        "causal": bool(task.domain.causal),
+    }
+    demands = _demands(explainer)
+    lacking = (need for need in (demands.needs if demands else ()) if not has[need])
+    return next((_LACKS[need] for need in lacking if explainer.options.get(_OPTIONS.get(need, "")) is None), "")
+
+
+def fitting(task: "Task") -> list[str]:
+    """The installed explainers that declare themselves fit for the task."""
+    names = []
+    for name in registry.available("explainer"):
+        with suppress(SimEvalsError):  # it cannot be made without options
+            if declares(explainer := registry.get_explainer(name)) and not misfit(explainer, task):
+                names.append(name)
+    return names
+
+
+def alternatives(task: "Task") -> str:
+    return f"These explainers fit the task: {listing(fitting(task), 100)}."
+
+
+def declares(explainer: Plugin) -> bool:
+    return _demands(explainer) is not None
+
+
+def _demands(explainer: Plugin) -> _Demands | None:
+    declared = getattr(getattr(explainer.instance, "func", explainer.instance), "demands", None)
+    return declared if isinstance(declared, _Demands) else None

@@ -1,0 +1,212 @@
+"""Finding tasks, explainers and agents by name. Nothing is imported until it is used."""
+
+import ast
+import inspect
+import runpy
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args, get_origin, get_type_hints
+
+from simevals.core.errors import SimEvalsError, blaming, suggestion
+
+if TYPE_CHECKING:
+    from simevals.core.task import Task
+
+Kind = Literal["task", "explainer", "agent"]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """An explainer or agent, with the name and options that it was made from."""
+
+    name: str
+    source: str
+    instance: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+    installed: bool = False
+    version: str = ""  # of the package that it comes from
+
+    def content(self) -> Any:
+        """What its results depend on. Options are in the instance, as its state or as a partial's keywords."""
+        return self.instance, self.version
+
+
+def installed() -> dict[Kind, dict[str, EntryPoint]]:
+    every = entry_points()
+    return {kind: {own.name: own for own in sorted(every.select(group=f"simevals.{kind}s"))} for kind in get_args(Kind)}
+
+
+def available(kind: Kind) -> dict[str, EntryPoint]:
+    return installed()[kind]
+
+
+@cache  # scanning the installed packages takes longer than explaining a few rows
+def _entry(kind: Kind, name: str) -> EntryPoint:
+    entries = available(kind)
+    if name not in entries:
+        hint = f"For your own, write {name}:NAME." if name.endswith(".py") else suggestion(name, entries)
+        raise SimEvalsError(f"There is no {kind} named {name!r}. {hint}")
+    return entries[name]
+
+
+@cache
+def _package(kind: Kind, name: str) -> str:
+    package = _entry(kind, name).dist
+    return f"{package.name} {package.version}" if package else ""
+
+
+def is_built_in(kind: Kind, name: str) -> bool:
+    try:
+        return _entry(kind, name).module.startswith(f"simevals_{kind}s.")
+    except SimEvalsError:
+        return False
+
+
+def _source_file(entry: EntryPoint) -> Path | None:
+    spec = find_spec(entry.module)
+    return Path(spec.origin) if spec and spec.origin else None
+
+
+def summary(entry: EntryPoint) -> str:
+    """The first line of a plugin's docstring, read without running its module."""
+    source = _source_file(entry)
+    for node in ast.parse(source.read_bytes()).body if source and source.suffix == ".py" else []:
+        if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == entry.attr:
+            return (ast.get_docstring(node) or "").partition("\n")[0]
+    return ""
+
+
+def preset_text(name: str) -> str:
+    """A task's preset is the file NAME.toml beside its module."""
+    source = _source_file(_entry("task", name))
+    if source and (preset := source.with_name(f"{name}.toml")).is_file():
+        return preset.read_text(encoding="utf-8")
+    return f'[task]\nname = "{name}"\n'
+
+
+def is_reference(name: str) -> bool:
+    return ".py:" in name
+
+
+def is_made_elsewhere(given: Any) -> bool:
+    """Explanations themselves, in a file, an array, a frame or a shap.Explanation."""
+    if isinstance(given, str | PathLike):
+        return Path(given).suffix.lower() in (".csv", ".parquet", ".npy")
+    return hasattr(given, "shape")
+
+
+def _load(kind: Kind, name: str) -> Any:
+    return load_reference(name, kind) if is_reference(name) else _entry(kind, name).load()
+
+
+def load_reference(name: str, kind: str) -> Any:
+    file, _, attribute = name.rpartition(":")
+    if not Path(file).is_file():
+        raise SimEvalsError(f"There is no file {file} for the {kind} {attribute!r}. Check the path.")
+    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # as a script would, it may import the modules beside it
+    with blaming(f"Loading {file}"):
+        names = runpy.run_path(str(Path(file).resolve()))  # the whole path tells two files of one name apart
+    if attribute not in names:
+        public = [own for own in names if not own.startswith("_")]
+        raise SimEvalsError(f"{file} defines no {attribute!r}. {suggestion(attribute, public)}")
+    return names[attribute]
+
+
+def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 0) -> dict[str, Any]:
+    """Validate options against a signature, less its first `skip` parameters."""
+    from pydantic import ConfigDict, ValidationError, create_model
+
+    from simevals.plugins.study import explain_invalid
+
+    if not options:
+        return {}
+    parameters = list(inspect.signature(target, eval_str=True).parameters.values())[skip:]
+    fields: dict[str, Any] = {
+        own.name: (
+            Any if own.annotation is own.empty else own.annotation,
+            ... if own.default is own.empty else own.default,
+        )
+        for own in parameters
+        if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
+    }
+    open_ended = False
+    for rest in (own.annotation for own in parameters if own.kind is own.VAR_KEYWORD):
+        if not (open_ended := get_origin(rest) is not Unpack):
+            fields |= {name: (hint, None) for name, hint in get_type_hints(get_args(rest)[0]).items()}
+    config = ConfigDict(extra="allow" if open_ended else "forbid", arbitrary_types_allowed=True)
+    try:
+        valid = dict(create_model("Options", __config__=config, **fields)(**options))
+    except ValidationError as error:
+        raise SimEvalsError(f"{culprit}: {' '.join(explain_invalid(error, {'': fields}))}") from error
+    return {name: valid[name] for name in options}
+
+
+def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
+    options = dict(options)
+    alias = options.pop("as", name.rpartition(":")[2])
+    target, culprit = _load(kind, name), f"The {kind} {alias!r}"
+    with blaming(culprit):
+        if inspect.isclass(target):
+            instance = target(**_checked(target, options, culprit))
+        else:
+            instance = partial(target, **_checked(target, options, culprit, skip=2)) if options else target
+    if is_reference(name):
+        return Plugin(str(alias), Path(name).name, instance, options)
+    return Plugin(str(alias), name, instance, options, True, _package(kind, name))
+
+
+def get_explainer(name: str, **options: Any) -> Plugin:
+    """An explainer by its registered name or as `file.py:name`."""
+    return _configure("explainer", name, options)
+
+
+def get_agent(name: str, **options: Any) -> Plugin:
+    return _configure("agent", name, options)
+
+
+def get_task(name: str, **options: Any) -> "Task":
+    from simevals.core.task import Task
+
+    task, culprit = _load("task", name), f"The task {name!r}"
+    if callable(task):
+        with blaming(culprit):
+            task = task(**_checked(task, options, culprit))
+    elif options:
+        raise SimEvalsError(f"{culprit} is ready-made and takes no options. Make it a function that returns a Task.")
+    if not isinstance(task, Task):
+        raise SimEvalsError(f"{culprit} should be a simevals.Task, or a function that returns one.")
+    return task
+
+
+def resolve(kind: Kind, given: Any) -> Plugin:
+    """Any way of naming an explainer or agent in a study."""
+    if isinstance(given, Plugin):
+        return given
+    if kind == "explainer" and is_made_elsewhere(given):
+        from simevals.plugins.imported import Imported
+
+        name = Path(given).stem if isinstance(given, str | PathLike) else "imported"
+        return Plugin(name, name, Imported.of(given))
+    if isinstance(given, str):
+        return _configure(kind, given, {})
+    if not isinstance(given, Mapping):
+        name = getattr(given, "__name__", type(given).__name__).strip("<>")
+        return Plugin(name, name, given)
+    options = dict(given)
+    if "name" not in options:
+        raise SimEvalsError(f"The {kind} {options} needs a `name`.")
+    named = options.pop("name")
+    if isinstance(named, str) and not is_made_elsewhere(named):
+        return _configure(kind, named, options)
+    plugin = resolve(kind, named)
+    alias = str(options.pop("as", plugin.name))
+    if options:
+        raise SimEvalsError(f"The {kind} {alias!r} is already made, so `as` is the only option it takes.")
+    return replace(plugin, name=alias)

@@ -1,0 +1,76 @@
+"""The panels that agents saw, rebuilt from a result's `shown` table."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from simevals.core.panel import Panel
+from simevals.core.score import Affinities, Score
+from simevals.kinds.attribution import Attribution, Importance
+from simevals.kinds.counterfactuals import Counterfactuals
+from simevals.kinds.curves import Curves
+from simevals.kinds.documents import Candidates, Documents
+from simevals.kinds.highlight import Highlight
+from simevals.kinds.images import Images, PixelMaps
+from simevals.kinds.named_values import NamedValues
+from simevals.kinds.observations import Observations
+from simevals.kinds.rules import Rules
+from simevals.kinds.sets import EACH, Sets
+from simevals.kinds.table import Table
+
+if TYPE_CHECKING:
+    from simevals.results.result import Result
+
+_BUILT_IN = (
+    Affinities, Attribution, Candidates, Counterfactuals, Curves, Documents, Highlight, Images, Importance,
+    NamedValues, PixelMaps, Rules, Score, Sets, Table,
+)  # fmt: skip
+KINDS: dict[str, Any] = {kind.__name__: kind for kind in _BUILT_IN}
+
+
+def observations_of(result: "Result", cases: np.ndarray | None = None) -> dict[str, Observations]:
+    """What each arm showed, for drawing: all the cases, or those at these positions. Column names are strings."""
+    shown = result.shown if cases is None else result.shown.iloc[cases].reset_index(drop=True)
+    panels: dict[str, Any] = {}
+    for name, about in (result.facts.get("shown") or _inferred(result)).items():
+        panels[name] = _restored(about, shown, f"{name}/", panels.get("data"))
+    data, score = panels.pop("data"), panels.pop("score", None)
+    arms = {"data": Observations(data)} | ({} if score is None else {"score": Observations(data, score)})
+    return arms | {name: Observations(data, score, panel) for name, panel in panels.items()}
+
+
+def _restored(about: Mapping[str, Any], table: pd.DataFrame, prefix: str, data: Any) -> Panel:
+    kind = KINDS.get(about["kind"], NamedValues)
+    values = table[[prefix + name for name in about["columns"]]].set_axis(about["columns"], axis=1)
+    given = {own.name: about[own.name] for own in fields(kind) if own.name in about}
+    if kind is Highlight:
+        marks = values.map(lambda cell: [(mark["start"], mark["end"], mark["weight"]) for mark in cell])
+        return Highlight(marks, data.values[values.columns], **given)
+    if kind is Candidates:
+        return Candidates(values, None)  # type: ignore[arg-type]
+    if kind is Sets:
+        lists = table[[name for name in table.columns if name.startswith(prefix + EACH)]]
+        sizes = lists.iloc[:, 0].map(len).to_numpy()[:, None] if lists.shape[1] else np.zeros((len(table), 1), int)
+        places = np.arange(sizes.max())
+        members = pd.DataFrame({name: np.concatenate(cells.tolist()) for name, cells in lists.items()}).infer_objects()
+        given["rows"] = np.where(places < sizes, np.cumsum(sizes)[:, None] - sizes + places, -1)
+        given["members"] = _restored(about["members"], members, prefix + EACH, None)
+    return kind(values, **given)
+
+
+def _inferred(result: "Result") -> dict[str, dict[str, Any]]:
+    """A result that does not describe its panels has only kinds whose columns say it all."""
+    is_choice = result.facts["is_choice"]
+    kinds = {"data": {"kind": "Candidates" if is_choice else "Table"}}
+    kinds |= {"score": {"kind": "Affinities" if is_choice else "Score"}}
+    for row in result.explainers.to_dict("records"):
+        about = {"kind": row["kind"], "method": row["method"], "scale": row["scale"]}
+        kinds |= {row["arm"]: about, f"{row['arm']}-placebo": about}
+    described = {
+        name: about | {"columns": [own.removeprefix(f"{name}/") for own in result.shown if own.startswith(f"{name}/")]}
+        for name, about in (kinds | {"oracle": {"kind": "NamedValues"}}).items()
+    }
+    return {name: about for name, about in described.items() if name == "data" or name in set(result.table["arm"])}
