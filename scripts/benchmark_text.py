@@ -28,8 +28,10 @@ from benchmarks.timing import timed
 from simevals.core.episode import Context
 from simevals.data import segments
 from simevals.data.reading import read_table
+from simevals.data.vectors import unit_length
 from simevals.kinds.documents import Candidates
-from simevals.modalities.text.encoders import DEFAULT_ENCODER, unit_length
+from simevals.modalities.sources import source_of
+from simevals.modalities.text.encoders import DEFAULT_ENCODER
 from simevals.modalities.text.library import Library
 from simevals.modalities.text.models import make_affinity
 
@@ -122,7 +124,7 @@ def large_corpus(count: int) -> str:
             "query": [" ".join(vocabulary[row[147:]]) for row in drawn],
         }
     )
-    seconds, _ = timed(lambda: simevals.get_task("paper-matching", data=table).source(0))
+    seconds, _ = timed(lambda: source_of(simevals.get_task("paper-matching", data=table), 0))
     return f"Questions from {count:,} documents: {seconds:.0f} s, {peak_gigabytes():.1f} GB at the peak."
 
 

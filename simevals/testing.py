@@ -9,7 +9,7 @@ import pandas as pd
 
 import simevals
 from simevals.core.episode import Episode
-from simevals.core.folds import Design, assign_folds
+from simevals.core.folds import CrossValidation, assign_folds
 from simevals.core.task import Task
 from simevals.engine.arms import Material
 from simevals.engine.plan import make_plan
@@ -59,7 +59,7 @@ def check_agent(agent: Any) -> None:
     encoded, cases = instance.encode(Observations(Table(inputs))), np.arange(len(inputs))
     for classes in (2, 3):
         labels = pd.qcut(2 * inputs[0] + inputs[1] + inputs[2], classes, labels=False).to_numpy()
-        design = Design(
+        design = CrossValidation(
             labels, np.ones(len(cases)), cases, classes, assign_folds(labels, cases, rng), cases >= 0, cases >= 0
         )
         _check_splits_apart(instance, encoded, design)
@@ -74,7 +74,7 @@ def check_agent(agent: Any) -> None:
         crossfit(instance, encoded, replace(design, learned=few), 0)
 
 
-def _check_splits_apart(agent: Agent, encoded: Encoded, design: Design) -> None:
+def _check_splits_apart(agent: Agent, encoded: Encoded, design: CrossValidation) -> None:
     """The middle split holds out fold 1, on which the other two train. Its predictions must ignore those labels."""
 
     def predictions(labels: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from simevals.data.segments import Unit, units
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight, Mark
 from simevals.modalities.text.games import Game
+from simevals.modalities.text.models import require_text_model
 
 Estimator = Callable[[Game], np.ndarray]
 
@@ -23,7 +24,7 @@ def weigh_units(
     method: str,
 ) -> Highlight:
     """`prepare(count, rng)` draws the samples once for all documents with that many units."""
-    model, seed = context.require_text_model(), int(context.rng.integers(2**31))
+    model, seed = require_text_model(context), int(context.rng.integers(2**31))
     unit = unit or model.unit
     spans = {document: units(document, unit) for document in dict.fromkeys(document for _, document in cases.pairs())}
     by_count = defaultdict(list)

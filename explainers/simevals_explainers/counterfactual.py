@@ -8,8 +8,10 @@ from pydantic import Field, PositiveInt
 
 from simevals.core.episode import Context
 from simevals.core.panel import as_text
-from simevals.data.columns import Column, find_column, plain
+from simevals.core.spellings import plain
+from simevals.data.columns import Column, find_column
 from simevals.kinds.counterfactuals import Counterfactuals
+from simevals.models.model import require_model
 from simevals.plugins.compatibility import explains
 from simevals_explainers.changes import Changes
 from simevals_explainers.deciding import Decider, decider_for
@@ -32,7 +34,7 @@ class Counterfactual:
     threshold: float | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Counterfactuals:
-        model, train = context.require_model(), context.require_train()
+        model, train = require_model(context), context.require_train()
         decider, variables = decider_for(self.threshold, cases, context), variables_of(model, cases, train)
         fixed = self._fixed_columns(cases, context)
         free = {variable: variable.values(train) for variable in variables if fixed.isdisjoint(variable.columns)}

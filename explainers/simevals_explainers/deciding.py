@@ -9,7 +9,7 @@ import pandas as pd
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError
 from simevals.models.mixing import Mixer
-from simevals.models.model import Model
+from simevals.models.model import Model, require_model
 from simevals.models.thresholds import last_step
 from simevals_explainers.changes import Changes
 
@@ -122,7 +122,7 @@ class ByPrediction(Decider):
 
 def decider_for(threshold: float | None, cases: pd.DataFrame, context: Context) -> Decider:
     """`threshold` is the explainer's option. The task's threshold serves only for a model that has made no choice."""
-    model, task_threshold = context.require_model(), context.domain.threshold
+    model, task_threshold = require_model(context), context.domain.threshold
     if threshold is not None:
         return ByThreshold(model, threshold, is_imposed=True)
     if model.scale(cases) != "probability":

@@ -9,6 +9,7 @@ from scipy.special import logit
 from simevals.core.episode import Context
 from simevals.data.columns import Schema
 from simevals.kinds.attribution import Attribution
+from simevals.models.model import require_model
 from simevals.plugins.compatibility import explains
 
 _SURE = 1e-3  # a forest's exact 0 or 1 has no log-odds
@@ -23,7 +24,7 @@ class Gam:
     rows: PositiveInt = 20_000
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
-        model = context.require_model()
+        model = require_model(context)
         train = context.background(self.rows)[model.columns]
         schema, is_probability = Schema.of(train), model.scale(cases) == "probability"
 

@@ -12,7 +12,7 @@ from pydantic import PositiveInt
 from simevals.core.episode import Context
 from simevals.data.columns import column_type
 from simevals.kinds.attribution import Attribution
-from simevals.models.model import Model
+from simevals.models.model import Model, require_model
 from simevals.plugins.compatibility import explains
 from simevals_explainers.lime.bins import Bins
 from simevals_explainers.variables import (
@@ -35,7 +35,7 @@ class LimePackage:
     bins: bool = True
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
-        model = context.require_model()
+        model = require_model(context)
         rows, train = cases[model.columns], context.require_train()[model.columns]
         variables = variables_of(model, rows, train)
         inputs = [_input_for(variable, train, rows, self.bins) for variable in variables]

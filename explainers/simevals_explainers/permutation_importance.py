@@ -9,6 +9,7 @@ from simevals.core.episode import Context
 from simevals.data.dummies import column_groups
 from simevals.kinds.attribution import Importance
 from simevals.models.mixing import Mixer
+from simevals.models.model import require_model
 from simevals.plugins.compatibility import explains
 
 
@@ -23,7 +24,7 @@ class PermutationImportance:
     covers_every_class = True
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Importance:
-        model, train = context.require_model(), context.require_train()
+        model, train = require_model(context), context.require_train()
         chosen = np.sort(context.rng.permutation(len(train))[: self.rows])
         rows = train.iloc[chosen]
         # Without labels, as for a regression, the error is the distance from the model's own output.

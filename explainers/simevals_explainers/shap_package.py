@@ -12,7 +12,7 @@ from simevals.core.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
 from simevals.models.checking import reproduces, rounding_error, same_outputs
 from simevals.models.links import needed_margins
-from simevals.models.model import Model
+from simevals.models.model import Model, require_model
 from simevals.models.routes import ThroughFrames
 from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
@@ -32,7 +32,7 @@ class ShapPackage:
     background: PositiveInt | Literal["all"] | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
-        model = context.require_model()
+        model = require_model(context)
         values = self._on_trees(model, cases, context)
         return self._on_outputs(model, cases, context) if values is None else values
 

@@ -3,6 +3,7 @@ import pandas as pd
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError
 from simevals.kinds.attribution import Attribution
+from simevals.models.model import require_model
 from simevals.models.tree_reading import read_trees
 from simevals.plugins.compatibility import explains
 
@@ -12,7 +13,7 @@ class TreeInterpreter:
     """Saabas's method: what each split on the decision path adds to a tree model's output."""
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
-        model = context.require_model()
+        model = require_model(context)
         if (reading := read_trees(model, cases)) is None:
             raise SimEvalsError(
                 "it needs a tree model whose inputs each come from one column. Use `shap`, which explains any model."

@@ -17,11 +17,10 @@ from torch import nn
 
 import simevals
 from benchmarks.timing import Line, table, timed
-from simevals.core.folds import FOLDS, Design, assign_folds
-from simevals.engine.arms import Arm
+from simevals.core.folds import FOLDS, CrossValidation, assign_folds
 from simevals.engine.training import Item, Trainer
 from simevals.engine.workers import open_workers
-from simevals.kinds.observations import Observations
+from simevals.kinds.observations import Arm, Observations
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 
@@ -70,7 +69,7 @@ def _bits(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return -np.log2(np.where(labels, chances, 1 - chances).clip(1e-12)).mean(axis=-1)
 
 
-def _loop(inputs: np.ndarray, design: Design) -> np.ndarray:
+def _loop(inputs: np.ndarray, design: CrossValidation) -> np.ndarray:
     """Seconds and the ensemble's loss after each epoch. One arm is trained, and the seconds are for three."""
     scaled, seconds = standardised(inputs), np.zeros(_MOST_EPOCHS)
     logits = np.zeros((_MOST_EPOCHS, len(inputs)))
@@ -92,7 +91,7 @@ def _contest(work: str, agent: str, inputs: np.ndarray, labels: np.ndarray) -> L
         "arm", "baseline", Observations(Sets(pd.DataFrame(index=cases), rows, places) if inputs.ndim == 3 else rows)
     )
     folds = assign_folds(labels, cases, np.random.default_rng(0))
-    design = Design(labels, np.ones(len(cases)), cases, 2, folds, cases >= 0, cases >= 0)
+    design = CrossValidation(labels, np.ones(len(cases)), cases, 2, folds, cases >= 0, cases >= 0)
     runs = []
     with open_workers(lambda *_: None, cache=False) as workers:
         for steps in _STEPS:

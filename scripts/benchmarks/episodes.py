@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 import simevals
 from benchmarks.agents import pytorch_loop
 from benchmarks.timing import Line, timed
+from simevals.modalities.sources import source_of
 
 _LOOPED = 40
 
@@ -44,7 +45,7 @@ def _explain(episode: simevals.Episode) -> list[np.ndarray]:
 def lines() -> Iterator[Line]:
     for name, options in (("counterfactual", {}), ("data-bugs", {}), ("data-bugs", {"size": 100})):
         task = simevals.get_task(name, **options)
-        recipes, jobs = list(task.source(0).episodes), joblib.cpu_count()
+        recipes, jobs = list(source_of(task, 0).episodes), joblib.cpu_count()
         simevals.run(simevals.get_task(name, **options, cases=300), cache=False)
         whole, _ = timed(partial(simevals.run, task, cache=False), 1)
         shares = (joblib.delayed(_fitting_seconds)(recipes[worker::jobs]) for worker in range(jobs))

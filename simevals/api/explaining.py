@@ -12,6 +12,7 @@ from simevals.core.episode import Context
 from simevals.core.errors import Problems, SimEvalsError, listing
 from simevals.core.labels import MAX_CLASSES, Classes
 from simevals.core.panel import Panel
+from simevals.core.predictor import ModelScale
 from simevals.data.columns import unusable_columns
 from simevals.engine.by_class import is_model_free
 from simevals.engine.explainer_calls import call_explainer
@@ -25,7 +26,6 @@ from simevals.models.fitting import needs_fitting
 from simevals.models.model import Model, columns_read
 from simevals.models.outputs import Stated
 from simevals.models.pipelines import fitted_columns, with_columns
-from simevals.models.scales import ModelScale
 from simevals.plugins import registry
 
 

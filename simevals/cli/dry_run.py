@@ -7,9 +7,10 @@ from rich.console import Console
 
 from simevals.core.folds import FOLDS
 from simevals.data.columns import Column
-from simevals.engine.arms import Arm, Material, build_arms
+from simevals.engine.arms import Material, build_arms
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
+from simevals.kinds.observations import Arm
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.plugins.study import Study

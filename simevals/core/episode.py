@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,8 @@ from simevals.core.domain import Domain
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
 from simevals.core.panel import Panel
+from simevals.core.predictor import ModelScale
 from simevals.core.score import Score
-from simevals.models.scales import ModelScale
-
-if TYPE_CHECKING:
-    from simevals.modalities.text.models import TextModel
-    from simevals.models.model import Model
 
 MIN_PER_CLASS = 10
 MIN_GROUPS = 10
@@ -58,18 +54,6 @@ class Context:
     given_background: bool = False  # the caller chose `train` as the foil, so even tree methods should use it
     domain: Domain = field(default_factory=Domain)
     classes: Classes | None = None  # the label's, for when there is no model to name them
-
-    def require_model(self) -> "Model":
-        if self.model is None:
-            raise SimEvalsError("it explains a model, and the task has none. Set `model`, or leave it out.")
-        return self.model
-
-    def require_text_model(self) -> "TextModel":
-        if self.model is None:
-            raise SimEvalsError(
-                "it must call the affinity, and ready-made scores cannot be called. Give a function, or leave it out."
-            )
-        return self.model
 
     def require_train(self) -> pd.DataFrame:
         if self.train is None or self.train.empty:

@@ -1,4 +1,4 @@
-"""Which cases an agent learns from, and which it is scored on. Every arm gets the same."""
+"""Which cases an agent learns from and which it is scored on, the same for every arm; and its predictions."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Design:
+class CrossValidation:
     labels: np.ndarray
     weights: np.ndarray
     groups: np.ndarray
@@ -16,6 +16,12 @@ class Design:
     folds: np.ndarray
     learned: np.ndarray  # cases that may be trained, tuned and calibrated on
     scored: np.ndarray
+
+
+@dataclass(frozen=True)
+class Predictions:
+    probabilities: np.ndarray  # (cases, classes)
+    members: np.ndarray  # (learners, cases, classes): the spread among them is the noise of training
 
 
 def stratified_order(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
-from simevals.core.spellings import are_one_word
-from simevals.data.columns import plain
+from simevals.core.spellings import are_one_word, plain
 
 MAX_CLASSES = 20
 _YES = {"1", "yes", "y", "t", "fraud", "fraudulent", "positive"}

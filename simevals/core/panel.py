@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError
-from simevals.plugins.study import View
+from simevals.core.view import View
 
 _OUR_KINDS = ("simevals.core.", "simevals.kinds.")  # the modules that hold them
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from simevals.core.panel import Feature, Panel, round_significant
-from simevals.plugins.study import View
+from simevals.core.view import View
 
 # A score is never shown with fewer digits than this, or an explanation could win by refining it.
 MIN_DIGITS = 3

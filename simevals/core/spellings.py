@@ -1,4 +1,4 @@
-"""Mending slips in the spelling of a category. Text that may mean something else is left as it is."""
+"""Which spellings mean the same, and mending slips. Text that may mean something else is left as it is."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,11 @@ import pandas as pd
 
 _ANSWERS = {"yes", "no", "true", "false"}
 _SLIP_SHARE = 0.2  # of the usual spelling's count, at most
+
+
+def plain(text: object) -> str:
+    """A name or label without its letter case, stray spaces and Unicode variants."""
+    return " ".join(normalize("NFKC", str(text)).replace("_", " ").split()).casefold()
 
 
 def one_spelling(cells: pd.Series) -> pd.Series:

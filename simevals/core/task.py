@@ -1,24 +1,18 @@
 """Declaring a decision task."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from simevals.cache.entries import Cache
-from simevals.core import seeds
+import pandas as pd
+
 from simevals.core.domain import Domain
 from simevals.core.episode import Episode
-from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
-from simevals.models.scales import ModelScale
-from simevals.plugins.compatibility import Cases
-from simevals.scoring.metrics import Metric
+from simevals.core.metric import Metric
+from simevals.core.predictor import ModelScale, Predictor
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from simevals.models.model import Model
+Cases = Literal["tables", "text", "images"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ class Task:
     """A decision, on a table or on episodes from `cases(rng)`. docs/tasks.md describes each field."""
 
     cases: Any
-    label: "Hashable | Callable[[pd.DataFrame, Model | None], Any]" = None
+    label: Hashable | Callable[[pd.DataFrame, Predictor | None], Any] = None
     positive: Any = None
     two_classes: bool = False
     metric: str | Metric = "accuracy"
@@ -67,31 +61,3 @@ class Task:
     name: str = "custom"
     question: str = ""
     synthetic: bool = False
-
-    def source(self, seed: int, cache: bool = True) -> Source:
-        """Check the data and plan the episodes, leaving the long work until they are read."""
-        if callable(self.cases):
-            if self.model_classes is not None or self.model_scale is not None:
-                raise SimEvalsError(
-                    "Each episode has its own model. Give `model_classes` and `model_scale` to Episode."
-                )
-            rng = seeds.generator(seed, "episodes")
-            with blaming("The task's generator"):
-                made = self.cases(rng)
-            if isinstance(made, Source):
-                return made
-            episodes = made if self.positive is None else _each_with_positive(made, self.positive)
-            return Source(episodes, positive=self.positive)
-        from simevals.modalities.table.source import table_source
-
-        return table_source(self, seed, Cache(cache))
-
-
-def _each_with_positive(episodes: Iterable[Any], positive: Any) -> Iterator[Any]:
-    for episode in episodes:
-        yield partial(_with_positive, episode, positive) if callable(episode) else _with_positive(episode, positive)
-
-
-def _with_positive(given: Any, positive: Any) -> Any:
-    episode = given() if callable(given) else given
-    return replace(episode, positive=positive) if isinstance(episode, Episode) and episode.positive is None else episode

@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
+from simevals.core.spellings import plain
 
 UNSEEN = -1.0
 MAX_INDICATORS = 100
@@ -108,11 +109,6 @@ class Schema:
 
 def is_plainly_numeric(frame: pd.DataFrame) -> bool:
     return all(map(_holds_plain_numbers, set(frame.dtypes.to_numpy())))
-
-
-def plain(text: object) -> str:
-    """A name or label without its letter case, stray spaces and Unicode variants."""
-    return " ".join(normalize("NFKC", str(text)).replace("_", " ").split()).casefold()
 
 
 def header_words(header: Hashable) -> str:

@@ -8,22 +8,15 @@ import pandas as pd
 from simevals.core import seeds
 from simevals.core.episode import Outcomes
 from simevals.core.panel import Panel
-from simevals.core.roles import DATA, ORACLE, SCORE, Role, placebo_name
+from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
 from simevals.core.score import Score
+from simevals.core.view import View
 from simevals.kinds.documents import Candidates
 from simevals.kinds.named_values import NamedValues
-from simevals.kinds.observations import Observations
+from simevals.kinds.observations import Arm, Observations
 from simevals.kinds.sets import Sets
-from simevals.plugins.study import View
 
 _PLANTED_SEPARATION = 1.0  # standard deviations between classes
-
-
-@dataclass(frozen=True)
-class Arm:
-    name: str
-    role: Role
-    observations: Observations
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from simevals.core import seeds
-from simevals.core.folds import FOLDS, Design
-from simevals.engine.arms import Arm
+from simevals.core.folds import FOLDS, CrossValidation, Predictions
 from simevals.engine.training import Item, Trainer
-from simevals.learning.crossfit import Predictions
+from simevals.kinds.observations import Arm
 from simevals.plugins.registry import Plugin
 from simevals.scoring.intervals import Measured, Scorer
 from simevals.scoring.rows import Row, baseline_of
@@ -18,7 +17,7 @@ _DRAWS = 5
 _DEFAULT_SIZES = [base * 10**power for power in range(1, 7) for base in (1, 3)]
 
 
-def training_size(design: Design) -> int:
+def training_size(design: CrossValidation) -> int:
     return int(design.learned.sum()) * (FOLDS - 1) // FOLDS
 
 
@@ -27,7 +26,7 @@ def learning_curve(
     agent: Plugin,
     arms: Sequence[Arm],
     headline: Mapping[str, Predictions],
-    design: Design,
+    design: CrossValidation,
     scorer: Scorer,
     sizes: Sequence[int] | None,
 ) -> list[Row]:
@@ -70,7 +69,7 @@ def _mean(draws: Sequence[Measured]) -> Measured:
     return Measured(float(np.mean([own.value for own in draws])), np.mean([own.influence for own in draws], axis=0))
 
 
-def _learning_from(design: Design, size: int, rng: np.random.Generator) -> Design:
+def _learning_from(design: CrossValidation, size: int, rng: np.random.Generator) -> CrossValidation:
     """Keep the same number of learned cases in each fold, whole groups first, so that any four folds hold `size`."""
     member_of = np.unique(design.groups, return_inverse=True)[1]
     order = np.lexsort([rng.random(len(member_of)), rng.random(member_of.max() + 1)[member_of]])

@@ -11,6 +11,7 @@ from scipy.stats import rankdata
 
 from simevals.core.episode import Context
 from simevals.core.panel import Panel
+from simevals.core.view import View
 from simevals.data.dummies import column_groups
 from simevals.engine.by_class import class_contexts
 from simevals.engine.explainer_calls import call_explainer
@@ -18,7 +19,6 @@ from simevals.kinds.attribution import Attribution
 from simevals.kinds.table import Table
 from simevals.models.mixing import Mixer
 from simevals.plugins.registry import Plugin
-from simevals.plugins.study import View
 
 _CASES = 500
 _FOILS = 16

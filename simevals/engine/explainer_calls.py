@@ -11,6 +11,7 @@ import pandas as pd
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, Unsuited, blaming, listing
 from simevals.core.panel import Panel
+from simevals.core.task import Cases
 from simevals.engine.by_class import explain_predicted, needs_each_class
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
@@ -18,7 +19,7 @@ from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.table import Table
 from simevals.models.class_weights import ClassWeights, is_explanation
-from simevals.plugins.compatibility import Cases, wrong_cases
+from simevals.plugins.compatibility import wrong_cases
 from simevals.plugins.imported import aim_of
 from simevals.plugins.registry import Plugin
 

@@ -46,7 +46,7 @@ def crash_message(explainer: Plugin) -> str:
 
 
 @dataclass
-class Explaining(Work):
+class ExplainerWork(Work):
     explainer: Plugin
     data: Panel
     context: Context

@@ -15,7 +15,7 @@ from simevals.core.score import Score
 from simevals.core.task import Source
 from simevals.engine.arms import Material
 from simevals.engine.batches import Recipe, make_pieces
-from simevals.engine.explainer_work import Explaining
+from simevals.engine.explainer_work import ExplainerWork
 from simevals.engine.pieces import Opened, Piece, reserved_groups, stop_if_hopeless
 from simevals.engine.workers import Workers
 from simevals.plugins.registry import Plugin
@@ -78,7 +78,9 @@ def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, exp
     whole = opened.explained
     first = whole if explained is None else whole.take(np.arange(len(whole.values))[:explained])
     items = [
-        Explaining(own, whole if opened.has_examples or hasattr(own.instance, "needs_every_case") else first, context)
+        ExplainerWork(
+            own, whole if opened.has_examples or hasattr(own.instance, "needs_every_case") else first, context
+        )
         for own, context in zip(explainers, map(opened.context, explainers), strict=True)
     ]
     stages = [f"Explaining with {own.name}" for own in explainers]

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow
 
 from simevals.cache.entries import Entry, as_array
+from simevals.kinds.catalogue import KINDS
 from simevals.kinds.highlight import Highlight
-from simevals.results.restoring import KINDS
 
 Arrays = dict[str, np.ndarray]
 

@@ -12,7 +12,7 @@ from simevals.core.errors import Problems, SimEvalsError, Unsuited, listing, sug
 from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
 from simevals.core.task import Source, Task
 from simevals.engine import record
-from simevals.engine.arms import Arm, Material
+from simevals.engine.arms import Material
 from simevals.engine.curves import training_size
 from simevals.engine.diagnostics import disagreement
 from simevals.engine.gathering import Gathered, gather
@@ -20,8 +20,10 @@ from simevals.engine.screening import Screening
 from simevals.engine.training import Trainer
 from simevals.engine.workers import Workers
 from simevals.kinds.documents import Candidates
+from simevals.kinds.observations import Arm
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
+from simevals.modalities.sources import source_of
 from simevals.plugins import registry
 from simevals.plugins.compatibility import alternatives, misfit
 from simevals.plugins.registry import Plugin
@@ -180,7 +182,7 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
     with problems.collecting():
         task = task_of(study.task)
         _refuse_misfits(explainers, task, problems)
-        source = task.source(study.seed, cache)
+        source = source_of(task, study.seed, cache)
     problems.raise_any()
     return Plan(study, task, source, explainers, agents)
 

@@ -18,10 +18,11 @@ from pandas.api.types import is_object_dtype
 from simevals.cache.code import declared_version
 from simevals.cache.environment import library_versions
 from simevals.cache.keys import Keys
-from simevals.core.folds import Design
+from simevals.core.folds import CrossValidation
 from simevals.core.panel import Panel, storable
 from simevals.core.task import Task
-from simevals.engine.arms import Arm, Material
+from simevals.engine.arms import Material
+from simevals.kinds.observations import Arm
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 
@@ -94,7 +95,7 @@ def _plain(value: Any) -> Any:
     return _name_of(value) if digest is None else f"{_name_of(value)} {digest[:12]}"
 
 
-def case_table(material: Material, design: Design) -> pd.DataFrame:
+def case_table(material: Material, design: CrossValidation) -> pd.DataFrame:
     outcomes = material.outcomes
     columns = {
         "case": np.arange(len(outcomes.labels)),

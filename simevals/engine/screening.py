@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from simevals.core import seeds
-from simevals.core.folds import Design, assign_folds
+from simevals.core.folds import CrossValidation, Predictions, assign_folds
 from simevals.core.score import Score
 from simevals.core.task import Task
-from simevals.engine.arms import Arm, Material, build_arms
+from simevals.core.view import View
+from simevals.engine.arms import Material, build_arms
 from simevals.engine.curves import learning_curve
 from simevals.engine.training import Item, Trainer
-from simevals.kinds.observations import Observations
-from simevals.learning.crossfit import Predictions
+from simevals.kinds.observations import Arm, Observations
 from simevals.plugins.registry import Plugin
-from simevals.plugins.study import Study, Sweep, View
+from simevals.plugins.study import Study, Sweep
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.leaks import LeakDetector
 from simevals.scoring.metrics import get_metric
@@ -50,13 +50,13 @@ class Screening:
     may_know_labels: Collection[str] = ()  # arms from one model for all cases, made where the labels are at hand
 
     @cached_property
-    def design(self) -> Design:
+    def design(self) -> CrossValidation:
         outcomes, reserved = self.material.outcomes, self.material.reserved
         folds, rng = np.empty(len(reserved), dtype=int), seeds.generator(self.study.seed, "folds")
         for part in (~reserved, reserved) if reserved.any() else (~reserved,):
             folds[part] = assign_folds(outcomes.labels[part], outcomes.groups[part], rng)
         scored = reserved if self.study.confirm else ~reserved
-        return Design(
+        return CrossValidation(
             outcomes.labels,
             outcomes.weights,
             outcomes.groups,

@@ -8,13 +8,12 @@ from typing import Any, Self
 from simevals.cache.entries import Entry
 from simevals.core import seeds
 from simevals.core.errors import SimEvalsError, blaming, listing
-from simevals.core.folds import Design
-from simevals.engine.arms import Arm
+from simevals.core.folds import CrossValidation, Predictions
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.engine.workers import Workers
-from simevals.kinds.observations import Encoded, Observations
+from simevals.kinds.observations import Arm, Encoded, Observations
 from simevals.learning.choosing import choose
-from simevals.learning.crossfit import Predictions, crossfit
+from simevals.learning.crossfit import crossfit
 from simevals.plugins.registry import Plugin
 
 
@@ -22,7 +21,7 @@ from simevals.plugins.registry import Plugin
 class Item:
     agent: Plugin
     arm: Arm
-    design: Design
+    design: CrossValidation
     draw: int = 0
 
 
@@ -55,7 +54,7 @@ class Trainer:
 class _Training(Work):
     agent: Plugin
     shown: Observations
-    design: Design
+    design: CrossValidation
     seed: int
     trials: int
     crashed: set[str]  # agents' names; all items share it, so that an agent is not tried on further arms
@@ -85,7 +84,7 @@ class _Training(Work):
     def blame(self, survives: Callable[[Work], bool]) -> None:
         self.crashed.add(self.agent.name)
 
-    def _fit(self, encoded: Encoded, design: Design) -> Predictions:
+    def _fit(self, encoded: Encoded, design: CrossValidation) -> Predictions:
         if not self.trials:
             return crossfit(self.agent.instance, encoded, design, self.seed)
         from simevals.learning.tuning import tuned_crossfit

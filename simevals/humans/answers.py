@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing
-from simevals.core.spellings import are_one_word
-from simevals.data.columns import as_id, plain
+from simevals.core.spellings import are_one_word, plain
+from simevals.data.columns import as_id
 
 ESCALATED = "escalated"
 ESCALATION_SECONDS = 600

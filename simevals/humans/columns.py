@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
-from simevals.data.columns import Column, column_type, find_column, plain
+from simevals.core.spellings import plain
+from simevals.data.columns import Column, column_type, find_column
 
 # For each role, patterns for a whole name in lower-case words. A later pattern counts only if no earlier one matches.
 _ID = "( (id|number|no|code))?"

@@ -50,7 +50,7 @@ class Clusters:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ClusteredEstimate:
     value: Any
     variance: Any
     freedom: Any
@@ -79,7 +79,7 @@ class Mean:
     cases: Clusters
     cells: Clusters
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> ClusteredEstimate:
         people, cases = ((own.variance, max(own.count - 1, 1)) for own in (self.people, self.cases))
         return _crossed(self.value, people, cases, self.cells.variance, self._hidden(self.cases, self.people))
 
@@ -103,7 +103,7 @@ class Mean:
         with np.errstate(over="ignore"):
             return self.value * np.exp(low / self.value - 1), self.value * np.exp(high / self.value - 1)
 
-    def minus(self, other: "Mean", *, shares: bool) -> Estimate:
+    def minus(self, other: "Mean", *, shares: bool) -> ClusteredEstimate:
         """With `shares`, arms that happen to answer alike throughout are not certain: one trial might differ."""
         hidden = 0.0
         if self.people.is_apart_from(other.people):
@@ -122,14 +122,14 @@ class Mean:
 
 def _crossed(
     value: Any, people: tuple[Any, float], cases: tuple[Any, float], cells: Any, hidden: Any, least: float = 0.0
-) -> Estimate:
+) -> ClusteredEstimate:
     """Two-way cluster-robust, but never below any one-way variance, with Satterthwaite's degrees of freedom."""
     (by_people, people_freedom), (by_cases, case_freedom) = people, cases
     by_people, by_cases = np.maximum(by_people, least), np.maximum(by_cases, least)
     variance = np.maximum.reduce([by_people + by_cases - np.maximum(cells, least) + hidden, by_people, by_cases, cells])
     roughness = np.maximum(by_people, cells) ** 2 / people_freedom + np.maximum(by_cases, cells) ** 2 / case_freedom
     fewest, most = sorted([people_freedom, case_freedom])
-    return Estimate(value, variance, np.clip(variance**2 / (roughness + 1e-300), fewest, most))
+    return ClusteredEstimate(value, variance, np.clip(variance**2 / (roughness + 1e-300), fewest, most))
 
 
 class Crossing:

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, round_significant, sum_and_selection
+from simevals.core.predictor import Scale
+from simevals.core.view import View
 from simevals.kinds.for_class import ForClass
-from simevals.plugins.study import View
 
-Scale = Literal["probability", "log-odds", "log", "raw"]
 _ROWS_AT_ONCE = 4096
 
 

@@ -10,10 +10,10 @@ from scipy import sparse
 from simevals.core.errors import SimEvalsError
 from simevals.core.panel import Feature
 from simevals.data.segments import sentence_texts
+from simevals.data.vectors import meanings, paired_products, pooled
 from simevals.kinds.documents import Candidates
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.observations import Encoded, Observations
-from simevals.modalities.text.library import meanings, paired_products, pooled
 
 Judge = Literal["lexical", "semantic"]
 

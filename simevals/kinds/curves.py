@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, as_text, mean_of_known, round_significant
+from simevals.core.view import View
 from simevals.kinds.for_class import ForClass
-from simevals.plugins.study import View
 
 MISSING = as_text(None)
 

@@ -1,20 +1,32 @@
 """Text to be read: documents, and candidates for a query."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from simevals.core.errors import SimEvalsError
 from simevals.core.panel import Panel
-from simevals.plugins.study import View
-
-if TYPE_CHECKING:
-    from simevals.modalities.text.library import Library
+from simevals.core.view import View
 
 QUERY = "query"
+
+
+class Lexicon(Protocol):
+    """What is known of the corpus that candidates come from."""
+
+    rarity: np.ndarray  # each word's inverse document frequency
+
+    def rarity_of(self, term: str) -> float: ...
+
+    def tfidf(self, texts: Sequence[str]) -> sparse.csr_array: ...
+
+    @property
+    def embed(self) -> Callable[[Sequence[str]], np.ndarray]:
+        """Unit vectors for sentences or phrases."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +55,10 @@ class Documents(Panel):
 class Candidates(Documents):
     """A query, and the documents to choose among. Class k is the k-th of them."""
 
-    library: "Library"
+    library: Lexicon
 
     @classmethod
-    def of(cls, queries: np.ndarray, documents: np.ndarray, library: "Library") -> "Candidates":
+    def of(cls, queries: np.ndarray, documents: np.ndarray, library: Lexicon) -> "Candidates":
         names = [f"candidate {number}" for number in range(1, documents.shape[1] + 1)]
         return cls(pd.DataFrame(np.column_stack([queries, documents]), columns=[QUERY, *names], dtype=object), library)
 

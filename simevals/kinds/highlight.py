@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Panel, round_significant
+from simevals.core.view import View
 from simevals.data.segments import sentences, words
 from simevals.kinds.documents import Documents
-from simevals.plugins.study import View
 
 Mark = tuple[int, int, float]  # text[start:end], and its weight
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, Panel, round_significant
+from simevals.core.view import View
 from simevals.kinds.for_class import ForClass
-from simevals.plugins.study import View
 
 _GRID = 8  # agents see a picture averaged down to at most this many cells each way
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError
 from simevals.core.panel import Feature, Panel, round_significant, sum_and_selection
+from simevals.core.view import View
 from simevals.data.columns import MAX_INDICATORS, Column, column_type
 from simevals.kinds.table import encode_column
-from simevals.plugins.study import View
 
 _LEARNABLE = 5  # cases with the same value
 _MOST_UNREAD = 0.1  # of the cases

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, Panel
+from simevals.core.roles import Role
 from simevals.core.score import Score
 from simevals.kinds.sets import Sets
 
@@ -43,6 +44,13 @@ class Observations:
         present = next(iter(sets.values())).rows >= 0
         features = [(part, feature) for part, panel in sets.items() for feature in panel.encode_members()]
         return Encoded.of(self, features or [("data", Feature(present.ravel(), indicator=True))]), present
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    role: Role
+    observations: Observations
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from simevals.core.panel import Feature, round_significant
+from simevals.core.view import View
 from simevals.kinds.statements import Statements
-from simevals.plugins.study import View
 
 _OVERALL = ("precision", "coverage")
 

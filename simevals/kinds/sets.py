@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, Panel, mean_of_known, storable
+from simevals.core.view import View
 from simevals.data.columns import column_type
 from simevals.kinds.table import Table
-from simevals.plugins.study import View
 
 EACH = "each/"
 _MEMBERS_DRAWN = 3

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, Panel
+from simevals.core.view import View
 from simevals.kinds.table import encode_column
-from simevals.plugins.study import View
 
 WITHHELD = "withheld"
 

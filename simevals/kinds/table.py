@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import logit
 
 from simevals.core.panel import Feature, Panel
+from simevals.core.view import View
 from simevals.data.columns import Column
-from simevals.plugins.study import View
 
 
 class Table(Panel):

@@ -4,18 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simevals.core.folds import Design
-from simevals.learning.crossfit import Predictions
+from simevals.core.folds import CrossValidation, Predictions
 
 
-def choose(options: np.ndarray, design: Design, fit: Callable[[Design], Predictions]) -> Predictions:
+def choose(options: np.ndarray, design: CrossValidation, fit: Callable[[CrossValidation], Predictions]) -> Predictions:
     """`options[case, row]` is the candidate that each of a case's rows describes."""
     width = options.shape[1]
     weights, groups, folds, learned, scored = (
         np.repeat(own, width) for own in (design.weights, design.groups, design.folds, design.learned, design.scored)
     )
     is_answer = (options == design.labels[:, None]).ravel().astype(int)
-    apart = fit(Design(is_answer, weights, groups, 2, folds, learned, scored))
+    apart = fit(CrossValidation(is_answer, weights, groups, 2, folds, learned, scored))
     chances = np.concatenate([apart.probabilities[None], apart.members])[..., 1].reshape(-1, *options.shape)
     chances = np.take_along_axis(
         chances / chances.sum(axis=2, keepdims=True), np.argsort(options, axis=1)[None], axis=2

@@ -6,12 +6,11 @@ calibration. So a fold's predictions never depend on its own labels.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from simevals.core.folds import FOLDS, Design
+from simevals.core.folds import FOLDS, CrossValidation, Predictions
 from simevals.kinds.observations import Encoded
 from simevals.learning.agent import Agent, separate_stages
 from simevals.learning.logistic import fit_logistic, log_losses, log_probabilities
@@ -21,16 +20,10 @@ from simevals.learning.split import Split
 _OVERFIT = 8.0
 
 
-@dataclass(frozen=True)
-class Predictions:
-    probabilities: np.ndarray  # (cases, classes)
-    members: np.ndarray  # (learners, cases, classes): the spread among them is the noise of training
-
-
 class FoldFit:
     """One fold's view of the four learners that never saw it."""
 
-    def __init__(self, design: Design, fold: int, training: Split, splits: Sequence[Split]) -> None:
+    def __init__(self, design: CrossValidation, fold: int, training: Split, splits: Sequence[Split]) -> None:
         self.training = training
         self._own = [design.folds[split.held_out] == fold for split in splits]
         self._checks = [~own & design.learned[split.held_out] for own, split in zip(self._own, splits, strict=True)]
@@ -82,7 +75,7 @@ def _calibration_precision(width: int) -> np.ndarray:
 def fit_folds(
     agent: Agent,
     encoded: Encoded,
-    design: Design,
+    design: CrossValidation,
     seed: int,
     folds: Sequence[int] = range(FOLDS),
     after_stage: Callable[[list[FoldFit]], None] = lambda fits: None,
@@ -100,7 +93,7 @@ def fit_folds(
 def _fit_together(
     agent: Agent,
     encoded: Encoded,
-    design: Design,
+    design: CrossValidation,
     seed: int,
     trainings: Mapping[int, Split],
     after_stage: Callable[[list[FoldFit]], None],
@@ -133,11 +126,11 @@ def gather(fits: Sequence[tuple[Agent, FoldFit]]) -> Predictions:
     )
 
 
-def crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int) -> Predictions:
+def crossfit(agent: Agent, encoded: Encoded, design: CrossValidation, seed: int) -> Predictions:
     return gather([(agent, fit) for fit in fit_folds(agent, encoded, design, seed)])
 
 
-def split_off(agent: Agent, encoded: Encoded, design: Design, left_out: Sequence[int]) -> Split:
+def split_off(agent: Agent, encoded: Encoded, design: CrossValidation, left_out: Sequence[int]) -> Split:
     held_out = np.isin(design.folds, left_out)
     train = np.flatnonzero(design.learned & ~held_out)
     labels, weights = design.labels[train], design.weights[train]

@@ -5,16 +5,16 @@ from functools import partial
 import optuna
 
 from simevals.core import seeds
-from simevals.core.folds import FOLDS, Design
+from simevals.core.folds import FOLDS, CrossValidation, Predictions
 from simevals.kinds.observations import Encoded
 from simevals.learning.agent import Agent
-from simevals.learning.crossfit import FoldFit, Predictions, fit_folds, gather
+from simevals.learning.crossfit import FoldFit, fit_folds, gather
 
 # A rival must beat the defaults by this many nats, or the search would mostly pick lucky draws.
 _HANDICAP = 1.0
 
 
-def tuned_crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int, trials: int) -> Predictions:
+def tuned_crossfit(agent: Agent, encoded: Encoded, design: CrossValidation, seed: int, trials: int) -> Predictions:
     """The first of the `trials` is the agent as given."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     defaults = fit_folds(agent, encoded, design, seed)
@@ -22,7 +22,7 @@ def tuned_crossfit(agent: Agent, encoded: Encoded, design: Design, seed: int, tr
 
 
 def _search(
-    agent: Agent, encoded: Encoded, design: Design, seed: int, trials: int, fold: int, default: FoldFit
+    agent: Agent, encoded: Encoded, design: CrossValidation, seed: int, trials: int, fold: int, default: FoldFit
 ) -> tuple[Agent, FoldFit]:
     search = optuna.create_study(
         sampler=optuna.samplers.TPESampler(n_startup_trials=4, seed=seeds.derive(seed, "search", fold)),

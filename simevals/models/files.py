@@ -11,9 +11,9 @@ from typing import Any
 import joblib
 
 from simevals.core.errors import SimEvalsError, blaming, import_extra
+from simevals.core.user_code import is_reference, load_reference
 from simevals.models.foreign import library_of, xgboost_estimator
 from simevals.models.trusted import TRUSTED_NAMES
-from simevals.plugins import registry
 
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 SUFFIXES = (".txt", ".json", ".ubj", ".cbm", ".skops", *_PICKLES)
@@ -24,8 +24,8 @@ def load_model(given: Any, allow_pickle: bool) -> Any:
     if not isinstance(given, str | PathLike):
         return given
     name = str(given)
-    if registry.is_reference(name):
-        return registry.load_reference(name, "model")
+    if is_reference(name):
+        return load_reference(name, "model")
     if (path := Path(os.path.expanduser(name))).suffix.lower() in SUFFIXES:
         if not os.path.isfile(path):
             raise SimEvalsError(f"There is no model file {path}. Check the path.")

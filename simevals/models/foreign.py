@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from simevals.core.errors import SimEvalsError
+from simevals.core.predictor import ModelScale
 from simevals.models.categories import Levels, lightgbm_levels, with_levels, xgboost_levels
 from simevals.models.outputs import Family, Stated
-from simevals.models.scales import ModelScale
 from simevals.models.wrappers import without_wrappers
 
 _LIGHTGBM_CLASSIFIERS = ("binary", "multiclass", "multiclassova", "multiclass_ova", "softmax", "ova", "ovr")

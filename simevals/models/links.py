@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import log_expit, logsumexp
 
-from simevals.kinds.attribution import Scale
+from simevals.core.predictor import Scale
 
 Link = Literal["identity", "probability", "logistic", "log", "softmax", "one-vs-rest"]
 

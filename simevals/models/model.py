@@ -14,9 +14,10 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.labels import Classes
-from simevals.kinds.attribution import Scale
+from simevals.core.predictor import Scale
 from simevals.models import foreign
 from simevals.models.chance import check_model_order, check_order_confirmed, checked_cases
 from simevals.models.encoder import TableEncoder
@@ -212,6 +213,12 @@ class Model:
             case "texts":
                 return rows.iloc[:, 0].tolist()
         return rows.copy(deep=False)
+
+
+def require_model(context: Context) -> Model:
+    if context.model is None:
+        raise SimEvalsError("it explains a model, and the task has none. Set `model`, or leave it out.")
+    return context.model
 
 
 def columns_read(estimator: Any, available: Sequence[Hashable]) -> list[Hashable]:

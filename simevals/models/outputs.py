@@ -9,8 +9,8 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.core.labels import Classes
+from simevals.core.predictor import ModelScale
 from simevals.models.scales import (
-    ModelScale,
     Probe,
     are_distributions,
     are_log_distributions,

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from simevals.core.errors import SimEvalsError
+from simevals.core.predictor import ModelScale
 
-ModelScale = Literal["probability", "log-probability", "logit", "raw"]
 Probed = Literal["inputs", "weights"]
 Probe = Callable[[Probed], np.ndarray]  # a network's outputs when those are extreme
 

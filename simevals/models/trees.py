@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit, prange
 
-from simevals.kinds.attribution import Scale
+from simevals.core.predictor import Scale
 from simevals.models.links import SCALES, Link
 
 LEAF = -1

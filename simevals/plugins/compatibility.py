@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from simevals.core.errors import SimEvalsError, listing
+from simevals.core.task import Cases, Task
 from simevals.plugins import registry
 from simevals.plugins.registry import Plugin
 
-if TYPE_CHECKING:
-    from simevals.core.task import Task
-
-Cases = Literal["tables", "text", "images"]
 Need = Literal["model", "trees", "protected", "causal"]
 T = TypeVar("T")
 
@@ -48,7 +45,7 @@ def wrong_cases(explainer: Plugin, cases: Cases) -> str:
     return f"it is for {' or '.join(demands.cases)}, and these cases are {cases}."
 
 
-def misfit(explainer: Plugin, task: "Task") -> str:
+def misfit(explainer: Plugin, task: Task) -> str:
     """Why the explainer cannot run on the task; empty if it can, as far as declarations tell."""
     if reason := wrong_cases(explainer, task.shows):
         return reason
@@ -64,7 +61,7 @@ def misfit(explainer: Plugin, task: "Task") -> str:
     return next((_LACKS[need] for need in lacking if explainer.options.get(_OPTIONS.get(need, "")) is None), "")
 
 
-def fitting(task: "Task") -> list[str]:
+def fitting(task: Task) -> list[str]:
     """The installed explainers that declare themselves fit for the task."""
     names = []
     for name in registry.available("explainer"):
@@ -74,7 +71,7 @@ def fitting(task: "Task") -> list[str]:
     return names
 
 
-def alternatives(task: "Task") -> str:
+def alternatives(task: Task) -> str:
     return f"These explainers fit the task: {listing(fitting(task), 100)}."
 
 

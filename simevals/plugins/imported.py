@@ -11,7 +11,8 @@ import pandas as pd
 
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming, listing
-from simevals.data.columns import as_id, plain
+from simevals.core.spellings import plain
+from simevals.data.columns import as_id
 from simevals.data.reading import read_table
 from simevals.kinds.attribution import Attribution
 from simevals.models.class_weights import Aim, ClassWeights, is_explanation

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from simevals.core.errors import SimEvalsError, suggestion
+from simevals.core.task import Task
+from simevals.core.user_code import is_reference
 from simevals.data.reading import TABLE_SUFFIXES, is_hub_name
 from simevals.models.files import SUFFIXES as MODEL_SUFFIXES
 from simevals.plugins import registry
@@ -45,14 +47,14 @@ def _is_oracle(explainer: Any) -> bool:
 
 def _task_settings(task: Any) -> dict[str, Any]:
     """A built-in task brings its preset's explainers and agents."""
-    if not hasattr(task, "source"):
+    if not isinstance(task, Task):
         raise SimEvalsError(f"A study should be a file, a preset's name or a simevals.Task; got {type(task).__name__}.")
     return preset_of(task.name) | {"task": task}
 
 
 def _settings(name: str) -> dict[str, Any]:
     presets, path = registry.available("task"), Path(name)
-    if registry.is_reference(name):
+    if is_reference(name):
         return {"task": {"name": name}}
     if os.path.isfile(path):
         settings = read_study_file(path)
@@ -85,7 +87,7 @@ def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _is_path(text: str) -> bool:
-    return registry.is_reference(text) or Path(text).suffix.lower() in (*MODEL_SUFFIXES, *TABLE_SUFFIXES, ".npy")
+    return is_reference(text) or Path(text).suffix.lower() in (*MODEL_SUFFIXES, *TABLE_SUFFIXES, ".npy")
 
 
 def _table_path(name: Any, folder: Path) -> Any:

@@ -2,8 +2,6 @@
 
 import ast
 import inspect
-import runpy
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -14,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args, get_origin, get_type_hints
 
 from simevals.core.errors import SimEvalsError, blaming, suggestion
+from simevals.core.user_code import is_reference, load_reference
 
 if TYPE_CHECKING:
     from simevals.core.task import Task
@@ -90,10 +89,6 @@ def preset_text(name: str) -> str:
     return f'[task]\nname = "{name}"\n'
 
 
-def is_reference(name: str) -> bool:
-    return ".py:" in name
-
-
 def is_made_elsewhere(given: Any) -> bool:
     """Explanations themselves, in a file, an array, a frame or a shap.Explanation."""
     if isinstance(given, str | PathLike):
@@ -103,20 +98,6 @@ def is_made_elsewhere(given: Any) -> bool:
 
 def _load(kind: Kind, name: str) -> Any:
     return load_reference(name, kind) if is_reference(name) else _entry(kind, name).load()
-
-
-def load_reference(name: str, kind: str) -> Any:
-    file, _, attribute = name.rpartition(":")
-    if not Path(file).is_file():
-        raise SimEvalsError(f"There is no file {file} for the {kind} {attribute!r}. Check the path.")
-    if (folder := str(Path(file).resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # as a script would, it may import the modules beside it
-    with blaming(f"Loading {file}"):
-        names = runpy.run_path(str(Path(file).resolve()))  # the whole path tells two files of one name apart
-    if attribute not in names:
-        public = [own for own in names if not own.startswith("_")]
-        raise SimEvalsError(f"{file} defines no {attribute!r}. {suggestion(attribute, public)}")
-    return names[attribute]
 
 
 def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 0) -> dict[str, Any]:

@@ -1,35 +1,21 @@
 """The settings of a study, as written in a study file."""
 
 import tomllib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from simevals.core.errors import Problems, SimEvalsError, suggestion
+from simevals.core.view import Digits, Hidden, TopK, View
 
-Digits = Annotated[int, Field(ge=1, le=15)]
-TopK = PositiveInt | Literal["all"]
-Hidden = list[str] | Literal["all"]
 _MAX_DEPTH = 20  # of tables and lists within each other
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class View(Settings):
-    """Limits on what is shown."""
-
-    top_k: TopK = 6
-    digits: Digits = 3
-    sign_only: bool = False
-    hidden: Hidden = []
-
-    def hidden_among(self, columns: Iterable[Hashable]) -> list[Hashable]:
-        return [column for column in columns if self.hidden == "all" or str(column) in self.hidden]
 
 
 class Sweep(Settings):

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Panel
-from simevals.data.columns import as_names, plain
+from simevals.core.spellings import plain
+from simevals.data.columns import as_names
 from simevals.data.identifiers import identifying_columns
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.sets import Sets

@@ -2,36 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Panel
-from simevals.core.score import Affinities, Score
-from simevals.kinds.attribution import Attribution, Importance
-from simevals.kinds.counterfactuals import Counterfactuals
-from simevals.kinds.curves import Curves
-from simevals.kinds.documents import Candidates, Documents
+from simevals.kinds.catalogue import KINDS
+from simevals.kinds.documents import Candidates
 from simevals.kinds.highlight import Highlight
-from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.observations import Observations
-from simevals.kinds.rules import Rules
 from simevals.kinds.sets import EACH, Sets
-from simevals.kinds.table import Table
-
-if TYPE_CHECKING:
-    from simevals.results.result import Result
-
-_BUILT_IN = (
-    Affinities, Attribution, Candidates, Counterfactuals, Curves, Documents, Highlight, Images, Importance,
-    NamedValues, PixelMaps, Rules, Score, Sets, Table,
-)  # fmt: skip
-KINDS: dict[str, Any] = {kind.__name__: kind for kind in _BUILT_IN}
+from simevals.results.result import Result
 
 
-def observations_of(result: "Result", cases: np.ndarray | None = None) -> dict[str, Observations]:
+def observations_of(result: Result, cases: np.ndarray | None = None) -> dict[str, Observations]:
     """What each arm showed, for drawing: all the cases, or those at these positions. Column names are strings."""
     shown = result.shown if cases is None else result.shown.iloc[cases].reset_index(drop=True)
     panels: dict[str, Any] = {}
@@ -61,7 +47,7 @@ def _restored(about: Mapping[str, Any], table: pd.DataFrame, prefix: str, data: 
     return kind(values, **given)
 
 
-def _inferred(result: "Result") -> dict[str, dict[str, Any]]:
+def _inferred(result: Result) -> dict[str, dict[str, Any]]:
     """A result that does not describe its panels has only kinds whose columns say it all."""
     is_choice = result.facts["is_choice"]
     kinds = {"data": {"kind": "Candidates" if is_choice else "Table"}}

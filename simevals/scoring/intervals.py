@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
 from simevals.core.episode import Outcomes
-from simevals.learning.crossfit import Predictions
-from simevals.scoring.metrics import LogLoss, Metric, ratio
+from simevals.core.folds import Predictions
+from simevals.core.metric import Metric
+from simevals.scoring.metrics import LogLoss, ratio
 
 ALPHA = 0.025  # on each side
 POWER = 0.8

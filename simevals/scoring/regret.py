@@ -9,8 +9,9 @@ import pandas as pd
 from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
+from simevals.core.metric import Metric
 from simevals.data.columns import column_type
-from simevals.scoring.metrics import Metric, ratio
+from simevals.scoring.metrics import ratio
 
 AMOUNT_CAP = 2000.0
 # Value as a multiple of the amount. Rows: legitimate, fraud. Columns: approved, declined.

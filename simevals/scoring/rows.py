@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from simevals.core.folds import Predictions
+from simevals.core.metric import Metric
 from simevals.core.roles import DATA, placebo_name
-from simevals.engine.arms import Arm
-from simevals.learning.crossfit import Predictions
+from simevals.kinds.observations import Arm
 from simevals.scoring.intervals import Estimate, Measured, Scorer
-from simevals.scoring.metrics import Metric
 from simevals.scoring.verdicts import Evidence, Verdict, compare_pairs, judge
 
 Row = dict[str, Any]

@@ -7,11 +7,11 @@ import pandas as pd
 
 from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError
+from simevals.core.folds import Predictions
+from simevals.core.metric import Metric
 from simevals.data.columns import column_type
-from simevals.engine.arms import Arm
-from simevals.learning.crossfit import Predictions
+from simevals.kinds.observations import Arm
 from simevals.scoring.intervals import Scorer
-from simevals.scoring.metrics import Metric
 from simevals.scoring.rows import Row, baseline_of
 
 MAX_SUBGROUPS = 50

@@ -19,7 +19,7 @@ from simevals.plugins.loading import as_in_preset, load_study, preset_of
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 from simevals.results.result import REPORT, Result
-from simevals.suites.suite import Column
+from simevals.suites.suite import SuiteColumn
 
 Row = dict[str, Any]
 Runner = Callable[[Study, Callable[[str, str], Path]], tuple[Result, Path | None]]
@@ -39,7 +39,7 @@ def long_table(rows: Sequence[Row]) -> pd.DataFrame:
     )
 
 
-def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
+def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
     arms = {own.name: own for own in arms_of(column, explainers)}
     left_out: dict[str, tuple[str, str]] = {}
     rows: list[Row] = []
@@ -73,7 +73,7 @@ def study_rows(column: Column, seed: int, explainers: Sequence[Any], run: Runner
     return [{**about, "seed": seed, "source": "this run"} | row for row in rows]
 
 
-def arms_of(column: Column, explainers: Sequence[Any]) -> list[Plugin]:
+def arms_of(column: SuiteColumn, explainers: Sequence[Any]) -> list[Plugin]:
     """A bare name takes the options that the column gives it, or else those of the task's preset."""
     own = {(plugin := registry.resolve("explainer", given)).name: plugin for given in column.explainers}
     given = [own.get(name, name) if isinstance(name, str) else name for name in explainers]
@@ -85,12 +85,12 @@ def _status(explainer: Plugin, shows: str, why: str, failed: bool) -> tuple[str,
     return "failed" if failed and (shows == "tables" or declares(explainer)) else "inapplicable", why
 
 
-def _folder(out: Path | None, column: Column, seed: int, identity: str) -> Any:
+def _folder(out: Path | None, column: SuiteColumn, seed: int, identity: str) -> Any:
     slug = re.sub(r"[^a-z0-9]+", "-", column.name.lower()).strip("-")[:60]
     return out and out / "studies" / f"{slug}-seed{seed}-{identity[:8]}"
 
 
-def _rows_of(result: Result, column: Column) -> list[Row]:
+def _rows_of(result: Result, column: SuiteColumn) -> list[Row]:
     facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
     shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
     shared |= {"status": "ok", "cases_digest": _cases_digest(result, column)}
@@ -101,7 +101,7 @@ def _rows_of(result: Result, column: Column) -> list[Row]:
     ]
 
 
-def _cases_digest(result: Result, column: Column) -> str:
+def _cases_digest(result: Result, column: SuiteColumn) -> str:
     """What must be the same for two runs' methods to be compared.
 
     SimEvals' version vouches for its own tasks and agents, so there whole numbers and names are enough, and they are

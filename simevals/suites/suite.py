@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
+from simevals.core.user_code import is_reference
 from simevals.plugins import registry
 from simevals.plugins.loading import relative_to
 from simevals.plugins.study import explain_invalid, read_study_file
@@ -37,7 +38,7 @@ class _File(BaseModel):
 
 
 @dataclass(frozen=True)
-class Column:
+class SuiteColumn:
     """One task on one data set with one model: a column of the leaderboard."""
 
     name: str
@@ -59,7 +60,7 @@ class Suite:
     digest: str  # of all that decides the cases and the agents
     seeds: list[int]
     explainers: list[Any]
-    columns: list[Column]
+    columns: list[SuiteColumn]
 
     @property
     def name(self) -> str:
@@ -96,13 +97,13 @@ def read_suite(given: str | PathLike[str], data: str | PathLike[str] | None = No
     return Suite(path, file.version, file.description, digest, seeds, explainers, columns)
 
 
-def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: Any) -> Iterator[Column]:
+def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: Any) -> Iterator[SuiteColumn]:
     task: dict[str, Any] = {"name": entry} if isinstance(entry, str) else dict(entry)
     if not isinstance(task.get("name"), str):
         raise SimEvalsError('Each of a suite\'s [[tasks]] needs a `name`, such as "fraud".')
     if "allow_pickle" in task:
         raise SimEvalsError("A suite cannot allow pickles. Save the model in a safe format.")
-    if not registry.is_reference(task["name"]):
+    if not is_reference(task["name"]):
         registry.preset_text(task["name"])  # names an unknown task before any work
     _check_parts(task, file)
     name, explainers = str(task.pop("as", task["name"].rpartition(":")[2])), task.pop("explainers", [])
@@ -117,7 +118,7 @@ def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: An
         if data is not None and "data" in own:
             placed["task"] |= relative_to({"data": own["data"]}, Path(os.path.expanduser(data)))
         varying = [Path(str(value)).stem for key, value in own.items() if len(crossed[key]) > 1]
-        yield Column(", ".join([name, *varying]), placed.pop("task"), placed.pop("explainers"), placed)
+        yield SuiteColumn(", ".join([name, *varying]), placed.pop("task"), placed.pop("explainers"), placed)
 
 
 def _check_parts(task: Mapping[str, Any], file: _File) -> None:

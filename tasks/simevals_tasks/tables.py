@@ -9,9 +9,9 @@ from pydantic import PositiveInt
 
 from simevals.core.domain import Causes, Domain
 from simevals.core.errors import SimEvalsError
+from simevals.core.predictor import ModelScale
 from simevals.core.task import Task
 from simevals.data.columns import as_names
-from simevals.models.scales import ModelScale
 
 ColumnName = str | int
 ColumnNames = list[ColumnName] | ColumnName | None

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import simevals
-from simevals.core.folds import Design, assign_folds
+from simevals.core.folds import CrossValidation, assign_folds
 from simevals.kinds.observations import Observations
 from simevals.kinds.table import Table
 from simevals.learning.crossfit import crossfit, fit_folds
@@ -26,7 +26,7 @@ AGENTS = ["mlp", "linear", "forest", "boosted", "reader"]
 def design_of(labels):
     cases, everyone = np.arange(len(labels)), np.ones(len(labels), dtype=bool)
     folds = assign_folds(labels, cases, np.random.default_rng(0))
-    return Design(labels, np.ones(len(labels)), cases, labels.max() + 1, folds, everyone, everyone)
+    return CrossValidation(labels, np.ones(len(labels)), cases, labels.max() + 1, folds, everyone, everyone)
 
 
 def encode(x):

@@ -15,8 +15,7 @@ from typer.testing import CliRunner
 import simevals
 from simevals.cache import store
 from simevals.cli import app
-from simevals.engine import explainer_work as explaining
-from simevals.engine import training
+from simevals.engine import explainer_work, training
 from simevals.models import fitting
 
 
@@ -24,7 +23,7 @@ from simevals.models import fitting
 def work(monkeypatch):
     """The names of the explainers and agents that were really run."""
     done = []
-    for item, plugin in ((explaining.Explaining, "explainer"), (training._Training, "agent")):
+    for item, plugin in ((explainer_work.ExplainerWork, "explainer"), (training._Training, "agent")):
 
         def counted(self, compute=item.compute, plugin=plugin):
             done.append(getattr(self, plugin).name)

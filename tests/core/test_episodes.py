@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import simevals
 from simevals.cli import app
-from simevals.core.folds import Design, assign_folds
+from simevals.core.folds import CrossValidation, assign_folds
 from simevals.engine import processes, workers
 from simevals.kinds.observations import Observations
 from simevals.kinds.sets import Sets
@@ -98,7 +98,7 @@ def test_deepset_reads_sets_of_any_size_in_any_order(rng):
     first = rng.normal(size=sizes.sum())
     members = Table(pd.DataFrame({"a": first, "b": first * np.repeat(2 * labels - 1, sizes)}))
     rows = np.where(np.arange(11) < sizes[:, None], (np.cumsum(sizes) - sizes)[:, None] + np.arange(11), -1)
-    design = Design(labels, np.ones(300), cases, 2, assign_folds(labels, cases, rng), cases >= 0, cases >= 0)
+    design = CrossValidation(labels, np.ones(300), cases, 2, assign_folds(labels, cases, rng), cases >= 0, cases >= 0)
 
     def beliefs(name, rows):
         shown = Observations(Sets(pd.DataFrame(index=cases), members, rows))

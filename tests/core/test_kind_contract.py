@@ -9,10 +9,10 @@ import simevals
 from simevals.core.score import Affinities, Score
 from simevals.data.segments import sentences
 from simevals.kinds.attribution import Importance
+from simevals.kinds.catalogue import KINDS
 from simevals.kinds.documents import Candidates, Documents
 from simevals.kinds.images import Images
 from simevals.kinds.table import Table
-from simevals.results.restoring import KINDS
 from simevals_tasks.matching.synthetic import summarised_papers
 
 CASES = 500

@@ -29,6 +29,7 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
 from simevals.engine.plan import make_plan
+from simevals.modalities.sources import source_of
 from simevals.models.chance import check_score_order
 from simevals.models.model import Model
 from simevals.plugins.imported import Imported
@@ -67,7 +68,7 @@ def totals(explanation):
 
 
 def episode_of(table, **task):
-    return next(iter(simevals.Task(cases=table, label="y", **task).source(0, cache=False).episodes))
+    return next(iter(source_of(simevals.Task(cases=table, label="y", **task), 0, cache=False).episodes))
 
 
 def linear_network(weights, *ending):

@@ -10,11 +10,11 @@ from statsmodels.stats.multitest import multipletests
 
 import simevals
 from simevals.core.episode import Outcomes
+from simevals.core.folds import Predictions
 from simevals.core.labels import Classes
 from simevals.core.panel import round_significant
-from simevals.engine.arms import Arm, deal
-from simevals.kinds.observations import Observations
-from simevals.learning.crossfit import Predictions
+from simevals.engine.arms import deal
+from simevals.kinds.observations import Arm, Observations
 from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.metrics import Accuracy, Auc, LogLoss
 from simevals.scoring.regret import PercentDollarRegret

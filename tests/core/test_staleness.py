@@ -11,8 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 import simevals
-from simevals.engine import finished as results
-from simevals.engine import training, workers
+from simevals.engine import finished, training, workers
 from simevals.plugins.loading import load_study
 from simevals.report import writing
 from simevals_agents.linear import Linear
@@ -138,7 +137,7 @@ def test_a_declared_version_is_reused_until_it_or_an_option_changes():
 
 def test_other_libraries_mean_other_work(monkeypatch):
     run(["random"])
-    for module in (results, workers):
+    for module in (finished, workers):
         monkeypatch.setattr(module, "installation", lambda: "upgraded")
     monkeypatch.setattr(training._Training, "compute", None)
     with pytest.raises(TypeError, match="not callable"):
@@ -161,8 +160,8 @@ def test_a_whole_result_is_not_found_under_another_name():
     ],
 )
 def test_a_whole_result_is_not_sought_for_what_may_change_unseen(task):
-    assert results._study_key(load_study("paper-matching", [])) is not None
-    assert results._study_key(load_study("paper-matching", [("task", task)])) is None
+    assert finished._study_key(load_study("paper-matching", [])) is not None
+    assert finished._study_key(load_study("paper-matching", [("task", task)])) is None
 
 
 def test_edited_code_never_replaces_a_result(mine):

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import simevals
 from simevals.data.dividing import weighted_sample
+from simevals.modalities.sources import source_of
 
 
 def training_rows(table, **task):
@@ -69,7 +70,7 @@ def test_a_mask_of_training_rows_is_read_or_refused(table, rng):
 
     def cases(data, trained_on):
         task = simevals.Task(cases=data, label="fraud", model=model, trained_on=trained_on)
-        return set(next(iter(task.source(0, cache=False).episodes)).cases.index)
+        return set(next(iter(source_of(task, 0, cache=False).episodes)).cases.index)
 
     unseen = set(table[~mask].dropna().index)
     for trained_on in (mask[table.fraud.notna()], set(train.index), train.index):

@@ -13,7 +13,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from simevals import SimEvalsError
 from simevals.cache.keys import Keys
 from simevals.data import segments
-from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder, unit_length
+from simevals.data.vectors import unit_length
+from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder
 from simevals.modalities.text.games import DeletionGame
 from simevals.modalities.text.library import Library
 from simevals.modalities.text.models import NeuralAffinity, TfidfAffinity

@@ -12,9 +12,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 import simevals
 from simevals.core.episode import Context
+from simevals.core.view import View
 from simevals.engine.diagnostics import faithfulness
 from simevals.models.model import Model
-from simevals.plugins.study import View
 
 CODES = [10, 20, 30, 45, 70, 80, 95, 110, 130, 150, 170, 190, 210, 300]
 CITY_EFFECTS = {"Bern": 0.0, "Lima": 2.0, "Oslo": -1.0, "Rome": 0.5}

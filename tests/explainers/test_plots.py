@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 import simevals
 from simevals.cache.entries import Cache
 from simevals.core.labels import Classes
+from simevals.core.view import View
 from simevals.models.fitting import fit_model
 from simevals.models.mixing import Mixer
-from simevals.plugins.study import View
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from sklearn.model_selection import FixedThresholdClassifier
 import simevals
 from simevals.cache.entries import Cache
 from simevals.core.labels import Classes
+from simevals.core.view import View
 from simevals.kinds.rules import Rules
 from simevals.models.fitting import fit_model
-from simevals.plugins.study import View
 from simevals.report.drawing.cards import screen
 from simevals.results.restoring import observations_of
 

@@ -13,10 +13,11 @@ from typer.testing import CliRunner
 
 import simevals
 from simevals.cli import app
-from simevals.core.folds import Design, assign_folds
+from simevals.core.folds import CrossValidation, assign_folds
 from simevals.kinds.observations import Observations
 from simevals.learning.choosing import choose
 from simevals.learning.crossfit import crossfit
+from simevals.modalities.sources import source_of
 from simevals.modalities.text.library import Library
 from simevals.modalities.text.models import TfidfAffinity
 from simevals_tasks.matching import questions
@@ -32,7 +33,7 @@ def corpus(rng):
 
 
 def episode_of(name="paper-matching", seed=0, **options):
-    return next(iter(simevals.get_task(name, **options).source(seed).episodes))
+    return next(iter(source_of(simevals.get_task(name, **options), seed).episodes))
 
 
 def small_run(name, explainers=(), *, task=None, **settings):
@@ -91,7 +92,7 @@ def test_chunked_neighbours_equal_brute_force(corpus, monkeypatch):
 def test_the_order_of_candidates_changes_nothing(corpus, rng, name):
     episode, agent = episode_of(data=corpus, cases=150, encoder="lsa"), simevals.get_agent(name).instance
     labels, everyone = episode.labels - 1, np.ones(len(episode.labels), dtype=bool)
-    design = Design(
+    design = CrossValidation(
         labels, 1.0 * everyone, episode.groups, 3, assign_folds(labels, episode.groups, rng), everyone, everyone
     )
 

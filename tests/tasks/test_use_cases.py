@@ -7,10 +7,11 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 import simevals
+from simevals.modalities.sources import source_of
 
 
 def episodes(task, count=30):
-    return [make() for make in task.source(0).episodes[:count]]
+    return [make() for make in source_of(task, 0).episodes[:count]]
 
 
 def test_the_counterfactual_label_is_the_slope_that_unbinned_lime_estimates():
@@ -40,7 +41,7 @@ def test_a_bug_is_in_exactly_the_episodes_so_labelled(bug):
 
 def test_adult_is_read_and_its_ages_are_set_to_38(real_data):
     task = tiny_task("data-bugs", data=real_data / "adult/adult.data", label="income")
-    assert "'age' is set to 38" in " ".join(task.source(0).notes)
+    assert "'age' is set to 38" in " ".join(source_of(task, 0).notes)
     assert {own.examples.shape for own in episodes(task, 3)} == {(5, 14)}
 
 
@@ -61,7 +62,7 @@ def test_forward_simulation_explains_only_the_examples_unless_told_and_then_flag
 
 
 def test_a_glass_box_model_is_labelled_and_a_fitted_one_refused():
-    assert "glass box" in " ".join(tiny_task("forward-simulation", model="gam").source(0).notes)
+    assert "glass box" in " ".join(source_of(tiny_task("forward-simulation", model="gam"), 0).notes)
     with pytest.raises(simevals.SimEvalsError, match="a model for each episode"):
         tiny_task("data-bugs", model=LogisticRegression().fit([[0], [1]], [0, 1]))
 

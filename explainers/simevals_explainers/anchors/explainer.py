@@ -8,6 +8,7 @@ from scipy.stats import beta
 
 from simevals.core.episode import Context
 from simevals.kinds.rules import Rules
+from simevals.models.model import require_model
 from simevals.plugins.compatibility import explains
 from simevals_explainers.anchors.conditions import Conditions
 from simevals_explainers.deciding import decider_for
@@ -28,7 +29,7 @@ class Anchors:
     threshold: float | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Rules:
-        model, decider = context.require_model(), decider_for(self.threshold, cases, context)
+        model, decider = require_model(context), decider_for(self.threshold, cases, context)
         space = Conditions(decider, cases, context.background(10_000), int(context.rng.integers(2**31)))
         size = _CELLS_AT_ONCE // (6 * len(model.columns) ** 2) + 1
         runs = np.split(np.arange(len(cases)), np.arange(size, len(cases), size))

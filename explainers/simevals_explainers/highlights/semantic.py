@@ -7,9 +7,9 @@ from pydantic import PositiveInt
 from simevals.core.episode import Context
 from simevals.data import segments
 from simevals.data.segments import Span
+from simevals.data.vectors import unit_length
 from simevals.kinds.documents import Candidates, require_candidates
 from simevals.kinds.highlight import Highlight, Mark
-from simevals.modalities.text.encoders import unit_length
 from simevals.plugins.compatibility import explains
 
 _PHRASE_WORDS = 4

@@ -14,6 +14,7 @@ from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
 from simevals.models.mixing import outputs_on
+from simevals.models.model import require_model
 from simevals.models.pipelines import with_columns
 from simevals.plugins.compatibility import explains
 from simevals_explainers.lime.bins import Binned
@@ -41,7 +42,7 @@ class Lime:
             if self.features is not None:
                 raise SimEvalsError("`features` is for tables. Limit the marks on a text with `show.top_k`.")
             return text_lime(cases, context, self.unit, self.samples, self.kernel_width or 25.0)
-        model = context.require_model()
+        model = require_model(context)
         rows, train = with_columns(cases, model.columns), with_columns(context.require_train(), model.columns)
         # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
         window = self.samples - 1  # the row itself is the first sample

@@ -9,6 +9,7 @@ import pandas as pd
 from simevals.core.episode import Context
 from simevals.data.columns import find_column
 from simevals.kinds.curves import Curves
+from simevals.models.model import require_model
 from simevals_explainers.changes import Changes
 from simevals_explainers.grid import Axis, axes_of
 from simevals_explainers.variables import variable_of_each, variables_of
@@ -20,7 +21,7 @@ class Dependence:
     """Axes come from the training rows. A column that the model does not read gets a flat line."""
 
     def __init__(self, cases: pd.DataFrame, context: Context, features: Sequence[Any] | None, points: int) -> None:
-        self.cases, self.model, self._points = cases, context.require_model(), points
+        self.cases, self.model, self._points = cases, require_model(context), points
         self.plots = [find_column(cases.columns, name, "features") for name in features or cases.columns]
         train = cases if context.train is None or context.train.empty else context.train
         self._variables = variables_of(self.model, cases, train, also=self.plots)

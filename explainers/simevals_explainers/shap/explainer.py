@@ -11,7 +11,7 @@ from simevals.data.segments import Unit
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.documents import Documents
 from simevals.kinds.highlight import Highlight
-from simevals.models.model import Model
+from simevals.models.model import Model, require_model
 from simevals.models.tree_outputs import predict
 from simevals.models.tree_reading import read_trees
 from simevals.plugins.compatibility import explains
@@ -37,7 +37,7 @@ class Shap:
     def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
         if isinstance(cases, Documents):
             return text_shap(cases, context, self.unit, self.samples)
-        model, foil = context.require_model(), self.foil or context.domain.foil
+        model, foil = require_model(context), self.foil or context.domain.foil
         train = cases if context.train is None else context.train
         if foil is not None:
             context = replace(context, train=foil_rows(foil, model, context.require_train()), given_background=True)

@@ -8,7 +8,7 @@ from numba import njit
 from simevals.models.trees import LEAF, Nodes
 
 
-class Paths(NamedTuple):
+class LeafPaths(NamedTuple):
     """A node also stands for the edge into it, whose feature is the one that its parent tests."""
 
     tour: np.ndarray  # depth first, left first; ~node marks leaving an inner node
@@ -21,7 +21,7 @@ class Paths(NamedTuple):
 
 
 @njit(cache=True)
-def trace_paths(nodes: Nodes) -> Paths:
+def trace_paths(nodes: Nodes) -> LeafPaths:
     count = len(nodes.left)
     parent, depth, earlier, slot, distinct = np.zeros((5, count), dtype=np.int64)
     share_before = np.ones(count)
@@ -42,4 +42,4 @@ def trace_paths(nodes: Nodes) -> Paths:
             share_before[child] = share_before[above] * nodes.share[above] if repeats else 1.0
             slot[child] = slot[above] if repeats else distinct[node]
             distinct[child] = distinct[node] + (not repeats)
-    return Paths(np.array(tour), parent, depth, earlier, share_before, slot, distinct)
+    return LeafPaths(np.array(tour), parent, depth, earlier, share_before, slot, distinct)

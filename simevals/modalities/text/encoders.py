@@ -17,14 +17,11 @@ import numpy as np
 from simevals.cache import store
 from simevals.core.errors import blaming, import_extra
 from simevals.core.stopwatch import start_up
+from simevals.data.vectors import unit_length
 from simevals.modalities.text.encoder_identity import Revision, folder_digest, hub_revision, object_digest
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _SAVED_TOGETHER = 2048
-
-
-def unit_length(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 class NeuralEncoder:

@@ -6,17 +6,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from simevals.data.segments import sentence_texts, terms, words
-from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder, unit_length
+from simevals.data.segments import terms, words
+from simevals.data.vectors import unit_length
+from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder
 
 _LSA_DIMENSIONS, _LSA_DOCUMENTS = 100, 20_000
-_PAIRS_AT_ONCE = 8192
 
 
 class Library:
@@ -68,24 +67,3 @@ class Library:
                 [self._places[term] for term in terms(text) if term in self._places], dtype=int
             )
         return self._term_places[text]
-
-
-def pooled(embed: Callable[[Sequence[str]], np.ndarray], sentence_lists: Sequence[Sequence[str]]) -> np.ndarray:
-    """A text's meaning is the direction of the sum of its sentences' vectors, so no text is too long."""
-    positions, distinct = pd.factorize(np.array([text for texts in sentence_lists for text in texts], dtype=object))
-    vectors = embed(list(distinct) or [""])
-    starts = np.cumsum([0, *map(len, sentence_lists)])
-    membership = sparse.csr_array(
-        (np.ones(len(positions), vectors.dtype), positions, starts), (len(sentence_lists), len(vectors))
-    )
-    return unit_length(membership @ vectors)
-
-
-def meanings(embed: Callable[[Sequence[str]], np.ndarray], texts: Sequence[str]) -> np.ndarray:
-    return pooled(embed, [sentence_texts(text) for text in texts])
-
-
-def paired_products(first: Any, second: Any, first_rows: np.ndarray, second_rows: np.ndarray) -> np.ndarray:
-    """Inner products of chosen rows of two dense or sparse matrices, a batch at a time."""
-    batches = np.array_split(np.stack([first_rows, second_rows]), len(first_rows) // _PAIRS_AT_ONCE + 1, axis=1)
-    return np.concatenate([(first[ours] * second[theirs]).sum(axis=1) for ours, theirs in batches]).astype(float)

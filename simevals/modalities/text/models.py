@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import normalize
 
+from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
+from simevals.core.user_code import is_reference, load_reference
 from simevals.data.segments import Span, Unit, sentence_texts
+from simevals.data.vectors import meanings, paired_products
 from simevals.modalities.text.encoders import NeuralEncoder
 from simevals.modalities.text.games import CosineGame, DeletionGame, Game
-from simevals.modalities.text.library import Library, meanings, paired_products
+from simevals.modalities.text.library import Library
 from simevals.models.model import Model
-from simevals.plugins import registry
 
 
 class TextModel(ABC):
@@ -115,10 +117,18 @@ class Classifier(TextModel):
         return Classifier(self.model.for_class(column))
 
 
+def require_text_model(context: Context) -> TextModel:
+    if context.model is None:
+        raise SimEvalsError(
+            "it must call the affinity, and ready-made scores cannot be called. Give a function, or leave it out."
+        )
+    return context.model
+
+
 def make_affinity(given: Any, library: Library) -> TextModel:
     """ "tfidf", a sentence-transformers model's name or folder, a function, or `file.py:name`."""
-    if isinstance(given, str) and registry.is_reference(given):
-        given = registry.load_reference(given, "affinity")
+    if isinstance(given, str) and is_reference(given):
+        given = load_reference(given, "affinity")
     if isinstance(given, str):
         return (
             TfidfAffinity(library)

@@ -10,7 +10,8 @@ import pandas as pd
 from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError, listing
 from simevals.core.labels import Classes
-from simevals.scoring.metrics import Metric, ratio
+from simevals.core.metric import Metric
+from simevals.scoring.metrics import ratio
 
 Costs = dict[str | int | bool, dict[str | int | bool, float]] | list[list[float]]
 

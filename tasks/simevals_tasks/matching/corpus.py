@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from simevals.core.errors import Problems, SimEvalsError, listing
-from simevals.data.columns import find_column, plain
+from simevals.core.spellings import plain
+from simevals.data.columns import find_column
 from simevals.data.segments import has_words
 
 _USUAL_COLUMNS = {

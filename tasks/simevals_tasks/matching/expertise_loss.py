@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.episode import Outcomes
-from simevals.scoring.metrics import Metric, ratio
+from simevals.core.metric import Metric
+from simevals.scoring.metrics import ratio
 
 
 def rated_pairs(ratings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
