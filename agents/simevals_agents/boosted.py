@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from simevals.learning.agent import Agent, keeps_splits_apart
-from simevals.learning.split import Split
+from simevals.learning import Agent, Split, keeps_splits_apart
 from simevals_agents.growing import grow
 
 if TYPE_CHECKING:

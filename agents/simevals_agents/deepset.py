@@ -5,8 +5,7 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
-from simevals.learning.agent import keeps_splits_apart
-from simevals.learning.split import Split
+from simevals.learning import Split, keeps_splits_apart
 from simevals_agents.mlp import Mlp, StackedMlp
 from simevals_agents.stack import BATCH, DEVICE, StackedCases, as_parameter, train_stack
 

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from simevals.learning.agent import Agent, keeps_splits_apart
-from simevals.learning.logistic import to_logits
-from simevals.learning.split import Split
+from simevals.learning import Agent, Split, keeps_splits_apart, to_logits
 from simevals_agents.growing import grow
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import lightgbm
 import numpy as np
 
-from simevals.learning.split import Split
+from simevals.learning import Split
 
 
 def grow(

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from simevals.learning.agent import Agent, keeps_splits_apart
-from simevals.learning.logistic import fit_logistic
-from simevals.learning.split import Split
+from simevals.learning import Agent, Split, fit_logistic, keeps_splits_apart
 
 if TYPE_CHECKING:
     from optuna import Trial

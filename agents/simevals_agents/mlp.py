@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from simevals.learning.agent import Agent, keeps_splits_apart
-from simevals.learning.split import Split
+from simevals.learning import Agent, Split, keeps_splits_apart
 from simevals_agents.stack import DEVICE, as_parameter, train_stack
 
 if TYPE_CHECKING:

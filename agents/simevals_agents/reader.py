@@ -6,12 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.core.score import Score
-from simevals.kinds.choices import Judge, encode_choices
-from simevals.kinds.documents import Candidates
-from simevals.kinds.observations import Encoded, Observations
-from simevals.learning.agent import Agent, keeps_splits_apart, separate_stages
-from simevals.learning.split import Split
+from simevals.core import Score
+from simevals.kinds import Candidates, Encoded, Judge, Observations, encode_choices
+from simevals.learning import Agent, Split, keeps_splits_apart, separate_stages
 from simevals_agents.linear import Linear
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from torch.optim.adam import adam
 
-from simevals.learning.adam import Adam
-from simevals.learning.split import Split
+from simevals.learning import Split
 
 _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
 BATCH = 256
@@ -78,7 +78,10 @@ def train_stack(
 
     parameters = network.parameters
     averages = [parameter.detach().clone() for parameter in parameters]
-    optimiser = Adam(parameters)
+    # Adam's state. Its optimiser class would first spend most of a second importing PyTorch's compiler.
+    means = [torch.zeros_like(parameter) for parameter in parameters]
+    squares = [torch.zeros_like(parameter) for parameter in parameters]
+    step_counts = [torch.zeros((), device=parameter.device) for parameter in parameters]
     checkpoints = {max(round(share * steps), 1) for share in _CHECKPOINTS}
     for step, rows in enumerate(np.split(batches, steps, axis=1), start=1):
         correction = train.through(network, parameters, rows)
@@ -89,7 +92,12 @@ def train_stack(
         with torch.no_grad():
             for weights_in, gradient, own in zip(parameters, gradients, penalties, strict=False):
                 gradient.addcmul_(weights_in, own / (weights_in.norm(dim=2, keepdim=True) + 1e-6))
-            optimiser.step(gradients, learning_rate * min(1, step / 10))
+            # The fused kernel reads memory in order, whatever a tensor's strides say.
+            contiguous = [gradient.contiguous() for gradient in gradients]
+            adam(
+                parameters, contiguous, means, squares, [], step_counts, fused=True, amsgrad=False, maximize=False,
+                lr=learning_rate * min(1, step / 10), beta1=0.9, beta2=0.99, eps=1e-8, weight_decay=0,
+            )  # fmt: skip
             for average, parameter in zip(averages, parameters, strict=True):
                 average.lerp_(parameter, 4 / (step + 4))
         if step in checkpoints:

@@ -5,13 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from simevals.core.episode import Context
-from simevals.core.seeds import generator
-from simevals.data.segments import Unit, units
-from simevals.kinds.documents import Documents
-from simevals.kinds.highlight import Highlight, Mark
-from simevals.modalities.text.games import Game
-from simevals.modalities.text.models import require_text_model
+from simevals.core import Context, generator
+from simevals.data import Unit, units
+from simevals.kinds import Documents, Highlight, Mark
+from simevals.modalities import Game, require_text_model
 
 Estimator = Callable[[Game], np.ndarray]
 

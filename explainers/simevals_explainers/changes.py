@@ -5,9 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from simevals.models.mixing import Mixer
-from simevals.models.model import Model
-from simevals.models.tree_reading import is_tree_model
+from simevals.models import Mixer, Model, is_tree_model
 from simevals_explainers.variables import Variable, variable_of_each
 
 _CELLS_AT_ONCE = 2**21

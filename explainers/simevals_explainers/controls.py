@@ -3,13 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Context
-from simevals.data.segments import sentences
-from simevals.kinds.attribution import Attribution
-from simevals.kinds.documents import Documents
-from simevals.kinds.highlight import Highlight, Mark
-from simevals.kinds.images import Images
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.data import sentences
+from simevals.kinds import Attribution, Documents, Highlight, Images, Mark
+from simevals.plugins import explains
 
 _IRRELEVANT_FIELDS = [
     "checksum digit", "clock millisecond", "print queue", "archive shelf", "form colour", "backup slot",

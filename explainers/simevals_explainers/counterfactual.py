@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.core.episode import Context
-from simevals.core.panel import as_text
-from simevals.core.spellings import plain
-from simevals.data.columns import Column, find_column
-from simevals.kinds.counterfactuals import Counterfactuals
-from simevals.models.model import require_model
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, as_text, plain
+from simevals.data import Column, find_column
+from simevals.kinds import Counterfactuals
+from simevals.models import require_model
+from simevals.plugins import explains
 from simevals_explainers.changes import Changes
 from simevals_explainers.deciding import Decider, decider_for
 from simevals_explainers.variables import Variable, variables_of

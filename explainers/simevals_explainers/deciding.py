@@ -6,11 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.models.mixing import Mixer
-from simevals.models.model import Model, require_model
-from simevals.models.thresholds import last_step
+from simevals.core import Context, SimEvalsError
+from simevals.models import Mixer, Model, last_step, require_model
 from simevals_explainers.changes import Changes
 
 _TIE = 1e-6  # the Mixer's outputs may differ from the model's by this much

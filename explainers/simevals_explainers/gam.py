@@ -6,11 +6,11 @@ import pandas as pd
 from pydantic import PositiveInt
 from scipy.special import logit
 
-from simevals.core.episode import Context
-from simevals.data.columns import Schema
-from simevals.kinds.attribution import Attribution
-from simevals.models.model import require_model
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.data import Schema
+from simevals.kinds import Attribution
+from simevals.models import require_model
+from simevals.plugins import explains
 
 _SURE = 1e-3  # a forest's exact 0 or 1 has no log-odds
 

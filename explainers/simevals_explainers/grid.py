@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.core.panel import as_text
-from simevals.data.columns import Column, column_type
-from simevals.kinds.curves import MISSING
+from simevals.core import as_text
+from simevals.data import Column, column_type
+from simevals.kinds import MISSING
 from simevals_explainers.variables import Variable, is_discrete
 
 OTHERS = "(others)"

@@ -9,11 +9,11 @@ import pandas as pd
 from lime.lime_tabular import LimeTabularExplainer
 from pydantic import PositiveInt
 
-from simevals.core.episode import Context
-from simevals.data.columns import column_type
-from simevals.kinds.attribution import Attribution
-from simevals.models.model import Model, require_model
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.data import column_type
+from simevals.kinds import Attribution
+from simevals.models import Model, require_model
+from simevals.plugins import explains
 from simevals_explainers.lime.bins import Bins
 from simevals_explainers.variables import (
     Variable,

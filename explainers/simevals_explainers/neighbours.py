@@ -6,12 +6,10 @@ import pandas as pd
 from pydantic import Field
 from sklearn.neighbors import NearestNeighbors
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.kinds.sets import Sets
-from simevals.kinds.table import Table
-from simevals.models.encoder import TableEncoder
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError
+from simevals.kinds import Sets, Table
+from simevals.models import TableEncoder
+from simevals.plugins import explains
 
 
 @explains("tables")

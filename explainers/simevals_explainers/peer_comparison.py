@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.data.columns import Column
-from simevals.kinds.attribution import Attribution
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError
+from simevals.data import Column
+from simevals.kinds import Attribution
+from simevals.plugins import explains
 
 
 @explains("tables")

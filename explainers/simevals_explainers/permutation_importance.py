@@ -5,12 +5,11 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from simevals.core.episode import Context
-from simevals.data.dummies import column_groups
-from simevals.kinds.attribution import Importance
-from simevals.models.mixing import Mixer
-from simevals.models.model import require_model
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.data import column_groups
+from simevals.kinds import Importance
+from simevals.models import Mixer, require_model
+from simevals.plugins import explains
 
 
 @explains("tables", needs=("model",))

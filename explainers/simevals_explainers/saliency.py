@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from pydantic import PositiveInt
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError, import_extra, suggestion
-from simevals.kinds.images import Images, PixelMaps
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError, import_extra, suggestion
+from simevals.kinds import Images, PixelMaps
+from simevals.plugins import explains
 
 _IMAGES_AT_ONCE = 64
 

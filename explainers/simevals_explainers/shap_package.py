@@ -7,18 +7,22 @@ import pandas as pd
 import shap
 from pydantic import PositiveInt
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.kinds.attribution import Attribution
-from simevals.models.checking import reproduces, rounding_error, same_outputs
-from simevals.models.links import needed_margins
-from simevals.models.model import Model, require_model
-from simevals.models.routes import ThroughFrames
-from simevals.models.tree_outputs import predict
-from simevals.models.tree_reading import read_trees
-from simevals.models.trees import Ensemble
-from simevals.models.wrappers import predicting_library
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError
+from simevals.kinds import Attribution
+from simevals.models import (
+    Ensemble,
+    Model,
+    ThroughFrames,
+    needed_margins,
+    predict,
+    predicting_library,
+    read_trees,
+    reproduces,
+    require_model,
+    rounding_error,
+    same_outputs,
+)
+from simevals.plugins import explains
 from simevals_explainers.shap.players import Players
 
 _PACKAGE_BACKGROUND = 100

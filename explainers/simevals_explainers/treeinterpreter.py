@@ -1,11 +1,9 @@
 import pandas as pd
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.kinds.attribution import Attribution
-from simevals.models.model import require_model
-from simevals.models.tree_reading import read_trees
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError
+from simevals.kinds import Attribution
+from simevals.models import read_trees, require_model
+from simevals.plugins import explains
 
 
 @explains("tables", needs=("model", "trees"))

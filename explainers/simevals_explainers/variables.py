@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simevals.data.columns import Column
-from simevals.data.dummies import dummy_sets
-from simevals.models.model import Model
+from simevals.data import Column, dummy_sets
+from simevals.models import Model
 
 _SEEN_ONCE = 0.05  # where fewer rows than this hold a value of their own, nearly every possible value has been seen
 

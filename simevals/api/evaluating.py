@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from simevals.api.running import run
+from simevals.api.settings import EvaluateSettings
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
@@ -50,7 +51,7 @@ def evaluate(
     drop: Any = None,
     keep: Any = None,
     selection_is_message: bool = False,
-    **settings: Any,
+    **settings: Unpack[EvaluateSettings],
 ) -> Result:
     """Compare ready-made explanations: one array or frame for each arm, with one row for each case.
 
@@ -89,8 +90,8 @@ def evaluate(
         keep=keep,
         selection_is_message=selection_is_message,
     )
-    show = {"top_k": "all", **settings.pop("show", {})}
-    return run(task, explainers=arms, show=show, **settings)
+    settings["show"] = {"top_k": "all", **settings.get("show", {})}
+    return run(task, explainers=arms, **settings)
 
 
 def _per_case(table: pd.DataFrame, given: Any, role: str) -> pd.api.extensions.ExtensionArray:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from simevals.api.settings import StudySettings
 from simevals.core.errors import SimEvalsError
+from simevals.core.task import Task
 from simevals.engine import folders
 from simevals.engine.finished import Finished
 from simevals.plugins.loading import load_study
@@ -15,14 +17,14 @@ from simevals.results.result import Result
 
 
 def run(
-    study: Any,
+    study: str | PathLike[str] | Task,
     *,
     out: str | PathLike[str] | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
     cache: bool = True,
     progress: bool = False,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> Result:
     """Run a study file, a preset or a task. Any key of a study file may be given as a keyword."""
     with progress_display(progress) as report:

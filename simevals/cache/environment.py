@@ -65,7 +65,7 @@ def _folders(packages: Iterable[str]) -> list[Path]:
 def _text_digest(folders: Iterable[Path]) -> str:
     whole = hashlib.sha256()
     for folder in folders:
-        for path in sorted(folder.rglob("*.py")):
+        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.pyi")]):
             whole.update(path.read_bytes())
     return whole.hexdigest()
 

@@ -5,6 +5,8 @@ import typer
 from simevals.cli import results, setup, studies, suites
 from simevals.cli.shared import user_errors
 
+__all__ = ["app"]
+
 app = typer.Typer(
     help="Screen machine-learning explanations with trained agents before a human study.",
     no_args_is_help=True,

@@ -10,13 +10,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.cache.entries import Cache
-from simevals.core.episode import Episode
-from simevals.core.errors import SimEvalsError
-from simevals.core.labels import Classes
-from simevals.core.task import Source
-from simevals.models.fitting import fit_model, model_notes, needs_fitting
-from simevals.models.model import Model
+from simevals.cache import Cache
+from simevals.core import Classes, Episode, SimEvalsError, Source
+from simevals.models import Model, fit_model, model_notes, needs_fitting
 
 CaseCount = Annotated[int, Field(ge=20, le=1_000_000)]
 Share = Annotated[float, Field(gt=0, le=1)]

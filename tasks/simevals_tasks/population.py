@@ -7,14 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.cache.keys import Keys
-from simevals.core.episode import Episode
-from simevals.core.errors import Problems, SimEvalsError
-from simevals.core.labels import Classes
-from simevals.core.task import Source
-from simevals.data.columns import column_type
-from simevals.data.reading import read_table
-from simevals.modalities.table.layout import lay_out
+from simevals.cache import Keys
+from simevals.core import Classes, Episode, Problems, SimEvalsError, Source
+from simevals.data import column_type, read_table
+from simevals.modalities import lay_out
 from simevals_tasks.census import simulate_census
 from simevals_tasks.episodes import Episodes
 from simevals_tasks.tables import table_task

@@ -7,11 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from simevals.core.domain import Causes, Domain
-from simevals.core.errors import SimEvalsError
-from simevals.core.predictor import ModelScale
-from simevals.core.task import Task
-from simevals.data.columns import as_names
+from simevals.core import Causes, Domain, ModelScale, SimEvalsError, Task
+from simevals.data import as_names
 
 ColumnName = str | int
 ColumnNames = list[ColumnName] | ColumnName | None

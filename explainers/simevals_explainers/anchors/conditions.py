@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from simevals.core import seeds
-from simevals.core.panel import as_text
-from simevals.data.columns import Column
-from simevals.kinds.rules import Rules
-from simevals.models.mixing import Mixer
+from simevals.core import as_text, seeds
+from simevals.data import Column
+from simevals.kinds import Rules
+from simevals.models import Mixer
 from simevals_explainers.deciding import Decider
 from simevals_explainers.variables import variable_of_each, variables_of
 

@@ -6,10 +6,10 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 from scipy.stats import beta
 
-from simevals.core.episode import Context
-from simevals.kinds.rules import Rules
-from simevals.models.model import require_model
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.kinds import Rules
+from simevals.models import require_model
+from simevals.plugins import explains
 from simevals_explainers.anchors.conditions import Conditions
 from simevals_explainers.deciding import decider_for
 

@@ -4,12 +4,10 @@ from functools import cache
 
 from pydantic import PositiveInt
 
-from simevals.core.episode import Context
-from simevals.data import segments
-from simevals.data.segments import Span, Word
-from simevals.kinds.documents import Candidates, require_candidates
-from simevals.kinds.highlight import Highlight, Mark
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.data import Span, Word, segments
+from simevals.kinds import Candidates, Highlight, Mark, require_candidates
+from simevals.plugins import explains
 
 
 class QuerySentence:

@@ -4,13 +4,10 @@ from functools import cache
 import numpy as np
 from pydantic import PositiveInt
 
-from simevals.core.episode import Context
-from simevals.data import segments
-from simevals.data.segments import Span
-from simevals.data.vectors import unit_length
-from simevals.kinds.documents import Candidates, require_candidates
-from simevals.kinds.highlight import Highlight, Mark
-from simevals.plugins.compatibility import explains
+from simevals.core import Context
+from simevals.data import Span, segments, unit_length
+from simevals.kinds import Candidates, Highlight, Mark, require_candidates
+from simevals.plugins import explains
 
 _PHRASE_WORDS = 4
 

@@ -4,11 +4,10 @@ import numpy as np
 from pydantic import PositiveInt
 from sklearn.preprocessing import normalize
 
-from simevals.core.episode import Context
+from simevals.core import Context
 from simevals.data import segments
-from simevals.kinds.documents import Candidates, require_candidates
-from simevals.kinds.highlight import Highlight, Mark
-from simevals.plugins.compatibility import explains
+from simevals.kinds import Candidates, Highlight, Mark, require_candidates
+from simevals.plugins import explains
 
 
 @explains("text")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from simevals.data.columns import Column
+from simevals.data import Column
 from simevals_explainers.lime.moments import weighted_moments
 from simevals_explainers.variables import Variable, is_discrete
 

@@ -5,18 +5,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.core.seeds import row_seeds
-from simevals.data.columns import Schema
-from simevals.data.segments import Unit
-from simevals.kinds.attribution import Attribution
-from simevals.kinds.documents import Documents
-from simevals.kinds.highlight import Highlight
-from simevals.models.mixing import outputs_on
-from simevals.models.model import require_model
-from simevals.models.pipelines import with_columns
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError, row_seeds
+from simevals.data import Schema, Unit
+from simevals.kinds import Attribution, Documents, Highlight
+from simevals.models import outputs_on, require_model, with_columns
+from simevals.plugins import explains
 from simevals_explainers.lime.bins import Binned
 from simevals_explainers.lime.text import text_lime
 from simevals_explainers.lime.unbinned import Unbinned

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.data.columns import Column
+from simevals.data import Column
 from simevals_explainers.variables import Variable, is_discrete, within_bounds
 
 

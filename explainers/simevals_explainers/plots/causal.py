@@ -4,12 +4,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from simevals.core.domain import Causes
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.kinds.curves import Curves
-from simevals.models.mixing import outputs_on
-from simevals.plugins.compatibility import explains
+from simevals.core import Causes, Context, SimEvalsError
+from simevals.kinds import Curves
+from simevals.models import outputs_on
+from simevals.plugins import explains
 from simevals_explainers.grid import Axis
 from simevals_explainers.plots.dependence import Dependence
 from simevals_explainers.plots.equations import Equations

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Context
-from simevals.data.columns import find_column
-from simevals.kinds.curves import Curves
-from simevals.models.model import require_model
+from simevals.core import Context
+from simevals.data import find_column
+from simevals.kinds import Curves
+from simevals.models import require_model
 from simevals_explainers.changes import Changes
 from simevals_explainers.grid import Axis, axes_of
 from simevals_explainers.variables import variable_of_each, variables_of

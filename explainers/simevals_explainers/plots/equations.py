@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.core.domain import Causes
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError, listing
-from simevals.data.columns import Column, as_names, column_type, find_column
-from simevals.data.dummies import dummy_sets
-from simevals.models.encoder import TableEncoder
+from simevals.core import Causes, Context, SimEvalsError, listing
+from simevals.data import Column, as_names, column_type, dummy_sets, find_column
+from simevals.models import TableEncoder
 from simevals_explainers.variables import is_discrete, rounded_at_random, within_bounds
 
 

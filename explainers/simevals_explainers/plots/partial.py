@@ -5,12 +5,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.core.episode import Context
-from simevals.core.errors import SimEvalsError
-from simevals.core.panel import as_text
-from simevals.data.columns import Column, as_names, find_column
-from simevals.kinds.curves import MISSING, Curves
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, SimEvalsError, as_text
+from simevals.data import Column, as_names, find_column
+from simevals.kinds import MISSING, Curves
+from simevals.plugins import explains
 from simevals_explainers.grid import OTHERS
 from simevals_explainers.plots.dependence import Dependence
 

@@ -7,11 +7,10 @@ import pandas as pd
 from numba import njit
 from scipy.special import comb
 
-from simevals.core.seeds import row_seeds
-from simevals.data.columns import Schema
-from simevals.kinds.attribution import Attribution
-from simevals.models.mixing import Mixer
-from simevals.models.model import Model
+from simevals.core import row_seeds
+from simevals.data import Schema
+from simevals.kinds import Attribution
+from simevals.models import Mixer, Model
 from simevals_explainers.shap.players import Players
 
 _CELLS_PER_CALL = 2**20

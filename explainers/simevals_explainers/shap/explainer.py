@@ -5,16 +5,11 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
 
-from simevals.core.domain import Foil
-from simevals.core.episode import Context
-from simevals.data.segments import Unit
-from simevals.kinds.attribution import Attribution
-from simevals.kinds.documents import Documents
-from simevals.kinds.highlight import Highlight
-from simevals.models.model import Model, require_model
-from simevals.models.tree_outputs import predict
-from simevals.models.tree_reading import read_trees
-from simevals.plugins.compatibility import explains
+from simevals.core import Context, Foil
+from simevals.data import Unit
+from simevals.kinds import Attribution, Documents, Highlight
+from simevals.models import Model, predict, read_trees, require_model
+from simevals.plugins import explains
 from simevals_explainers.shap.black_box import black_box_shap
 from simevals_explainers.shap.foils import foil_rows
 from simevals_explainers.shap.interventional import interventional_shap

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.core.domain import Foil
-from simevals.core.errors import SimEvalsError, listing
-from simevals.data.columns import column_type, find_column
-from simevals.data.dummies import dummy_sets
-from simevals.models.model import Model
+from simevals.core import Foil, SimEvalsError, listing
+from simevals.data import column_type, dummy_sets, find_column
+from simevals.models import Model
 from simevals_explainers.variables import is_discrete
 
 

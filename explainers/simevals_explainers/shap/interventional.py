@@ -12,7 +12,7 @@ from numba import get_num_threads, njit, prange
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.special import beta
 
-from simevals.models.trees import LEAF, Ensemble, Nodes, route
+from simevals.models import LEAF, Ensemble, Nodes, route
 from simevals_explainers.shap.paths import LeafPaths, trace_paths
 
 _BLOCK = 4096

@@ -3,10 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from simevals.kinds.attribution import Attribution
-from simevals.models.linear import read_linear
-from simevals.models.links import SCALES
-from simevals.models.model import Model
+from simevals.kinds import Attribution
+from simevals.models import SCALES, Model, read_linear
 
 
 def linear_shap(model: Model, cases: pd.DataFrame, background: pd.DataFrame) -> Attribution | None:

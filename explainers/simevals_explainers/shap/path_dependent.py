@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from numba import get_num_threads, njit, prange
 
-from simevals.models.trees import LEAF, Ensemble, Nodes, route
+from simevals.models import LEAF, Ensemble, Nodes, route
 from simevals_explainers.shap.paths import LeafPaths, trace_paths
 
 _BLOCK = 512

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from simevals.models.trees import LEAF, Nodes
+from simevals.models import LEAF, Nodes
 
 
 class LeafPaths(NamedTuple):

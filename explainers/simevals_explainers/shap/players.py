@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from simevals.models.model import Model
+from simevals.models import Model
 from simevals_explainers.variables import variable_of_each, variables_of, weights_on_columns
 
 

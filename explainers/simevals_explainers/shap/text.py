@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from simevals.core.episode import Context
-from simevals.data.segments import Unit
-from simevals.kinds.documents import Documents
-from simevals.kinds.highlight import Highlight
-from simevals.modalities.text.games import Game
+from simevals.core import Context
+from simevals.data import Unit
+from simevals.kinds import Documents, Highlight
+from simevals.modalities import Game
 from simevals_explainers.by_deletion import Estimator, weigh_units
 from simevals_explainers.shap.black_box import coalitions
 

@@ -5,9 +5,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.core.episode import Episode
-from simevals.core.labels import Classes
-from simevals.core.task import Task
+from simevals.core import Classes, Episode, Task
 from simevals_tasks.episodes import CaseCount, Episodes
 
 _COLUMNS = pd.Index(["x1", "x2"])

@@ -5,11 +5,8 @@ from typing import Annotated, Literal, Unpack, get_args
 import numpy as np
 from pydantic import Field
 
-from simevals.core.episode import Episode
-from simevals.core.errors import SimEvalsError
-from simevals.core.labels import Classes
-from simevals.core.task import Task
-from simevals.data.columns import column_type, find_column
+from simevals.core import Classes, Episode, SimEvalsError, Task
+from simevals.data import column_type, find_column
 from simevals_tasks.episodes import CaseCount, Share, one_case, twin_details
 from simevals_tasks.population import DrawnEpisodes, Population
 from simevals_tasks.tables import ColumnName, DataOptions

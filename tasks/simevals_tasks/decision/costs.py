@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Outcomes
-from simevals.core.errors import SimEvalsError, listing
-from simevals.core.labels import Classes
-from simevals.core.metric import Metric
-from simevals.scoring.metrics import ratio
+from simevals.core import Classes, Metric, Outcomes, SimEvalsError, listing
+from simevals.scoring import ratio
 
 Costs = dict[str | int | bool, dict[str | int | bool, float]] | list[list[float]]
 

@@ -6,9 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from simevals.core.errors import SimEvalsError
-from simevals.core.task import Task
-from simevals.data.columns import column_type, find_column
+from simevals.core import SimEvalsError, Task
+from simevals.data import column_type, find_column
 from simevals_tasks.decision.costs import Costs, MeanCost
 from simevals_tasks.shop import simulate_orders
 from simevals_tasks.tables import TableOptions, table_task

@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Unpack
 import numpy as np
 from pydantic import Field
 
-from simevals.core.episode import Episode
-from simevals.core.task import Source, Task
+from simevals.core import Episode, Source, Task
 from simevals_tasks.episodes import CaseCount
 from simevals_tasks.population import DrawnEpisodes, Population
 from simevals_tasks.tables import DataOptions

@@ -1,7 +1,7 @@
 from typing import Unpack
 
-from simevals.core.task import Task
-from simevals.scoring.regret import PercentDollarRegret
+from simevals.core import Task
+from simevals.scoring import PercentDollarRegret
 from simevals_tasks.shop import simulate_orders
 from simevals_tasks.tables import ColumnName, TableOptions, table_task
 

@@ -5,10 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from simevals.core.domain import Domain
-from simevals.core.episode import Episode
-from simevals.core.labels import Classes
-from simevals.core.task import Task
+from simevals.core import Classes, Domain, Episode, Task
 from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case, twin_details
 from simevals_tasks.hiring.simulator import CAUSES, Market, Paths, with_paths_cut
 

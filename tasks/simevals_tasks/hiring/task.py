@@ -3,7 +3,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from simevals.core.task import Task
+from simevals.core import Task
 from simevals_tasks.hiring.simulator import CAUSES, Market, Paths
 from simevals_tasks.tables import TableOptions, table_task
 

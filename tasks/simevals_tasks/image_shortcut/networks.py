@@ -5,8 +5,6 @@ import torch
 from torch import nn
 from torch.nn.utils import skip_init
 
-from simevals.learning.adam import Adam
-
 _STEPS, _BATCH, _FILTERS = 40, 32, 8
 
 
@@ -25,8 +23,10 @@ def train_network(pixels: np.ndarray, labels: np.ndarray, rng: np.random.Generat
         spread = np.sqrt(2 * len(own) / own.numel()) if own.ndim > 1 else 0.0
         own.data = torch.from_numpy(rng.normal(0, spread, own.shape)).float()
     inputs, targets = torch.from_numpy(pixels), torch.from_numpy(labels).float()
-    optimiser = Adam(parameters)
+    optimiser = torch.optim.Adam(parameters, lr=0.01, betas=(0.9, 0.99), fused=True)
     for batch in torch.from_numpy(rng.integers(len(pixels), size=(_STEPS, _BATCH))):
         loss = nn.functional.binary_cross_entropy_with_logits(network(inputs[batch])[:, 0], targets[batch])
-        optimiser.step(torch.autograd.grad(loss, parameters), 0.01)
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
     return network.eval().requires_grad_(False)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.core.errors import SimEvalsError, blaming, listing, suggestion
-from simevals.data.reading import load_from_hub
+from simevals.core import SimEvalsError, blaming, listing, suggestion
+from simevals.data import load_from_hub
 from simevals_tasks.image_shortcut.pixels import as_squares
 
 _MOST_IMAGES = 5000

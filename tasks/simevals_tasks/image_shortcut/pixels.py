@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from simevals.core.errors import SimEvalsError
+from simevals.core import SimEvalsError
 
 _CHANNELS = (1, 2, 3, 4)  # grey or colour, with or without alpha
 _USUAL_WHITES = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]  # a 16-bit file may hold a camera's 12 bits

@@ -6,13 +6,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.cache.keys import Keys
-from simevals.core.episode import Episode
-from simevals.core.errors import SimEvalsError
-from simevals.core.labels import Classes
-from simevals.core.task import Source, Task
-from simevals.kinds.images import Images
-from simevals.models.network import Network
+from simevals.cache import Keys
+from simevals.core import Classes, Episode, SimEvalsError, Source, Task
+from simevals.kinds import Images
+from simevals.models import Network
 from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case
 from simevals_tasks.image_shortcut.networks import train_network
 from simevals_tasks.image_shortcut.pictures import MIN_PER_CLASS, digits, read_images

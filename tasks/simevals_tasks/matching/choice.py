@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.cache.keys import Keys
-from simevals.core.episode import Episode
-from simevals.core.labels import Classes
-from simevals.core.score import Affinities
-from simevals.core.task import Source
-from simevals.kinds.documents import Candidates
+from simevals.cache import Keys
+from simevals.core import Affinities, Classes, Episode, Source
+from simevals.kinds import Candidates
 
 
 def choice_source(

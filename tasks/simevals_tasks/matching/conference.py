@@ -8,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from simevals.core.errors import Problems, SimEvalsError
-from simevals.data.columns import as_id, column_type, find_column
-from simevals.data.reading import read_table, table_files, tables_in
+from simevals.core import Problems, SimEvalsError
+from simevals.data import as_id, column_type, find_column, read_table, table_files, tables_in
 from simevals_tasks.matching.corpus import as_document, counted, texts_in
 
 _COLUMNS = {

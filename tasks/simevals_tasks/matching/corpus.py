@@ -5,10 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from simevals.core.errors import Problems, SimEvalsError, listing
-from simevals.core.spellings import plain
-from simevals.data.columns import find_column
-from simevals.data.segments import has_words
+from simevals.core import Problems, SimEvalsError, listing, plain
+from simevals.data import find_column, has_words
 
 _USUAL_COLUMNS = {
     "query": ["query", "tldrs", "tldr", "summary", "highlights", "target"],

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Outcomes
-from simevals.core.metric import Metric
-from simevals.scoring.metrics import ratio
+from simevals.core import Metric, Outcomes
+from simevals.scoring import ratio
 
 
 def rated_pairs(ratings: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -6,13 +6,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from simevals.core.errors import SimEvalsError, blaming
-from simevals.core.task import Source, Task
-from simevals.data.reading import read_tables
-from simevals.kinds.documents import Candidates
-from simevals.modalities.text.encoders import DEFAULT_ENCODER
-from simevals.modalities.text.library import Library
-from simevals.modalities.text.models import make_affinity
+from simevals.core import SimEvalsError, Source, Task, blaming
+from simevals.data import read_tables
+from simevals.kinds import Candidates
+from simevals.modalities import DEFAULT_ENCODER, Library, make_affinity
 from simevals_tasks.matching.choice import choice_source
 from simevals_tasks.matching.corpus import Corpus, read_corpus
 from simevals_tasks.matching.questions import hard_questions, likeness_within, similar_sets

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from scipy.stats import rankdata
 
-from simevals.data.vectors import paired_products
+from simevals.data import paired_products
 
 _NEIGHBOURS = 8
 _CELLS_AT_ONCE = 2**24

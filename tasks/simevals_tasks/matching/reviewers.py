@@ -5,13 +5,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.core.errors import SimEvalsError
-from simevals.core.task import Source, Task
-from simevals.data.reading import read_table
-from simevals.kinds.documents import Candidates
-from simevals.modalities.text.encoders import DEFAULT_ENCODER
-from simevals.modalities.text.library import Library
-from simevals.modalities.text.models import make_affinity
+from simevals.core import SimEvalsError, Source, Task
+from simevals.data import read_table
+from simevals.kinds import Candidates
+from simevals.modalities import DEFAULT_ENCODER, Library, make_affinity
 from simevals_tasks.matching import synthetic
 from simevals_tasks.matching.choice import choice_source
 from simevals_tasks.matching.conference import Conference, named_columns, read_conference

@@ -6,11 +6,7 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import expit
 
-from simevals.core.domain import Domain, Foil
-from simevals.core.episode import Episode
-from simevals.core.errors import SimEvalsError
-from simevals.core.labels import Classes
-from simevals.core.task import Task
+from simevals.core import Classes, Domain, Episode, Foil, SimEvalsError, Task
 from simevals_tasks.episodes import CaseCount, Episodes
 
 Response = Literal["linear", "saturating", "peaked"]

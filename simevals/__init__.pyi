@@ -1,0 +1,42 @@
+from .api import evaluate, explain, run
+from .core import Context, Domain, Episode, Metric, SimEvalsError, Task
+from .humans import compare, export, plan
+from .kinds import Attribution, Counterfactuals, Curves, Highlight, NamedValues, PixelMaps, Rules, Sets
+from .learning import Agent, keeps_splits_apart
+from .plugins import explains, get_agent, get_explainer, get_task
+from .report import write_report
+from .results import Result, load
+from .suites import bench
+
+__all__ = [
+    "Agent",
+    "Attribution",
+    "Context",
+    "Counterfactuals",
+    "Curves",
+    "Domain",
+    "Episode",
+    "Highlight",
+    "Metric",
+    "NamedValues",
+    "PixelMaps",
+    "Result",
+    "Rules",
+    "Sets",
+    "SimEvalsError",
+    "Task",
+    "bench",
+    "compare",
+    "evaluate",
+    "explain",
+    "explains",
+    "export",
+    "get_agent",
+    "get_explainer",
+    "get_task",
+    "keeps_splits_apart",
+    "load",
+    "plan",
+    "run",
+    "write_report",
+]

@@ -1,0 +1,37 @@
+from .attribution import Attribution, Importance
+from .choices import Judge, encode_choices
+from .counterfactuals import Counterfactuals
+from .curves import MISSING, Curves
+from .documents import Candidates, Documents, Lexicon, require_candidates
+from .highlight import Highlight, Mark
+from .images import Images, PixelMaps
+from .named_values import NamedValues
+from .observations import Arm, Encoded, Observations
+from .rules import Rules
+from .sets import Sets
+from .table import Table
+
+__all__ = [
+    "MISSING",
+    "Arm",
+    "Attribution",
+    "Candidates",
+    "Counterfactuals",
+    "Curves",
+    "Documents",
+    "Encoded",
+    "Highlight",
+    "Images",
+    "Importance",
+    "Judge",
+    "Lexicon",
+    "Mark",
+    "NamedValues",
+    "Observations",
+    "PixelMaps",
+    "Rules",
+    "Sets",
+    "Table",
+    "encode_choices",
+    "require_candidates",
+]

@@ -1,0 +1,5 @@
+from .agent import Agent, keeps_splits_apart, separate_stages
+from .logistic import fit_logistic, to_logits
+from .split import Split
+
+__all__ = ["Agent", "Split", "fit_logistic", "keeps_splits_apart", "separate_stages", "to_logits"]

@@ -1,0 +1,4 @@
+from .benchmark import Benchmark
+from .running import bench
+
+__all__ = ["Benchmark", "bench"]
