@@ -64,7 +64,7 @@ def _setting(result: "Result") -> Iterator[Piece]:
     yield f", using SimEvals {facts['versions']['simevals']} with seed {study['seed']}. "
     weighted = " once weighted back to the full data" * (result.cases["weight"].nunique() > 1)
     yield f"The {facts['task']} task had {describe_cases(facts)}{weighted}. "
-    if model := facts.get("model", study["task"].get("model")):
+    if model := facts["model"]:
         yield f"The model was {model if ' ' in model else f'“{model}”'}. "
     if study["holdout"]:
         use = "only they were scored" if study["confirm"] else "they were not used"
@@ -78,7 +78,7 @@ def _explainers(result: "Result") -> Iterator[Piece]:
             yield f"The {arm} explainer failed and was left out. "
             continue
         method, scale = about[arm]["method"], about[arm]["scale"]
-        scale = scale or result.facts.get("shown", {}).get(arm, {}).get("members", {}).get("scale", "")
+        scale = scale or result.facts["shown"][arm].get("members", {}).get("scale", "")
         is_built_in = str(plugin.get("package")).startswith("simevals ") and plugin["name"] in references.EXPLAINERS
         words, sources = references.EXPLAINERS[plugin["name"]] if is_built_in else ("our own explanations", [])
         yield f"The {arm} arm showed {words}"

@@ -14,8 +14,7 @@ _OPEN_QUESTIONS = ("which", "what", "who", "how", "where", "when")
 
 
 def question_of(result: "Result") -> str:
-    facts, label = result.facts, result.study["task"].get("label")
-    question = facts.get("question") or f"Which {'candidate fits' if facts['is_choice'] else 'class applies'}?"
+    question, label = result.facts["question"], result.study["task"]["label"]
     if question == "Which class applies?" and isinstance(label, str) and label[:1] != "<" and " " not in label:
         return f"What is the true value of {label} for this case?"
     return question

@@ -21,7 +21,7 @@ def observations_of(result: Result, cases: np.ndarray | None = None) -> dict[str
     """What each arm showed, for drawing: all the cases, or those at these positions. Column names are strings."""
     shown = result.shown if cases is None else result.shown.iloc[cases].reset_index(drop=True)
     panels: dict[str, Any] = {}
-    for name, about in (result.facts.get("shown") or _inferred(result)).items():
+    for name, about in result.facts["shown"].items():
         panels[name] = _restored(about, shown, f"{name}/", panels.get("data"))
     data, score = panels.pop("data"), panels.pop("score", None)
     arms = {"data": Observations(data)} | ({} if score is None else {"score": Observations(data, score)})
@@ -45,18 +45,3 @@ def _restored(about: Mapping[str, Any], table: pd.DataFrame, prefix: str, data: 
         given["rows"] = np.where(places < sizes, np.cumsum(sizes)[:, None] - sizes + places, -1)
         given["members"] = _restored(about["members"], members, prefix + EACH, None)
     return kind(values, **given)
-
-
-def _inferred(result: Result) -> dict[str, dict[str, Any]]:
-    """A result that does not describe its panels has only kinds whose columns say it all."""
-    is_choice = result.facts["is_choice"]
-    kinds = {"data": {"kind": "Candidates" if is_choice else "Table"}}
-    kinds |= {"score": {"kind": "Affinities" if is_choice else "Score"}}
-    for row in result.explainers.to_dict("records"):
-        about = {"kind": row["kind"], "method": row["method"], "scale": row["scale"]}
-        kinds |= {row["arm"]: about, f"{row['arm']}-placebo": about}
-    described = {
-        name: about | {"columns": [own.removeprefix(f"{name}/") for own in result.shown if own.startswith(f"{name}/")]}
-        for name, about in (kinds | {"oracle": {"kind": "NamedValues"}}).items()
-    }
-    return {name: about for name, about in described.items() if name == "data" or name in set(result.table["arm"])}

@@ -112,7 +112,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
             stored = document[_key(field.name)]
             parts[field.name] = pd.DataFrame(stored) if field.type == pd.DataFrame else stored
         result = Result(**parts | {"table": main_table(document["rows"])})
-        if result.table.empty or "classes" not in result.facts or "task" not in result.study:
+        if result.table.empty or not {"classes", "shown"} <= result.facts.keys() or "task" not in result.study:
             raise ValueError(f"parts of {RESULTS} are missing")
     return result
 

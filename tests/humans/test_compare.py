@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import simevals
 from simevals.cli import app
 
-STORED = Path(__file__).parents[1] / "fixtures" / "format-1"
+STORED = Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud"
 ACCURACIES = {"control": 0.65, "good": 0.85, "bad": 0.45, "same": 0.65}
 PUBLISHED_REGRET = {
     "Control (No Scores)": 9.41, "Control (Scores)": 8.88, "SHAP": 9.66, "LIME": 11.51, "TreeInterpreter": 10.15,

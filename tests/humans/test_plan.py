@@ -17,7 +17,7 @@ from simevals.humans.design import Design, choose_arms
 from simevals.humans.power import ArmTrials, Simulation
 from simevals.humans.variation import Variation, estimate_variation
 
-STORED = Path(__file__).parents[1] / "fixtures" / "format-1"
+STORED = Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud"
 QUICK = {"simulations": 200, "trials": 12}
 
 

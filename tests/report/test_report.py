@@ -22,7 +22,7 @@ from simevals.report.blindness import detection
 from simevals.report.gallery import exhibits
 from simevals.report.methods import methods_of
 
-STORED = Path(__file__).parents[1] / "fixtures" / "format-1"
+STORED = Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud"
 
 
 @pytest.fixture(scope="module")

@@ -105,7 +105,7 @@ def test_saving_again_leaves_no_stale_table_and_keeps_the_users_files(runs):
 
 
 def test_a_folder_marked_without_its_owner_is_rewritten_only_by_the_run_around_it(runs):
-    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1", "run")
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud", "run")
     Path("run/report-files").mkdir()
     for name in (".simevals", "verdicts.csv"):
         Path("run/report-files", name).touch()
