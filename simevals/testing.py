@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import simevals
+from simevals.api.running import run
 from simevals.core.episode import Episode
+from simevals.core.errors import SimEvalsError
 from simevals.core.folds import CrossValidation, assign_folds
 from simevals.core.task import Task
 from simevals.engine.arms import Material
@@ -48,7 +49,7 @@ def check_task(task: Any) -> None:
     with open_workers(lambda *_: None, jobs=1):
         for made in islice(make_plan(study, cache=False).source.episodes, _EPISODES_CHECKED):
             _check_apart(made() if callable(made) else made)
-    result = simevals.run(task, explainers=["random"], agents=["reader"], cache=False)
+    result = run(task, explainers=["random"], agents=["reader"], cache=False)
     _require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
 
 
@@ -106,7 +107,7 @@ def _material(study: Study, explained: int | None = None) -> Material:
     with open_workers(lambda *_: None, cache=False) as workers:
         try:
             return make_plan(study, cache=False).gather(workers, explained).material
-        except simevals.SimEvalsError as error:
+        except SimEvalsError as error:
             raise AssertionError(str(error)) from error
 
 

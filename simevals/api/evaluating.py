@@ -20,7 +20,7 @@ from simevals.engine.explainer_calls import aligned, as_panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
 from simevals.modalities.table.given_scores import class_probabilities
-from simevals.models.class_weights import Aim, ClassWeights
+from simevals.models.class_weights import Aim, ClassWeights, with_case_columns
 from simevals.models.outputs import sorted_outputs
 from simevals.results.result import Result
 
@@ -149,8 +149,7 @@ def _panel(given: Any, cases: pd.DataFrame, culprit: str, aim: Aim) -> Panel:
         if (count := len(np.atleast_1d(weights.values))) != len(cases):
             raise SimEvalsError(f"{culprit} gave {count:,} rows for {len(cases):,} cases. Give one row for each.")
         frame = weights.toward(aim).set_axis(cases.index)
-    if frame.columns.equals(pd.RangeIndex(cases.shape[1])):
-        frame = frame.set_axis(cases.columns, axis=1)
+    frame = with_case_columns(frame, cases)
     numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
     panel = as_panel(Attribution(frame) if numeric else NamedValues(frame), cases, culprit)
     return aim.named(panel, weights) if isinstance(panel, Attribution) else panel

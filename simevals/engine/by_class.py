@@ -10,18 +10,18 @@ from simevals.core.episode import Context
 from simevals.core.panel import Panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.for_class import ForClass
-from simevals.plugins import registry
+from simevals.plugins.registry import Plugin
 
 Explain = Callable[[Panel, Context], Panel]
 
 
-def is_model_free(explainer: registry.Plugin) -> bool:
+def is_model_free(explainer: Plugin) -> bool:
     """Only a built-in is held to what it declares; another may read the model without saying so."""
     demands = getattr(explainer.instance, "demands", None)
-    return _is_built_in(explainer) and demands is not None and "model" not in demands.needs
+    return explainer.built_in and demands is not None and "model" not in demands.needs
 
 
-def needs_each_class(explainer: registry.Plugin, context: Context) -> bool:
+def needs_each_class(explainer: Plugin, context: Context) -> bool:
     if not getattr(context.model, "explains_predicted", False):
         return False
     return not is_model_free(explainer) and not getattr(explainer.instance, "covers_every_class", False)
@@ -39,9 +39,9 @@ def class_contexts(context: Context, predicted: np.ndarray) -> Iterator[tuple[np
         yield np.flatnonzero(predicted == column), seen
 
 
-def explain_predicted(explainer: registry.Plugin, explain: Explain, data: Panel, context: Context) -> Panel:
+def explain_predicted(explainer: Plugin, explain: Explain, data: Panel, context: Context) -> Panel:
     predicted = context.model.decisions(data.values)
-    parts = _explain_apart(explain, data, context, predicted) if _is_built_in(explainer) else None
+    parts = _explain_apart(explain, data, context, predicted) if explainer.built_in else None
     if parts is None:
         parts, first = [], None
         for cases, class_context in class_contexts(context, predicted):
@@ -55,10 +55,6 @@ def explain_predicted(explainer: registry.Plugin, explain: Explain, data: Panel,
     if method := getattr(panel, "method", ""):
         panel = replace(panel, method=f"{method}, for the predicted class")  # type: ignore[call-arg]
     return panel.about(predicted, context.model.classes.names) if isinstance(panel, ForClass) else panel
-
-
-def _is_built_in(explainer: registry.Plugin) -> bool:
-    return explainer.installed and registry.is_built_in("explainer", explainer.source)
 
 
 def _explain_apart(explain: Explain, data: Panel, context: Context, predicted: np.ndarray) -> list[Panel] | None:

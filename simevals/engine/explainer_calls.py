@@ -18,7 +18,7 @@ from simevals.kinds.curves import Curves
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.table import Table
-from simevals.models.class_weights import ClassWeights, is_explanation
+from simevals.models.class_weights import ClassWeights, is_explanation, with_case_columns
 from simevals.plugins.compatibility import wrong_cases
 from simevals.plugins.imported import aim_of
 from simevals.plugins.registry import Plugin
@@ -118,15 +118,12 @@ def _weights_on_pixels(output: Any, images: Images, culprit: str) -> PixelMaps:
 
 def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.DataFrame:
     advice = "Return one weight for each case and column, or wrap other values in simevals.NamedValues."
-    if isinstance(output, pd.DataFrame) and not output.columns.equals(pd.RangeIndex(cases.shape[1])):
-        if (
-            len(strays := output.columns.symmetric_difference(cases.columns, sort=False))
-            or output.shape[1] != cases.shape[1]
-        ):
-            raise SimEvalsError(f"{culprit} gave columns that differ from the cases' in {listing(strays, 5)}. {advice}")
-        return output[cases.columns]
     if isinstance(output, pd.DataFrame):
-        return output.set_axis(cases.columns, axis=1)
+        weights = with_case_columns(output, cases)
+        strays = weights.columns.symmetric_difference(cases.columns, sort=False)
+        if len(strays) or weights.shape[1] != cases.shape[1]:
+            raise SimEvalsError(f"{culprit} gave columns that differ from the cases' in {listing(strays, 5)}. {advice}")
+        return weights[cases.columns]
     with blaming(culprit, advice):
         array = np.asarray(output)
     if array.shape != cases.shape:

@@ -1,8 +1,7 @@
 """A study with everything looked up and checked, ready for the long work."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +33,14 @@ from simevals.scoring.column_leaks import check_columns
 from simevals.scoring.metrics import get_metric
 
 _DEFAULT_TRIALS = 10
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    screenings: dict[str, Screening]  # by part of the cases, the headline first
+    disagreement: pd.DataFrame
+    explainers: pd.DataFrame
+    failures: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -73,19 +80,12 @@ class Plan:
         return gathered
 
     def run(self, workers: Workers) -> Result:
-        study = self.study
-        gathered = self.gather(workers)
-        (part, material), *other_parts = gathered.material.parts().items()
-        trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
-        screening = Screening(self.task, study, material, self.agents, trainer, self._may_know_labels())
-        agreement = disagreement(material.explanations, study.show)
-        about_explainers = _explainer_table(material, gathered.measures)
+        prepared = self._prepare(workers)
+        (part, screening), *other_parts = prepared.screenings.items()
         facts = self._facts(screening, part)
-        if not study.sweep and screening.arms:
-            material.explanations.clear()  # only a sweep needs more than the arms show, and the whole is large
         tables = screening.tables()
         for name, other in other_parts:
-            tables["slices"] += replace(screening, material=other).as_slice(name)
+            tables["slices"] += other.as_slice(name)
         scored = screening.scored
         rows, has_score = scored.rows, screening.arms[-1].observations.score is not None
         shortlist, contenders, advice = conclude(
@@ -101,10 +101,10 @@ class Plan:
                 "flags": ["failed"],
             }
             for agent in self.agents
-            for arm in gathered.failures
+            for arm in prepared.failures
         ]
         if failed:
-            advice += f" This leaves out {in_words(list(gathered.failures))}, which failed."
+            advice += f" This leaves out {in_words(list(prepared.failures))}, which failed."
         return Result(
             identity=self.identity,
             study=self.description,
@@ -113,14 +113,14 @@ class Plan:
             contenders=contenders,
             advice=advice,
             notes=self.notes() + cautions(rows, scored.leaks, _unreadable(screening.arms)),
-            failures=gathered.failures,
+            failures=prepared.failures,
             table=main_table(rows + failed),
             pairs=pd.DataFrame(scored.pairs),
             **{name: pd.DataFrame(tables[name]) for name in ("slices", "reliance", "curves", "sweeps")},
-            disagreement=pd.DataFrame(agreement),
-            explainers=about_explainers,
+            disagreement=prepared.disagreement,
+            explainers=prepared.explainers,
             predictions=screening.prediction_table(),
-            cases=record.case_table(material, screening.design),
+            cases=record.case_table(screening.material, screening.design),
             shown=record.shown_table(screening.arms),
         )
 
@@ -136,15 +136,28 @@ class Plan:
             )
         return notes + self.source.notes
 
+    def _prepare(self, workers: Workers) -> _Prepared:
+        """All that needs the whole explanations. They are large, and are let go on return, before agents train."""
+        study = self.study
+        gathered = self.gather(workers)
+        parts = gathered.material.parts()
+        headline = next(iter(parts.values()))
+        trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
+        return _Prepared(
+            screenings={
+                name: Screening.of(self.task, study, material, self.agents, trainer, self._may_know_labels())
+                for name, material in parts.items()
+            },
+            disagreement=pd.DataFrame(disagreement(headline.explanations, study.show)),
+            explainers=_explainer_table(headline, gathered.measures),
+            failures=gathered.failures,
+        )
+
     def _may_know_labels(self) -> list[str]:
         """Built-in explainers never meet a label. Where each case has its own model, an honest arm may tell it all."""
         if callable(self.task.cases) and not self.source.model_predicts_label:
             return []
-        return [
-            explainer.name
-            for explainer in self.explainers
-            if not (explainer.installed and registry.is_built_in("explainer", explainer.source))
-        ]
+        return [explainer.name for explainer in self.explainers if not explainer.built_in]
 
     def _facts(self, screening: Screening, part: str) -> dict[str, Any]:
         outcomes, is_choice = screening.scorer.outcomes, isinstance(screening.material.data, Candidates)
@@ -210,11 +223,7 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
             if not (isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)):
                 wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
                 problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")
-    for name, count in Counter(plugin.name for plugin in plugins).items():
-        if count > 1:
-            problems.add(
-                f'{count} {kind}s are named {name!r}. Tell them apart with `as`, as in {{ as = "{name}-2", ... }}.'
-            )
+    registry.check_names_differ(kind, plugins, problems)
     return plugins
 
 

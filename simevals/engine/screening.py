@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from simevals.core import seeds
 from simevals.core.folds import CrossValidation, Predictions, assign_folds
 from simevals.core.score import Score
 from simevals.core.task import Task
-from simevals.core.view import View
 from simevals.engine.arms import Material, build_arms
 from simevals.engine.curves import learning_curve
 from simevals.engine.training import Item, Trainer
@@ -44,10 +43,25 @@ class Scored:
 class Screening:
     task: Task
     study: Study
-    material: Material
+    material: Material  # with the whole explanations only if a sweep needs more than the arms show
+    arms: Sequence[Arm]
     agents: Sequence[Plugin]
     trainer: Trainer
-    may_know_labels: Collection[str] = ()  # arms from one model for all cases, made where the labels are at hand
+    may_know_labels: Collection[str]  # arms from one model for all cases, made where the labels are at hand
+
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        study: Study,
+        material: Material,
+        agents: Sequence[Plugin],
+        trainer: Trainer,
+        may_know_labels: Collection[str] = (),
+    ) -> Self:
+        arms = build_arms(material, study.show, study.seed, show_score=task.show_score, oracle=study.oracle)
+        kept = material if study.sweep else replace(material, explanations={})
+        return cls(task, study, kept, arms, agents, trainer, may_know_labels)
 
     @cached_property
     def design(self) -> CrossValidation:
@@ -69,10 +83,6 @@ class Screening:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.material.outcomes, np.flatnonzero(self.design.scored))
-
-    @cached_property
-    def arms(self) -> list[Arm]:
-        return self._arms(self.study.show, oracle=self.study.oracle)
 
     @cached_property
     def predictions(self) -> ByAgent:
@@ -141,9 +151,6 @@ class Screening:
         ]
         return pd.concat(parts, ignore_index=True)
 
-    def _arms(self, view: View, *, oracle: bool) -> list[Arm]:
-        return build_arms(self.material, view, self.study.seed, show_score=self.task.show_score, oracle=oracle)
-
     def _train(self, arms: Sequence[Arm], stage: str) -> ByAgent:
         done = iter(self.trainer.run([Item(agent, arm, self.design) for agent in self.agents for arm in arms], stage))
         return {agent.name: {arm.name: next(done) for arm in arms} for agent in self.agents}
@@ -180,7 +187,7 @@ class Screening:
         for setting, value in ((setting, value) for setting, values in sweep for value in values):
             view = self.study.show.model_copy(update={setting: value})
             text = ", ".join(value) if isinstance(value, list) else str(value).lower()
-            arms = self._arms(view, oracle=False)
+            arms = build_arms(self.material, view, self.study.seed, show_score=self.task.show_score)
             known = {arm.name: arm.observations for arm in self.arms}
             changed = [arm for arm in arms if not arm.observations.shows_the_same(known[arm.name])]
             fresh = self._train(changed, f"Sweep: {setting} = {text}")

@@ -14,7 +14,7 @@ from simevals.humans.answers import ESCALATION_SECONDS
 from simevals.humans.confidence import confidence_levels
 from simevals.humans.inference import ALPHA, Crossing, Mean
 from simevals.humans.trials import Trials
-from simevals.scoring.regret import AMOUNT_CAP, PAYOFF
+from simevals.scoring.regret import regret_terms
 from simevals.scoring.verdicts import holm
 
 MAX_ARMS = 50
@@ -140,10 +140,9 @@ def _measures(frame: pd.DataFrame) -> dict[str, Measure]:
 
 def _regret(frame: pd.DataFrame, weights: np.ndarray) -> Measure:
     """Percent Dollar Regret is a ratio of sums, and fraud adds to the loss but not to the attainable value."""
-    payoffs = PAYOFF[frame["is_fraud"].astype(int)]
-    stakes = np.minimum(frame["amount"].to_numpy(), AMOUNT_CAP) * weights
-    best, got = payoffs.max(axis=1), np.where(frame["declined"], payoffs[:, 1], payoffs[:, 0])
-    return Measure(100 * (best - got) * stakes, best * stakes, is_share=False, higher_is_better=False)
+    is_fraud, declined, amounts = (frame[name].to_numpy() for name in ("is_fraud", "declined", "amount"))
+    lost, attainable = regret_terms(is_fraud, declined, amounts, weights)
+    return Measure(lost, attainable, is_share=False, higher_is_better=False)
 
 
 def _columns(name: str, mean: Mean | None, is_share: bool) -> Row:

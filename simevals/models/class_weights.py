@@ -130,6 +130,12 @@ class ClassWeights:
         return values if is_turned else -values
 
 
+def with_case_columns(weights: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
+    """Weights that have no names, and one column for each of the cases', take those columns' names by position."""
+    is_unnamed = weights.columns.equals(pd.RangeIndex(cases.shape[1]))
+    return weights.set_axis(cases.columns, axis=1) if is_unnamed else weights
+
+
 def is_explanation(given: Any) -> bool:
     return hasattr(given, "base_values")
 

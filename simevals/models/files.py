@@ -13,10 +13,8 @@ import joblib
 from simevals.core.errors import SimEvalsError, blaming, import_extra
 from simevals.core.user_code import is_reference, load_reference
 from simevals.models.foreign import library_of, xgboost_estimator
+from simevals.models.suffixes import MODEL_SUFFIXES
 from simevals.models.trusted import TRUSTED_NAMES
-
-_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
-SUFFIXES = (".txt", ".json", ".ubj", ".cbm", ".skops", *_PICKLES)
 
 
 def load_model(given: Any, allow_pickle: bool) -> Any:
@@ -26,7 +24,7 @@ def load_model(given: Any, allow_pickle: bool) -> Any:
     name = str(given)
     if is_reference(name):
         return load_reference(name, "model")
-    if (path := Path(os.path.expanduser(name))).suffix.lower() in SUFFIXES:
+    if (path := Path(os.path.expanduser(name))).suffix.lower() in MODEL_SUFFIXES:
         if not os.path.isfile(path):
             raise SimEvalsError(f"There is no model file {path}. Check the path.")
         with blaming(f"Loading the model {path}", "Check that the file is what its ending says."):

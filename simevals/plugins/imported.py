@@ -15,7 +15,7 @@ from simevals.core.spellings import plain
 from simevals.data.columns import as_id
 from simevals.data.reading import read_table
 from simevals.kinds.attribution import Attribution
-from simevals.models.class_weights import Aim, ClassWeights, is_explanation
+from simevals.models.class_weights import Aim, ClassWeights, is_explanation, with_case_columns
 from simevals.models.model import Model
 from simevals.models.outputs import sorted_outputs
 from simevals.plugins.compatibility import explains
@@ -52,8 +52,7 @@ class Imported:
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         aim = aim_of(cases, context)
         weights = self._by_id(cases, context) if self.keyed else self._by_position(cases, aim)
-        if weights.columns.equals(pd.RangeIndex(cases.shape[1])):
-            weights = weights.set_axis(cases.columns, axis=1)
+        weights = with_case_columns(weights, cases)
         ours = {plain(name): name for name in cases.columns}
         owners = [ours.get(plain(name), ours.get(plain(str(name).rpartition(PART_OF)[0]))) for name in weights.columns]
         if unknown := [name for name, owner in zip(weights.columns, owners, strict=True) if owner is None]:

@@ -11,7 +11,7 @@ from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.task import Task
 from simevals.core.user_code import is_reference
 from simevals.data.reading import TABLE_SUFFIXES, is_hub_name
-from simevals.models.files import SUFFIXES as MODEL_SUFFIXES
+from simevals.models.suffixes import MODEL_SUFFIXES
 from simevals.plugins import registry
 from simevals.plugins.study import Study, read_study_file, validate_study, with_setting
 

@@ -2,7 +2,8 @@
 
 import ast
 import inspect
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
@@ -11,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args, get_origin, get_type_hints
 
-from simevals.core.errors import SimEvalsError, blaming, suggestion
+from simevals.core.errors import Problems, SimEvalsError, blaming, suggestion
 from simevals.core.user_code import is_reference, load_reference
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Plugin:
     options: Mapping[str, Any] = field(default_factory=dict)
     installed: bool = False
     version: str = ""  # of the package that it comes from
+    built_in: bool = False
 
     def content(self) -> Any:
         """What its results depend on. Options are in the instance, as its state or as a partial's keywords."""
@@ -140,7 +142,15 @@ def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
             instance = partial(target, **_checked(target, options, culprit, skip=2)) if options else target
     if is_reference(name):
         return Plugin(str(alias), Path(name).name, instance, options)
-    return Plugin(str(alias), name, instance, options, True, _package(kind, name))
+    return Plugin(
+        str(alias),
+        name,
+        instance,
+        options,
+        installed=True,
+        version=_package(kind, name),
+        built_in=is_built_in(kind, name),
+    )
 
 
 def get_explainer(name: str, **options: Any) -> Plugin:
@@ -191,3 +201,11 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     if options:
         raise SimEvalsError(f"The {kind} {alias!r} is already made, so `as` is the only option it takes.")
     return replace(plugin, name=alias)
+
+
+def check_names_differ(kind: Kind, plugins: Iterable[Plugin], problems: Problems) -> None:
+    for name, count in Counter(plugin.name for plugin in plugins).items():
+        if count > 1:
+            problems.add(
+                f'{count} {kind}s are named {name!r}. Tell them apart with `as`, as in {{ as = "{name}-2", ... }}.'
+            )

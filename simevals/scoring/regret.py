@@ -18,14 +18,22 @@ AMOUNT_CAP = 2000.0
 PAYOFF = np.array([[4.0, 3.2], [-3.0, 0.0]])
 
 
+def regret_terms(
+    is_fraud: np.ndarray, declined: np.ndarray, amounts: np.ndarray, weights: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each decision, 100 times the value lost, and the value attainable. The regret is the ratio of their sums."""
+    stakes = np.minimum(amounts, AMOUNT_CAP) * weights
+    truth = np.asarray(is_fraud, dtype=int)
+    attainable = PAYOFF.max(axis=1)[truth] * stakes
+    attained = PAYOFF[truth, np.asarray(declined, dtype=int)] * stakes
+    return 100 * (attainable - attained), attainable
+
+
 def percent_dollar_regret(
     is_fraud: np.ndarray, declined: np.ndarray, amounts: np.ndarray, weights: np.ndarray | float = 1.0
 ) -> tuple[float, np.ndarray]:
     """The regret in percent, and each decision's influence on it."""
-    stakes = np.minimum(amounts, AMOUNT_CAP) * weights
-    truth = np.asarray(is_fraud, dtype=int)
-    attainable = PAYOFF.max(axis=1)[truth] * stakes
-    return ratio(100 * (attainable - PAYOFF[truth, np.asarray(declined, dtype=int)] * stakes), attainable)
+    return ratio(*regret_terms(is_fraud, declined, amounts, weights))
 
 
 @dataclass

@@ -51,7 +51,7 @@ def still_valid(stored: pd.DataFrame, suite: Suite) -> tuple[pd.DataFrame, dict[
     """The reference's rows that the suite's methods would give again, and the methods that must be run to find out."""
     now, listed = _method_digests(suite), _by_name(suite)
     # A reference that has no digests can vouch only for built-ins.
-    built_in = {name: now[name] for name, given in listed.items() if _is_built_in(given)}
+    built_in = {name: now[name] for name, given in listed.items() if registry.resolve("explainer", given).built_in}
     then = stored.attrs.get("methods", built_in)
     unchanged = [name for name, digest in now.items() if digest is not None and then.get(name) == digest]
     outdated = {name: given for name, given in listed.items() if name in set(stored["arm"]) - set(unchanged)}
@@ -60,11 +60,6 @@ def still_valid(stored: pd.DataFrame, suite: Suite) -> tuple[pd.DataFrame, dict[
 
 def _by_name(suite: Suite) -> dict[str, Any]:
     return {registry.resolve("explainer", given).name: given for given in suite.explainers}
-
-
-def _is_built_in(given: Any) -> bool:
-    plugin = registry.resolve("explainer", given)
-    return plugin.installed and registry.is_built_in("explainer", plugin.source)
 
 
 def _method_digests(suite: Suite) -> dict[str, str | None]:

@@ -1,6 +1,5 @@
 """Running a suite: every study goes through the same engine, cache and workers as `run`."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
@@ -87,10 +86,10 @@ def bench(
 
 def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
     """The methods' names. A misspelt one stops the suite before any work."""
-    problems, names = Problems(), []
-    for own in explainers:
+    problems, methods = Problems(), []
+    for given in explainers:
         with problems.collecting():
-            names.append(registry.resolve("explainer", own).name)
+            methods.append(registry.resolve("explainer", given))
     for column in suite.columns:
         with problems.collecting():
             for agent in validate_study(column.settings).agents:
@@ -99,11 +98,10 @@ def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
                 registry.resolve("explainer", own)
     if not explainers:
         problems.add("The suite names no explainers. List some, or give --explainers.")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        problems.add(f"More than one explainer is named {listing(repeated)}. Tell them apart with `as`.")
+    registry.check_names_differ("explainer", methods, problems)
     problems.messages = list(dict.fromkeys(problems.messages))
     problems.raise_any()
-    return names
+    return [method.name for method in methods]
 
 
 def _all_rows(suite: Suite, rows_of: Callable[..., list[Row]], report: Callable[[str, int, int], None]) -> list[Row]:

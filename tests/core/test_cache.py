@@ -144,17 +144,6 @@ def test_the_cache_can_be_measured_and_cleared(table):
     assert not any(store.sizes().values())
 
 
-def test_a_format_1_result_opens_whole():
-    result = simevals.load(Path(__file__).parents[1] / "fixtures" / "format-1")
-    assert result.table.arm.tolist() == ["data", "score", "shap", "shap-placebo"] and result.advice in repr(result)
-    assert len(result.predictions) == 4 * len(result.cases) == 4 * len(result.shown) == 4 * result.facts["cases"]
-    assert (
-        result.study["task"]["model"] == "logistic"
-        and result.facts["data_digest"]
-        and result.facts["versions"]["numpy"]
-    )
-
-
 def test_a_finished_study_is_found_whole_until_its_data_changes(table, monkeypatch):
     from simevals.engine import plan
 
@@ -171,6 +160,22 @@ def test_a_finished_study_is_found_whole_until_its_data_changes(table, monkeypat
     assert again.facts == first.facts and Path("run/report.html").is_file()
     table.assign(age=table.age[::-1].to_numpy()).to_csv("table.csv", index=False)
     assert not run(agents=["linear"]).shown.equals(first.shown)
+
+
+def test_a_finished_study_imports_no_learning_library(table, tmp_path):
+    table.to_csv("table.csv", index=False)
+    settings = {"task": {"data": "table.csv", "label": "fraud"}, "explainers": ["random"], "agents": ["linear"]}
+    script = f"import sys, simevals; print(simevals.run('fraud', **{settings})); print(*sys.modules)"
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+
+    def libraries_imported():
+        run = subprocess.run(
+            [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
+        )
+        return set(run.stdout.splitlines()[-1].split()) & {"sklearn", "torch", "lightgbm", "numba"}
+
+    assert "sklearn" in libraries_imported()
+    assert libraries_imported() == set()
 
 
 def test_a_study_with_the_users_code_in_it_is_always_rebuilt(table):

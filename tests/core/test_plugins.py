@@ -65,12 +65,15 @@ def test_the_wheel_and_the_example_plugin_install_and_run(tmp_path):
     install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
     subprocess.run([*install, "--target", "site", ROOT, ROOT / "examples/plugin"], check=True)
     assert not {"tasks", "explainers", "agents", "tests"} & set(os.listdir("site"))
+    typing_files = [ROOT / "simevals/py.typed", *(ROOT / "simevals").rglob("*.pyi")]
+    assert all(Path("site", path.relative_to(ROOT)).is_file() for path in typing_files)
     script = (
         "import simevals, simevals.testing as t, simevals_tasks\n"
+        "from simevals.plugins import registry\n"
         "assert 'site' in simevals.__file__.split('/') and 'site' in simevals_tasks.__file__.split('/')\n"
         "t.check_task('biopsy'); t.check_explainer('z-score'); t.check_agent('centroid')\n"
-        "assert all('[task]' in simevals.registry.preset_text(name) for name in simevals.registry.available('task'))\n"
-        "assert 'peer-comparison' in simevals.registry.preset_text('fraud')\n"
+        "assert all('[task]' in registry.preset_text(name) for name in registry.available('task'))\n"
+        "assert 'peer-comparison' in registry.preset_text('fraud')\n"
         "print(simevals.run('biopsy', explainers=['z-score'], agents=['centroid']).table.score.min())\n"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "XDG_CACHE_HOME": str(tmp_path)}

@@ -1,4 +1,5 @@
 import json
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.special import expit
 
 import simevals
 from simevals import SimEvalsError
+from simevals.engine.plan import Plan
+from simevals.engine.training import Trainer
 
 
 def test_results_depend_on_no_other_arm_worker_count_or_name(table):
@@ -193,3 +196,23 @@ def test_faithfulness_and_stability_tell_shap_from_noise(table):
     assert shap.seed_top_k_overlap == 1 and random.seed_top_k_overlap == pytest.approx(0.2, abs=0.08)
     assert shap.deletion > 2 * shap.random_deletion
     assert random.deletion == pytest.approx(random.random_deletion, rel=0.35)
+
+
+@pytest.mark.parametrize("sweep", [False, {"top_k": [1]}])
+def test_whole_explanations_outlive_their_arms_only_for_a_sweep(table, monkeypatch, sweep):
+    gather, train = Plan.gather, Trainer.run
+    wholes, alive = [], []
+
+    def watched_gather(*arguments):
+        gathered = gather(*arguments)
+        wholes.append(weakref.ref(gathered.material.explanations["random"]))
+        return gathered
+
+    def watched_training(*arguments):
+        alive.append(wholes[0]() is not None)
+        return train(*arguments)
+
+    monkeypatch.setattr(Plan, "gather", watched_gather)
+    monkeypatch.setattr(Trainer, "run", watched_training)
+    quick_run(table, ["random"], sweep=sweep, cache=False, jobs=1)
+    assert set(alive) == {bool(sweep)}

@@ -31,7 +31,7 @@ def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_lab
 
         material = next(iter(fresh.parts().values()))
         outcomes = replace(material.outcomes, labels=rng.permutation(material.outcomes.labels))
-        shuffled = Screening(
+        shuffled = Screening.of(
             plan.task, study, replace(material, outcomes=outcomes), plan.agents, Trainer(0, 0, workers)
         )
         rows = [row for row in shuffled.scored.rows if row["role"] == "explanation"]
