@@ -78,7 +78,7 @@ class Reader(Agent):
         """The score as it stands (or the base rate), moved the way that the explanation leans."""
         shown, options = split.encoded.observations, split.encoded.options
         counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
-        belief = np.tile(counts, (len(shown.data.values), 1)) if options is None else np.ones(options.shape)
+        belief: np.ndarray = np.tile(counts, (len(shown.data.values), 1)) if options is None else np.ones(options.shape)
         if isinstance(shown.score, Score) and shown.score.about_label:
             belief = shown.score.probabilities()
         if shown.explanation is not None:

@@ -19,8 +19,8 @@ from simevals.data.reading import read_table
 from simevals.engine.explainer_calls import aligned, as_panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
+from simevals.modalities.table.class_weights import Aim, ClassWeights, with_case_columns
 from simevals.modalities.table.given_scores import class_probabilities
-from simevals.models.class_weights import Aim, ClassWeights, with_case_columns
 from simevals.models.outputs import sorted_outputs
 from simevals.results.result import Result
 

@@ -18,7 +18,7 @@ from simevals.kinds.curves import Curves
 from simevals.kinds.highlight import Highlight
 from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.table import Table
-from simevals.models.class_weights import ClassWeights, is_explanation, with_case_columns
+from simevals.modalities.table.class_weights import ClassWeights, is_explanation, with_case_columns
 from simevals.plugins.compatibility import wrong_cases
 from simevals.plugins.imported import aim_of
 from simevals.plugins.registry import Plugin

@@ -15,7 +15,7 @@ from simevals.core.spellings import plain
 from simevals.data.columns import as_id
 from simevals.data.reading import read_table
 from simevals.kinds.attribution import Attribution
-from simevals.models.class_weights import Aim, ClassWeights, is_explanation, with_case_columns
+from simevals.modalities.table.class_weights import Aim, ClassWeights, is_explanation, with_case_columns
 from simevals.models.model import Model
 from simevals.models.outputs import sorted_outputs
 from simevals.plugins.compatibility import explains
