@@ -89,7 +89,8 @@ def explanation_card(shown: Observations, case: int, answers: Mapping[str, str])
     if isinstance(panel, Highlight) and isinstance(data, Documents):
         return _documents_card(data, {name: cells.iloc[0] for name, cells in panel.values.items()})
     if isinstance(panel, PixelMaps):
-        return Card("explanation", _TITLE, pictures(panel, data), PIXEL_NOTE)
+        note = PIXEL_NOTE.format(aim=_for_explained_class(panel, answers))
+        return Card("explanation", _TITLE, pictures(panel, data), note)
     if isinstance(panel, Curves):
         aim = _for_explained_class(panel, answers)
         note = f"The model's {'average ' * panel.pooled}output{aim} as one feature changes."

@@ -18,7 +18,7 @@ from simevals.report.drawing.sketches import curve_sketches, scatter, span_of
 FEW = 20
 _SIDE_BY_SIDE = 5
 _MOST_LISTED = 200
-PIXEL_NOTE = "Blue areas raise the model's score and orange areas lower it. Stronger colour means more weight."
+PIXEL_NOTE = "Blue areas raise the model's score{aim} and orange areas lower it. Stronger colour means more weight."
 
 
 def examples_card(members: Panel, score: Panel | None, name: str, slot: Slot = "examples") -> Card:
@@ -51,7 +51,8 @@ def explained_members_card(members: Panel, examples: Panel | None, score: Panel 
         note += _class_note(members, name)
         return Card("explanation", title, [*curve_sketches(members)], note)
     if isinstance(members, PixelMaps):
-        return Card("explanation", title, pictures(members, examples), PIXEL_NOTE)
+        note = PIXEL_NOTE.format(aim="") + _class_note(members, name)
+        return Card("explanation", title, pictures(members, examples), note)
     if isinstance(members, Table | NamedValues | Images):
         return examples_card(members, None, name, "explanation")
     return Card("explanation", title, [_listing(members, name)])
