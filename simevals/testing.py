@@ -99,7 +99,7 @@ def _check_apart(episode: Episode) -> None:
     train = pd.DataFrame() if episode.train is None else episode.train
     for rows in (episode.cases, episode.examples):
         if isinstance(rows, pd.DataFrame) and rows.shape[1] and rows.columns.isin(train.columns).all():
-            shown, seen = (pd.util.hash_pandas_object(own[rows.columns]) for own in (rows, train))
+            shown, seen = (pd.util.hash_pandas_object(table[rows.columns]) for table in (rows, train))
             _require(not shown.isin(seen).any(), "No case should be among its episode's training rows.")
 
 

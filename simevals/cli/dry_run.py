@@ -33,7 +33,9 @@ def show_dry_run(study: Study, screen: Console) -> None:
         "folds": FOLDS,
     }
     screen.print(grid("Split", ["part", "size"], [[name, f"{size:,}"] for name, size in sizes.items()]))
-    first = material.take(np.arange(min((len(own.values) for own in material.explanations.values()), default=1)))
+    first = material.take(
+        np.arange(min((len(explanation.values) for explanation in material.explanations.values()), default=1))
+    )
     arms = build_arms(
         first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
     )
@@ -48,7 +50,7 @@ def show_dry_run(study: Study, screen: Console) -> None:
 def _columns(material: Material) -> Iterator[list[str]]:
     data = material.data
     panels = [Table(data.values), data.members] if isinstance(data, Sets) else [data]
-    for panel, name in ((own, name) for own in panels for name in own.names):
+    for panel, name in ((part, name) for part in panels for name in part.names):
         values = panel.values[name]
         yield [
             str(name),

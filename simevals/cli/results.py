@@ -32,7 +32,7 @@ Columns = Annotated[
 
 def _pairs(given: list[str] | None, flag: str) -> dict[str, str]:
     """Split at the last "=" for answers such as "<=50K=low", and otherwise at the first."""
-    parts = [own.rpartition("=") if flag in ("--answer", "--match") else own.partition("=") for own in given or []]
+    parts = [pair.rpartition("=") if flag in ("--answer", "--match") else pair.partition("=") for pair in given or []]
     for name, equals, value in parts:
         if not (name and equals):
             raise SimEvalsError(f"{flag} takes two names with = between them. Got {name + equals + value!r}.")

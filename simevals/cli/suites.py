@@ -33,7 +33,7 @@ def bench(
     from simevals.suites.benchmark import PAGE
     from simevals.suites.running import bench as run_suite
 
-    names = [re.sub(r"\W+", "-", own.rpartition(":")[2]) for own in listed(explainers)]
+    names = [re.sub(r"\W+", "-", explainer.rpartition(":")[2]) for explainer in listed(explainers)]
     out = out or Path("runs", "-".join(["bench", Path(suite).stem, *names])[:100])
     result = run_suite(
         suite, explainers=None if explainers is None else listed(explainers), data=data, out=out,

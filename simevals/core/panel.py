@@ -69,9 +69,9 @@ class Panel(ABC):
 
     def description(self) -> dict[str, Any]:
         """Plain data that, with `stored`, is enough to draw the panel again."""
-        known = next(own for own in type(self).__mro__ if own.__module__.startswith(_OUR_KINDS))
+        known = next(ancestor for ancestor in type(self).__mro__ if ancestor.__module__.startswith(_OUR_KINDS))
         plain: dict[str, Any] = {
-            name: own for name, own in vars(self).items() if isinstance(own, str | bool | list | dict)
+            name: value for name, value in vars(self).items() if isinstance(value, str | bool | list | dict)
         }
         named: dict[str, Any] = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
         return {"kind": known.__name__, "columns": list(map(str, self.values.columns)), **plain, **named}

@@ -21,6 +21,6 @@ def load_reference(name: str, kind: str) -> Any:
     with blaming(f"Loading {file}"):
         names = runpy.run_path(str(Path(file).resolve()))  # the whole path tells two files of one name apart
     if attribute not in names:
-        public = [own for own in names if not own.startswith("_")]
+        public = [defined for defined in names if not defined.startswith("_")]
         raise SimEvalsError(f"{file} defines no {attribute!r}. {suggestion(attribute, public)}")
     return names[attribute]

@@ -30,7 +30,7 @@ class Material:
     reserved: np.ndarray  # cases that only a confirmation scores
 
     def take(self, cases: np.ndarray) -> "Material":
-        explanations = {name: own.take(cases) for name, own in self.explanations.items()}
+        explanations = {name: panel.take(cases) for name, panel in self.explanations.items()}
         score = self.score and self.score.take(cases)
         return Material(self.outcomes.take(cases), self.data.take(cases), score, explanations, self.reserved[cases])
 

@@ -38,21 +38,21 @@ def learning_curve(
         draws = [
             _learning_from(design, size, seeds.generator(trainer.seed, "curve", size, draw)) for draw in range(_DRAWS)
         ]
-        items = [Item(agent, arm, own, draw + 1) for arm in shown for draw, own in enumerate(draws)]
+        items = [Item(agent, arm, subsample, draw + 1) for arm in shown for draw, subsample in enumerate(draws)]
         drawn = map(scorer.loss, trainer.run(items, f"Learning curve at {size:,} cases"))
         by_arm = {arm.name: [next(drawn) for _ in draws] for arm in shown}
         reference = by_arm.pop(baseline)
         for arm in (arm for arm in shown if arm.name != baseline):
-            own = by_arm[arm.name]
-            bits = scorer.bits(_mean(own), _mean(reference))
+            arm_losses = by_arm[arm.name]
+            bits = scorer.bits(_mean(arm_losses), _mean(reference))
             luck = (
-                np.var([theirs.value - ours.value for ours, theirs in zip(own, reference, strict=True)], ddof=1)
+                np.var([theirs.value - ours.value for ours, theirs in zip(arm_losses, reference, strict=True)], ddof=1)
                 / _DRAWS
             )
             total = bits.variance + luck
             freedom = total**2 / (bits.variance**2 / bits.freedom + luck**2 / (_DRAWS - 1))
             point = replace(bits, variance=total, freedom=freedom).columns("bits")
-            rows.append(_point(arm, size, point, _mean(own).value))
+            rows.append(_point(arm, size, point, _mean(arm_losses).value))
     losses = {arm.name: scorer.loss(headline[arm.name]) for arm in shown}
     reference_loss = losses.pop(baseline)
     for arm in (arm for arm in shown if arm.name != baseline):
@@ -66,7 +66,7 @@ def _point(arm: Arm, size: int, bits: Row, log_loss: float) -> Row:
 
 
 def _mean(draws: Sequence[Measured]) -> Measured:
-    return Measured(float(np.mean([own.value for own in draws])), np.mean([own.influence for own in draws], axis=0))
+    return Measured(float(np.mean([draw.value for draw in draws])), np.mean([draw.influence for draw in draws], axis=0))
 
 
 def _learning_from(design: CrossValidation, size: int, rng: np.random.Generator) -> CrossValidation:

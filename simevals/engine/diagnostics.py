@@ -34,7 +34,7 @@ def agreement(first: Attribution, second: Attribution, view: View) -> dict[str, 
     one, other = matrix(first.limited(view)), matrix(second.limited(view))
     shared = (one != 0) & (other != 0)
     shown = np.maximum((one != 0).sum(axis=1), (other != 0).sum(axis=1))
-    ranks = [rankdata(np.abs(matrix(own)), axis=1) - (len(columns) + 1) / 2 for own in (first, second)]
+    ranks = [rankdata(np.abs(matrix(attribution)), axis=1) - (len(columns) + 1) / 2 for attribution in (first, second)]
     spread = np.sqrt((ranks[0] ** 2).sum(axis=1) * (ranks[1] ** 2).sum(axis=1))
     same_sign = (np.sign(one) == np.sign(other))[shared] if first.signed and second.signed else np.empty(0)
     return {
@@ -48,8 +48,8 @@ def disagreement(explanations: Mapping[str, Panel], view: View) -> list[dict[str
     whole = {name: panel for name, panel in explanations.items() if isinstance(panel, Attribution)}
     # Evenly spaced cases are enough for a mean.
     spaced = {
-        name: own.take(np.arange(0, len(own.values), len(own.values) // (4 * _CASES) + 1))
-        for name, own in whole.items()
+        name: attribution.take(np.arange(0, len(attribution.values), len(attribution.values) // (4 * _CASES) + 1))
+        for name, attribution in whole.items()
     }
     return [
         {"first": first, "second": second, **agreement(spaced[first], spaced[second], view)}

@@ -40,7 +40,7 @@ def gather(
 ) -> Gathered:
     """A dry run has only the first few cases `explained`."""
     # The user's own explainers go first: they are the ones that may turn out not to fit.
-    working = sorted(explainers, key=lambda own: own.installed)
+    working = sorted(explainers, key=lambda explainer: explainer.installed)
     domain = replace(domain, threshold=source.threshold) if domain.threshold is None else domain
     pieces: list[Piece] = []
     recipes: dict[int, Recipe] = {}
@@ -54,7 +54,7 @@ def gather(
             _explain(opened, working, workers, explained)
             pieces.append(opened.piece)
             stop_if_hopeless(opened.piece.failures, len(working) if explained is None else 1)
-            working = [own for own in working if own.name not in opened.piece.failures]
+            working = [explainer for explainer in working if explainer.name not in opened.piece.failures]
             # A dry run explains two episodes if the first is small, so that a placebo has another to borrow from.
             if explained is not None and (len(pieces) > 1 or opened.count > explained):
                 working = []
@@ -63,7 +63,7 @@ def gather(
         raise SimEvalsError("The task gave no cases. Its generator should yield simevals.Episode objects.")
     whole = pieces[0].followed_by(pieces[1:])
     stop_if_hopeless(whole.failures, len(explainers))
-    arms = [own.name for own in explainers if own.name not in whole.failures]
+    arms = [explainer.name for explainer in explainers if explainer.name not in whole.failures]
     measures = pd.DataFrame({arm: pd.DataFrame(whole.measures[arm]).mean() for arm in arms}).T
     return Gathered(_material(whole, source, arms, study), measures, whole.failures)
 
@@ -79,13 +79,15 @@ def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, exp
     first = whole if explained is None else whole.take(np.arange(len(whole.values))[:explained])
     items = [
         ExplainerWork(
-            own, whole if opened.has_examples or hasattr(own.instance, "needs_every_case") else first, context
+            explainer,
+            whole if opened.has_examples or hasattr(explainer.instance, "needs_every_case") else first,
+            context,
         )
-        for own, context in zip(explainers, map(opened.context, explainers), strict=True)
+        for explainer, context in zip(explainers, map(opened.context, explainers), strict=True)
     ]
-    stages = [f"Explaining with {own.name}" for own in explainers]
-    for own, done in zip(explainers, workers.run(items, stages, "in turn"), strict=True):
-        opened.add(own, done, diagnose=explained is None)
+    stages = [f"Explaining with {explainer.name}" for explainer in explainers]
+    for explainer, done in zip(explainers, workers.run(items, stages, "in turn"), strict=True):
+        opened.add(explainer, done, diagnose=explained is None)
 
 
 def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -> Material:

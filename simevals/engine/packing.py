@@ -31,7 +31,7 @@ def _pack(value: Any, arrays: Arrays) -> Any:
     if value is None or isinstance(value, str | int | float | np.generic):
         return value.item() if isinstance(value, np.generic) else value
     if isinstance(value, list):
-        return [_pack(own, arrays) for own in value]
+        return [_pack(element, arrays) for element in value]
     if isinstance(value, dict):
         return {"dict": _pack([[*pair] for pair in value.items()], arrays)}
     if isinstance(value, np.ndarray) and value.dtype == object:
@@ -44,7 +44,7 @@ def _pack(value: Any, arrays: Arrays) -> Any:
     if type(value) is Highlight:
         # Its texts are those of the cases, which are at hand when it is restored.
         marks = value.values.to_numpy().ravel()
-        flat = np.reshape([mark for own in marks for mark in own], (-1, 3))
+        flat = np.reshape([mark for text_marks in marks for mark in text_marks], (-1, 3))
         return {
             "marks": _pack([flat, np.array([*map(len, marks)]), value.values.columns.tolist(), value.method], arrays)
         }
@@ -62,7 +62,7 @@ def _cells(frame: pd.DataFrame) -> np.ndarray:
 
 def _unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     if isinstance(packed, list):
-        return [_unpack(own, arrays) for own in packed]
+        return [_unpack(element, arrays) for element in packed]
     if not isinstance(packed, dict):
         return packed
     ((form, content),) = packed.items()
@@ -81,6 +81,8 @@ def _unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
         case "marks":
             flat, counts, columns, method = content
             like = pd.DataFrame("", range(len(counts) // len(columns)), columns)
-            return Highlight.on(like, (own.tolist() for own in np.split(flat, np.cumsum(counts)[:-1])), method)
+            return Highlight.on(
+                like, (text_marks.tolist() for text_marks in np.split(flat, np.cumsum(counts)[:-1])), method
+            )
     kind, fields = content
     return KINDS[kind](**fields)

@@ -41,17 +41,17 @@ class Piece:
 
     def followed_by(self, others: Sequence["Piece"]) -> "Piece":
         every = [self, *others]
-        if any(own.data.names != self.data.names for own in others):
+        if any(piece.data.names != self.data.names for piece in others):
             raise SimEvalsError("The episodes' cases have different columns. Give them all the same.")
-        failures = {arm: message for own in reversed(every) for arm, message in own.failures.items()}
+        failures = {arm: message for piece in reversed(every) for arm, message in piece.failures.items()}
         arms = [arm for arm in self.explanations if arm not in failures]
         return Piece(
-            {name: _concatenated([own.truth[name] for own in every]) for name in self.truth},
-            pd.concat([own.details for own in every]),
-            _joined([own.data for own in every]),
-            _with_every_class(_joined(_lined_up([own.score for own in every]))),
-            {arm: _joined([own.explanations.get(arm) for own in every]) for arm in arms},
-            {arm: [row for own in every for row in own.measures.get(arm, [])] for arm in arms},
+            {name: _concatenated([piece.truth[name] for piece in every]) for name in self.truth},
+            pd.concat([piece.details for piece in every]),
+            _joined([piece.data for piece in every]),
+            _with_every_class(_joined(_lined_up([piece.score for piece in every]))),
+            {arm: _joined([piece.explanations.get(arm) for piece in every]) for arm in arms},
+            {arm: [row for piece in every for row in piece.measures.get(arm, [])] for arm in arms},
             failures,
         )
 
@@ -93,7 +93,7 @@ def _with_every_class(score: Any) -> Any:
 
 def _concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
     """NumPy would turn numbers beside strings into strings."""
-    return np.concatenate(parts, dtype=None if len({own.dtype.kind for own in parts}) == 1 else object)
+    return np.concatenate(parts, dtype=None if len({part.dtype.kind for part in parts}) == 1 else object)
 
 
 class Opened:
@@ -114,7 +114,7 @@ class Opened:
             details = pd.DataFrame(index=cases.values.index) if episode.details is None else episode.details
             details = details if whole or episode.details is None else details.iloc[wanted]
             self.piece = Piece(
-                {name: own[wanted] for name, own in truth.items()}, details, *self._shown(cases, details, wanted)
+                {name: values[wanted] for name, values in truth.items()}, details, *self._shown(cases, details, wanted)
             )
 
     def context(self, explainer: Plugin) -> Context:
@@ -209,7 +209,7 @@ def wanted_cases(episode: Episode, number: int, study: Study) -> tuple[Truth, np
     }
     count = len(_panel(episode.cases).values)
     with blaming(f"Episode {number}", "Give one label for the episode, or one for each case."):
-        truth = {name: np.broadcast_to(np.asarray(own), count) for name, own in given.items()}
+        truth = {name: np.broadcast_to(np.asarray(values), count) for name, values in given.items()}
     return truth, np.flatnonzero(study.confirm | ~reserved_groups(truth["group"], study.holdout))
 
 

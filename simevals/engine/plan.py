@@ -201,7 +201,11 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
 
 
 def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems) -> None:
-    reasons = [f"The explainer {own.name!r} cannot run: {why}" for own in explainers if (why := misfit(own, task))]
+    reasons = [
+        f"The explainer {explainer.name!r} cannot run: {why}"
+        for explainer in explainers
+        if (why := misfit(explainer, task))
+    ]
     if reasons:
         problems.add(" ".join([*reasons, alternatives(task)]))
 
@@ -217,9 +221,9 @@ def task_of(given: Any) -> Task:
 
 def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> list[Plugin]:
     plugins = []
-    for own in given:
+    for entry in given:
         with problems.collecting():
-            plugins.append(plugin := registry.resolve(kind, own))
+            plugins.append(plugin := registry.resolve(kind, entry))
             if not (isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)):
                 wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
                 problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")

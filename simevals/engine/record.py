@@ -80,13 +80,13 @@ def _plain(value: Any) -> Any:
     if isinstance(value, PathLike):
         return str(value)
     if isinstance(value, Mapping):
-        return {str(key): _plain(own) for key, own in value.items()}
+        return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple) and len(value) <= 100:
-        return [_plain(own) for own in value]
+        return [_plain(element) for element in value]
     if is_dataclass(value) and type(value).__module__.startswith(("simevals_tasks.", "simevals_agents.")):
         return {
             "class": type(value).__name__,
-            **_plain({name: own for name, own in vars(value).items() if name[0] != "_"}),
+            **_plain({name: setting for name, setting in vars(value).items() if name[0] != "_"}),
         }
     version = declared_version(value)
     if version is not None:
@@ -119,7 +119,7 @@ def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
 
 def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
     """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
-    parts = [own.stored().add_prefix(f"{name}/").reset_index(drop=True) for name, own in shown_panels(arms).items()]
+    parts = [panel.stored().add_prefix(f"{name}/").reset_index(drop=True) for name, panel in shown_panels(arms).items()]
     return _as_stored(pd.concat(parts, axis=1))
 
 

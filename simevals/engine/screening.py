@@ -103,14 +103,16 @@ class Screening:
             score.probabilities() if isinstance(score, Score) and score.about_label else None,
         )
         for agent in self.agents:
-            own = self.predictions[agent.name]
+            by_arm = self.predictions[agent.name]
             parts = {
-                "slices": slicer.slices(self.arms, own),
-                "reliance": slicer.reliance(own),
+                "slices": slicer.slices(self.arms, by_arm),
+                "reliance": slicer.reliance(by_arm),
             }
             if self.study.curves:
                 sizes = None if isinstance(self.study.curves, bool) else self.study.curves
-                parts["curves"] = learning_curve(self.trainer, agent, self.arms, own, self.design, self.scorer, sizes)
+                parts["curves"] = learning_curve(
+                    self.trainer, agent, self.arms, by_arm, self.design, self.scorer, sizes
+                )
             for name, part in parts.items():
                 tables[name] += [{"agent": agent.name, **row} for row in part]
         tables["sweeps"] = list(self._sweeps())
@@ -143,11 +145,11 @@ class Screening:
                     "arm": arm,
                     "agent": agent,
                     **truth,
-                    **dict(zip(columns, own.probabilities[scored].T, strict=True)),
+                    **dict(zip(columns, predictions.probabilities[scored].T, strict=True)),
                 }
             )
             for agent, by_arm in self.predictions.items()
-            for arm, own in by_arm.items()
+            for arm, predictions in by_arm.items()
         ]
         return pd.concat(parts, ignore_index=True)
 

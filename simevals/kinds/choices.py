@@ -31,16 +31,18 @@ def encode_choices(
     cases = np.repeat(np.arange(len(documents)), documents.shape[1])
 
     def judged(cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:
-        return [own for judge in judges for own in _JUDGES[judge](candidates, cases, readings)]
+        return [measure for judge in judges for measure in _JUDGES[judge](candidates, cases, readings)]
 
     if attention is not None:
-        measures += [("data", own) for own in judged(cases, _read(whole, highlight, attention))]
+        measures += [("data", measure) for measure in judged(cases, _read(whole, highlight, attention))]
     else:
         # The best sentence is found in every arm, or a highlight would win just by cutting the text into sentences.
-        counts = np.array([len(own) for own in whole])
-        each = judged(np.repeat(cases, counts), [[sentence] for own in whole for sentence in own])
-        best = [np.maximum.reduceat(own, np.cumsum(counts) - counts) for own in each]
-        measures += [("data", own) for own in (np.log1p(np.vectorize(len)(documents)), *judged(cases, whole), *best)]
+        counts = np.array([len(sentences) for sentences in whole])
+        each = judged(np.repeat(cases, counts), [[sentence] for sentences in whole for sentence in sentences])
+        best = [np.maximum.reduceat(by_sentence, np.cumsum(counts) - counts) for by_sentence in each]
+        measures += [
+            ("data", measure) for measure in (np.log1p(np.vectorize(len)(documents)), *judged(cases, whole), *best)
+        ]
         if highlight is not None:
             # What is marked may tell as well as how much is.
             most_marked = np.cumsum(counts) - counts + [order[0] for order in highlight.reading_order()]
@@ -76,16 +78,20 @@ def _against_rivals(measure: np.ndarray) -> list[np.ndarray]:
 
 def _read(whole: list[list[str]], highlight: Highlight | None, count: int) -> list[list[str]]:
     if highlight is None:
-        return [own[:count] for own in whole]
+        return [sentences[:count] for sentences in whole]
     return [
-        [own[place] for place in order[:count]] for own, order in zip(whole, highlight.reading_order(), strict=True)
+        [sentences[place] for place in order[:count]]
+        for sentences, order in zip(whole, highlight.reading_order(), strict=True)
     ]
 
 
 def _lexical(candidates: Candidates, cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:
     """The shares of the query's words that were read, and of the words read that are the query's, by rarity."""
     library = candidates.library
-    read, asked = library.tfidf([" ".join(own) for own in readings]) > 0, library.tfidf(candidates.queries) > 0
+    read, asked = (
+        library.tfidf([" ".join(sentences) for sentences in readings]) > 0,
+        library.tfidf(candidates.queries) > 0,
+    )
     shared = paired_products(read.astype(float), sparse.csr_array(asked * library.rarity), np.arange(len(cases)), cases)
     return [shared / np.maximum(total, 1e-12) for total in ((asked @ library.rarity)[cases], read @ library.rarity)]
 

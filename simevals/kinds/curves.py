@@ -98,8 +98,8 @@ class Curves(ForClass):
         return pd.DataFrame(self._variation(), self.values.index, self.plots)
 
     def side_channels(self) -> dict[str, np.ndarray]:
-        own = self.heights[..., -1].reshape(len(self.values), -1)
-        return {"the height of its curves": np.nan_to_num(mean_of_known(own))}
+        case_heights = self.heights[..., -1].reshape(len(self.values), -1)
+        return {"the height of its curves": np.nan_to_num(mean_of_known(case_heights))}
 
     def about_all(self) -> Self | None:
         if not self.pooled:

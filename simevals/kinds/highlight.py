@@ -46,12 +46,12 @@ class Highlight(Panel):
     def limited(self, view: View) -> Self:
         count = None if view.top_k == "all" else view.top_k
         kept = [
-            sorted(sorted((mark for mark in own if mark[2]), key=lambda mark: -abs(mark[2]))[:count])
-            for _, own in self.marked()
+            sorted(sorted((mark for mark in marks if mark[2]), key=lambda mark: -abs(mark[2]))[:count])
+            for _, marks in self.marked()
         ]
-        weights = np.array([weight for own in kept for *_, weight in own])
+        weights = np.array([weight for marks in kept for *_, weight in marks])
         shown = iter((np.sign(weights) if view.sign_only else round_significant(weights, view.digits)).tolist())
-        return self._with([(start, end, next(shown)) for start, end, _ in own] for own in kept)
+        return self._with([(start, end, next(shown)) for start, end, _ in marks] for marks in kept)
 
     def placebo(self, donors: np.ndarray, rng: np.random.Generator) -> Self:
         """Another case's marks, at random places. A document's own would still tell by their number and weight."""
@@ -98,7 +98,7 @@ class Highlight(Panel):
         return replace(super().take(cases), texts=self.texts.iloc[cases])
 
     def followed_by(self, others: Sequence[Self]) -> Self:
-        return replace(super().followed_by(others), texts=pd.concat([own.texts for own in (self, *others)]))
+        return replace(super().followed_by(others), texts=pd.concat([highlight.texts for highlight in (self, *others)]))
 
     def _with(self, marks: Iterable[Sequence[Mark]]) -> Self:
         return replace(self, values=_cells(marks, self.texts))
@@ -106,7 +106,8 @@ class Highlight(Panel):
 
 def _cells(marks: Iterable[Sequence[Mark]], like: pd.DataFrame) -> pd.DataFrame:
     cells = np.fromiter(
-        ([(int(start), int(end), float(weight)) for start, end, weight in own] for own in marks), dtype=object
+        ([(int(start), int(end), float(weight)) for start, end, weight in text_marks] for text_marks in marks),
+        dtype=object,
     )
     return pd.DataFrame(cells.reshape(like.shape), like.index, like.columns)
 

@@ -72,13 +72,15 @@ class Encoded:
         rows = len(features[0][1].values if features else shown.data.values)
         # A constant says nothing, but an agent needs at least one column.
         kept = [
-            (part, own) for part, own in features if (own.values != own.values[0]).any() and pd.notna(own.values).any()
+            (part, feature)
+            for part, feature in features
+            if (feature.values != feature.values[0]).any() and pd.notna(feature.values).any()
         ]
         values = np.zeros((rows, max(len(kept), 1)), dtype=np.float32)
         for start in range(0, len(kept), _COLUMNS_AT_ONCE):
             block = [
-                own.values if own.indicator else _fit_float32(own.values)
-                for _, own in kept[start : start + _COLUMNS_AT_ONCE]
+                feature.values if feature.indicator else _fit_float32(feature.values)
+                for _, feature in kept[start : start + _COLUMNS_AT_ONCE]
             ]
             values[:, start : start + len(block)] = np.array(block, dtype=np.float32).T
         return cls(
@@ -92,7 +94,7 @@ class Encoded:
         )
 
     def columns_of(self, item: Hashable, part: str) -> np.ndarray:
-        return np.flatnonzero(np.array([own == item for own in self.items]) & (self.parts == part))
+        return np.flatnonzero(np.array([column_item == item for column_item in self.items]) & (self.parts == part))
 
 
 def _fit_float32(values: np.ndarray) -> np.ndarray:

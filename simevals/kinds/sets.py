@@ -44,12 +44,12 @@ class Sets(Panel):
     def encode(self) -> list[Feature]:
         """For agents that read one row: each measure's mean over the set and, of numbers, their spread."""
         features = Table(self.values).encode()
-        for own in self._member_features():
-            mean = self._mean(own.values)
-            features.append(Feature(mean, own.item, own.indicator, own.anchor))
-            if not own.indicator and self.rows.shape[1] > 1:
-                squares = self._mean_of_cells((own.values[self.rows] - mean[:, None]) ** 2)
-                features.append(Feature(np.sqrt(squares), own.item))
+        for feature in self._member_features():
+            mean = self._mean(feature.values)
+            features.append(Feature(mean, feature.item, feature.indicator, feature.anchor))
+            if not feature.indicator and self.rows.shape[1] > 1:
+                squares = self._mean_of_cells((feature.values[self.rows] - mean[:, None]) ** 2)
+                features.append(Feature(np.sqrt(squares), feature.item))
         return features
 
     def unreadable(self) -> list[str]:
@@ -57,7 +57,7 @@ class Sets(Panel):
 
     def encode_members(self) -> list[Feature]:
         """A row for each place in `rows`."""
-        return [replace(own, values=own.values[self.rows.ravel()]) for own in self._member_features()]
+        return [replace(feature, values=feature.values[self.rows.ravel()]) for feature in self._member_features()]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         members, lines = self.of_case(case), super().draw(case)
@@ -67,21 +67,27 @@ class Sets(Panel):
 
     def salience(self) -> pd.DataFrame | None:
         each = self.members.salience()
-        return None if each is None else pd.DataFrame({name: self._mean(own.to_numpy()) for name, own in each.items()})
+        return (
+            None
+            if each is None
+            else pd.DataFrame({name: self._mean(column.to_numpy()) for name, column in each.items()})
+        )
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return {
-            name: np.column_stack([self._mean(column) for column in own.reshape(len(own), -1).T])
-            for name, own in self.members.side_channels().items()
+            name: np.column_stack([self._mean(column) for column in channel.reshape(len(channel), -1).T])
+            for name, channel in self.members.side_channels().items()
         }
 
     def stored(self) -> pd.DataFrame:
         """A member's column becomes one of lists."""
-        sets, cells = [own[own >= 0] for own in self.rows], {}
+        sets, cells = [positions[positions >= 0] for positions in self.rows], {}
         for name, column in storable(self.members.stored()).items():
             plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
             values = column.to_numpy() if plain else column.astype(object).where(column.notna(), None).to_numpy()
-            cells[f"{EACH}{name}"] = np.fromiter((values[own] for own in sets), dtype=object, count=len(sets))
+            cells[f"{EACH}{name}"] = np.fromiter(
+                (values[positions] for positions in sets), dtype=object, count=len(sets)
+            )
         return pd.concat([self.values, pd.DataFrame(cells, self.values.index)], axis=1)
 
     def description(self) -> dict[str, Any]:
@@ -107,13 +113,15 @@ class Sets(Panel):
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         every = [self, *others]
-        starts = np.cumsum([0, *(len(own.members.values) for own in every)])
-        rows = np.full((sum(len(own.rows) for own in every), max(own.rows.shape[1] for own in every)), -1)
+        starts = np.cumsum([0, *(len(panel.members.values) for panel in every)])
+        rows = np.full((sum(len(panel.rows) for panel in every), max(panel.rows.shape[1] for panel in every)), -1)
         first = 0
-        for own, start in zip(every, starts, strict=False):
-            rows[first : first + len(own.rows), : own.rows.shape[1]] = np.where(own.rows >= 0, own.rows + start, -1)
-            first += len(own.rows)
-        members = self.members.followed_by([own.members for own in others])
+        for panel, start in zip(every, starts, strict=False):
+            rows[first : first + len(panel.rows), : panel.rows.shape[1]] = np.where(
+                panel.rows >= 0, panel.rows + start, -1
+            )
+            first += len(panel.rows)
+        members = self.members.followed_by([panel.members for panel in others])
         return replace(super().followed_by(others), members=members, rows=rows)
 
     def _member_features(self) -> list[Feature]:

@@ -11,7 +11,8 @@ def choose(options: np.ndarray, design: CrossValidation, fit: Callable[[CrossVal
     """`options[case, row]` is the candidate that each of a case's rows describes."""
     width = options.shape[1]
     weights, groups, folds, learned, scored = (
-        np.repeat(own, width) for own in (design.weights, design.groups, design.folds, design.learned, design.scored)
+        np.repeat(per_case, width)
+        for per_case in (design.weights, design.groups, design.folds, design.learned, design.scored)
     )
     is_answer = (options == design.labels[:, None]).ravel().astype(int)
     apart = fit(CrossValidation(is_answer, weights, groups, 2, folds, learned, scored))

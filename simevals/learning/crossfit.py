@@ -26,7 +26,9 @@ class FoldFit:
     def __init__(self, design: CrossValidation, fold: int, training: Split, splits: Sequence[Split]) -> None:
         self.training = training
         self._own = [design.folds[split.held_out] == fold for split in splits]
-        self._checks = [~own & design.learned[split.held_out] for own, split in zip(self._own, splits, strict=True)]
+        self._checks = [
+            ~in_fold & design.learned[split.held_out] for in_fold, split in zip(self._own, splits, strict=True)
+        ]
         checked = np.concatenate([split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)])
         self._labels = design.labels[checked]
         self._weights = design.weights[checked]
@@ -45,21 +47,21 @@ class FoldFit:
     def predict(self, agent: Agent) -> Predictions:
         # Averaging stages by their likelihood is steadier than picking the best.
         shares = np.exp(min(self.losses) - np.array(self.losses))
-        validation, own = (
+        validation, fold_logits = (
             np.average(np.array(part, dtype=float), axis=0, weights=shares) for part in zip(*self._stages, strict=True)
         )
         inputs = _calibration_inputs(validation, self._anchor[0])
         precision = _calibration_precision(validation.shape[1])
         correction = fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
-        members = own + _calibration_inputs(own, self._anchor[1]) @ correction
+        members = fold_logits + _calibration_inputs(fold_logits, self._anchor[1]) @ correction
         calibrated = np.exp(log_probabilities(np.concatenate([members.mean(axis=0, keepdims=True), members])))
         beliefs = agent.final_belief(calibrated, self.training)
         return Predictions(beliefs[0], beliefs[1:].astype(np.float32))
 
     def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         validation = np.concatenate([part[rows] for part, rows in zip(logits, self._checks, strict=True)])
-        own = np.stack([part[rows] for part, rows in zip(logits, self._own, strict=True)])
-        return validation, own
+        fold_logits = np.stack([part[rows] for part, rows in zip(logits, self._own, strict=True)])
+        return validation, fold_logits
 
 
 def _calibration_inputs(logits: np.ndarray, anchor: np.ndarray) -> np.ndarray:
@@ -68,8 +70,8 @@ def _calibration_inputs(logits: np.ndarray, anchor: np.ndarray) -> np.ndarray:
 
 def _calibration_precision(width: int) -> np.ndarray:
     """Each class gets an intercept and two slopes of its own; slopes on other classes are held at zero."""
-    own = np.eye(width, dtype=bool)
-    return np.vstack([np.full((1, width), 4.0), np.where(own, 16.0, 1e9), np.where(own, 2.0, 1e9)])
+    same_class = np.eye(width, dtype=bool)
+    return np.vstack([np.full((1, width), 4.0), np.where(same_class, 16.0, 1e9), np.where(same_class, 2.0, 1e9)])
 
 
 def fit_folds(
@@ -102,15 +104,15 @@ def _fit_together(
     splits = [split_off(agent, encoded, design, pair) for pair in pairs]
     learners = [[index for index, pair in enumerate(pairs) if fold in pair] for fold in trainings]
     fits = [
-        FoldFit(design, fold, training, [splits[index] for index in own])
-        for (fold, training), own in zip(trainings.items(), learners, strict=True)
+        FoldFit(design, fold, training, [splits[index] for index in fold_learners])
+        for (fold, training), fold_learners in zip(trainings.items(), learners, strict=True)
     ]
     for logits in separate_stages(agent, splits, seed):
-        if not all(np.isfinite(own).all() for own in logits):
+        if not all(np.isfinite(split_logits).all() for split_logits in logits):
             raise FloatingPointError("its logits are not all finite")
-        for fit, own in zip(fits, learners, strict=True):
+        for fit, fold_learners in zip(fits, learners, strict=True):
             if not fit.finished:
-                fit.add_stage([logits[index] for index in own])
+                fit.add_stage([logits[index] for index in fold_learners])
         after_stage(fits)
         if all(fit.finished for fit in fits):
             break

@@ -136,7 +136,7 @@ def fit_model(
         ]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
         from_codes = is_regressor(estimator) or any(
-            library_of(own) == "xgboost" for own in (estimator, *estimator.get_params().values())
+            library_of(component) == "xgboost" for component in (estimator, *estimator.get_params().values())
         )
         plain_numbers = all(column.type == "number" for column in schema.columns) and rows.notna().all(axis=None)
         prepares_itself = isinstance(

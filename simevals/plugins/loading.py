@@ -24,7 +24,7 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     for key, value in changes:
         settings = with_setting(settings, key, value)
     if isinstance(explainers := settings.get("explainers"), list | tuple) and any(map(_is_oracle, explainers)):
-        settings |= {"explainers": [own for own in explainers if not _is_oracle(own)], "oracle": True}
+        settings |= {"explainers": [explainer for explainer in explainers if not _is_oracle(explainer)], "oracle": True}
     study = validate_study(settings)
     return study.model_copy(update={"explainers": as_in_preset(study.explainers, study.task)})
 
@@ -32,8 +32,8 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
 def as_in_preset(explainers: list[Any], task: Any) -> list[Any]:
     """A bare name means the preset's arm of that name, since a task's protocol may call for its options."""
     name = task.get("name") if isinstance(task, Mapping) else getattr(task, "name", task)
-    arms = {own.get("as", own["name"]): own for own in preset_of(name).get("explainers", []) if isinstance(own, dict)}
-    return [arms.get(own, own) if isinstance(own, str) else own for own in explainers]
+    arms = {arm.get("as", arm["name"]): arm for arm in preset_of(name).get("explainers", []) if isinstance(arm, dict)}
+    return [arms.get(explainer, explainer) if isinstance(explainer, str) else explainer for explainer in explainers]
 
 
 def preset_of(name: Any) -> dict[str, Any]:
@@ -74,9 +74,9 @@ def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     def moved(key: str, entry: Any) -> Any:
         if isinstance(entry, list):
-            return [moved(key, own) for own in entry]
+            return [moved(key, element) for element in entry]
         if isinstance(entry, Mapping):
-            return {name: moved(name, own) for name, own in entry.items()}
+            return {name: moved(name, setting) for name, setting in entry.items()}
         if key in ("data", "scores"):
             return _table_path(entry, folder)
         # Only these keys: a column may well be called "blood.test".

@@ -40,7 +40,10 @@ class Plugin:
 
 def installed() -> dict[Kind, dict[str, EntryPoint]]:
     every = entry_points()
-    return {kind: {own.name: own for own in sorted(every.select(group=f"simevals.{kind}s"))} for kind in get_args(Kind)}
+    return {
+        kind: {point.name: point for point in sorted(every.select(group=f"simevals.{kind}s"))}
+        for kind in get_args(Kind)
+    }
 
 
 def available(kind: Kind) -> dict[str, EntryPoint]:
@@ -112,15 +115,15 @@ def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 
         return {}
     parameters = list(inspect.signature(target, eval_str=True).parameters.values())[skip:]
     fields: dict[str, Any] = {
-        own.name: (
-            Any if own.annotation is own.empty else own.annotation,
-            ... if own.default is own.empty else own.default,
+        parameter.name: (
+            Any if parameter.annotation is parameter.empty else parameter.annotation,
+            ... if parameter.default is parameter.empty else parameter.default,
         )
-        for own in parameters
-        if own.kind not in (own.VAR_KEYWORD, own.VAR_POSITIONAL)
+        for parameter in parameters
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
     open_ended = False
-    for rest in (own.annotation for own in parameters if own.kind is own.VAR_KEYWORD):
+    for rest in (parameter.annotation for parameter in parameters if parameter.kind is parameter.VAR_KEYWORD):
         if not (open_ended := get_origin(rest) is not Unpack):
             fields |= {name: (hint, None) for name, hint in get_type_hints(get_args(rest)[0]).items()}
     config = ConfigDict(extra="allow" if open_ended else "forbid", arbitrary_types_allowed=True)

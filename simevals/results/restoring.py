@@ -31,7 +31,7 @@ def observations_of(result: Result, cases: np.ndarray | None = None) -> dict[str
 def _restored(about: Mapping[str, Any], table: pd.DataFrame, prefix: str, data: Any) -> Panel:
     kind = KINDS.get(about["kind"], NamedValues)
     values = table[[prefix + name for name in about["columns"]]].set_axis(about["columns"], axis=1)
-    given = {own.name: about[own.name] for own in fields(kind) if own.name in about}
+    given = {field.name: about[field.name] for field in fields(kind) if field.name in about}
     if kind is Highlight:
         marks = values.map(lambda cell: [(mark["start"], mark["end"], mark["weight"]) for mark in cell])
         return Highlight(marks, data.values[values.columns], **given)

@@ -80,7 +80,8 @@ class Scorer:
 
     def measure(self, metric: Metric, predictions: Predictions) -> Measured:
         each = [
-            metric.measure(own[self.cases], self.outcomes) for own in (predictions.probabilities, *predictions.members)
+            metric.measure(probabilities[self.cases], self.outcomes)
+            for probabilities in (predictions.probabilities, *predictions.members)
         ]
         return Measured(each[0][0], np.stack([np.bincount(self._member_of, influence) for _, influence in each]))
 
@@ -128,5 +129,5 @@ class Scorer:
         """How many cases count as one, going by how alike the labels in a group are."""
         weights, labels = self.outcomes.weights, self.outcomes.labels
         residuals = [ratio(weights * (labels == label), weights)[1] for label in np.unique(labels)]
-        grouped = sum((np.bincount(self._member_of, own) ** 2).sum() for own in residuals)
-        return max(grouped / max(sum(own @ own for own in residuals), 1e-300), 1.0)
+        grouped = sum((np.bincount(self._member_of, residual) ** 2).sum() for residual in residuals)
+        return max(grouped / max(sum(residual @ residual for residual in residuals), 1e-300), 1.0)

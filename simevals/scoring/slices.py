@@ -60,11 +60,11 @@ class Slicer:
         for (by, value), scorer in self._slices.items():
             baseline = scorer.loss(predictions[baseline_of(arms)])
             for arm in arms:
-                own = predictions[arm.name]
-                figures = scorer.bits(scorer.loss(own), baseline).columns("bits")
+                arm_predictions = predictions[arm.name]
+                figures = scorer.bits(scorer.loss(arm_predictions), baseline).columns("bits")
                 figures = dict.fromkeys(figures, 0.0) if arm.role == "baseline" else figures
                 with np.errstate(invalid="ignore", divide="ignore"):  # AUC has no value on one class
-                    score = scorer.score(scorer.measure(self._metric, own), self._metric)
+                    score = scorer.score(scorer.measure(self._metric, arm_predictions), self._metric)
                     figures |= score.columns("score", self._metric.bounds)
                 if scorer.groups < _MIN_GROUPS:
                     figures |= {name: np.nan for name in figures if name.endswith(("_low", "_high"))}
@@ -81,10 +81,10 @@ class Slicer:
             return float(weights @ (event & among) / total) if (total := weights @ among) else np.nan
 
         follows = {
-            arm: self._metric.decide(own.probabilities, self._outcomes) == self._advice
-            for arm, own in predictions.items()
+            arm: self._metric.decide(arm_predictions.probabilities, self._outcomes) == self._advice
+            for arm, arm_predictions in predictions.items()
         }
         return [
-            {"arm": arm, "over_reliance": rate(own, ~right), "under_reliance": rate(~own, right)}
-            for arm, own in follows.items()
+            {"arm": arm, "over_reliance": rate(followed, ~right), "under_reliance": rate(~followed, right)}
+            for arm, followed in follows.items()
         ]

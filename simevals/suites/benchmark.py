@@ -88,7 +88,7 @@ class Benchmark:
         """Three studies to a table, which fits the width of a page."""
         wide = self.grid()
         parts = (wide.iloc[:, first : first + 3] for first in range(0, wide.shape[1], 3))
-        tables = (as_latex(own[(own != "n/a").any(axis=1)].reset_index(), ["method", *own]) for own in parts)
+        tables = (as_latex(part[(part != "n/a").any(axis=1)].reset_index(), ["method", *part]) for part in parts)
         return f"% Bits over the baseline, with 95% intervals that include refitting. {_KEY}.\n" + "\n".join(tables)
 
     def _methods(self) -> list[str]:
@@ -105,24 +105,26 @@ class Benchmark:
             {
                 "name": name,
                 "facts": next(iter(ran[ran["study"] == name].to_dict("records")), None),
-                "reports": own.loc[own["report"] != "", ["seed", "report"]].drop_duplicates().to_numpy().tolist(),
+                "reports": rows.loc[rows["report"] != "", ["seed", "report"]].drop_duplicates().to_numpy().tolist(),
                 "details": self._details(name),
             }
-            for name, own in self.table.groupby("study", sort=False)
+            for name, rows in self.table.groupby("study", sort=False)
         ]
         values = {"methods": self._methods(), "new": self._new_methods(), "studies": studies, "cells": cells}
         return render("leaderboard.html", bench=self, **values)
 
     def _details(self, study: object) -> pd.DataFrame:
-        own = self.leaderboard[(self.leaderboard["study"] == study) & self.leaderboard["bits"].notna()]
-        own = own.sort_values(["agent", "rank"], key=lambda by: pd.factorize(by)[0] if by.name == "agent" else by)
+        rows = self.leaderboard[(self.leaderboard["study"] == study) & self.leaderboard["bits"].notna()]
+        rows = rows.sort_values(["agent", "rank"], key=lambda by: pd.factorize(by)[0] if by.name == "agent" else by)
         spans = [
             f"{low:.0f} to {high:.0f}" if pd.notna(low) else ""
-            for low, high in own[["best_rank", "worst_rank"]].to_numpy()
+            for low, high in rows[["best_rank", "worst_rank"]].to_numpy()
         ]
         kept = ["arm", "agent", "verdict", "bits", "bits_low", "bits_high", "p", "rank"]
         return (
-            own[kept].assign(rank_by_seed=spans, **own[["ms_per_case", "deletion", "flags"]]).dropna(axis=1, how="all")
+            rows[kept]
+            .assign(rank_by_seed=spans, **rows[["ms_per_case", "deletion", "flags"]])
+            .dropna(axis=1, how="all")
         )
 
 

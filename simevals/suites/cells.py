@@ -40,16 +40,18 @@ def long_table(rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
-    arms = {own.name: own for own in arms_of(column, explainers)}
+    arms = {plugin.name: plugin for plugin in arms_of(column, explainers)}
     left_out: dict[str, tuple[str, str]] = {}
     rows: list[Row] = []
     about = column.about
     try:
         task = task_of(column.task)
         about["model"] = model_name(task)
-        left_out = {name: ("inapplicable", why) for name, own in arms.items() if (why := misfit(own, task))}
-        settings = {key: own for key, own in preset_of(column.task["name"]).items() if key != "task"} | column.settings
-        while remaining := [own for name, own in arms.items() if name not in left_out]:
+        left_out = {name: ("inapplicable", why) for name, plugin in arms.items() if (why := misfit(plugin, task))}
+        settings = {
+            key: value for key, value in preset_of(column.task["name"]).items() if key != "task"
+        } | column.settings
+        while remaining := [plugin for name, plugin in arms.items() if name not in left_out]:
             study = load_study(task, [*settings.items(), ("explainers", remaining), ("seed", seed)])
             try:
                 result, folder = run(study, lambda _, identity: _folder(out, column, seed, identity))
@@ -75,8 +77,8 @@ def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: R
 
 def arms_of(column: SuiteColumn, explainers: Sequence[Any]) -> list[Plugin]:
     """A bare name takes the options that the column gives it, or else those of the task's preset."""
-    own = {(plugin := registry.resolve("explainer", given)).name: plugin for given in column.explainers}
-    given = [own.get(name, name) if isinstance(name, str) else name for name in explainers]
+    column_arms = {(plugin := registry.resolve("explainer", given)).name: plugin for given in column.explainers}
+    given = [column_arms.get(name, name) if isinstance(name, str) else name for name in explainers]
     return [registry.resolve("explainer", each) for each in as_in_preset(given, column.task["name"])]
 
 

@@ -38,12 +38,12 @@ def pooled(rows: pd.DataFrame, name: str) -> Estimate:
 
 def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
     rows = []
-    for study, own in table[table["role"] == "explanation"].groupby("study", sort=False):
-        agents = own.loc[own["status"] == "ok", "agent"].unique()
+    for study, study_rows in table[table["role"] == "explanation"].groupby("study", sort=False):
+        agents = study_rows.loc[study_rows["status"] == "ok", "agent"].unique()
         # A method counts only if it ran on every seed, or its failures would be left out of its mean.
-        broken = own[own["status"] != "ok"].sort_values("status", kind="stable").drop_duplicates("arm")
+        broken = study_rows[study_rows["status"] != "ok"].sort_values("status", kind="stable").drop_duplicates("arm")
         for agent in agents if len(agents) else [""]:
-            ran = own[(own["agent"] == agent) & ~own["arm"].isin(broken["arm"])]
+            ran = study_rows[(study_rows["agent"] == agent) & ~study_rows["arm"].isin(broken["arm"])]
             cells = [
                 *_judged(ran),
                 *broken[["arm", "source", "reason"]].assign(verdict=broken["status"]).to_dict("records"),
@@ -59,13 +59,13 @@ def _judged(ran: pd.DataFrame) -> Iterator[Row]:
     evidence = {arm: _evidence(seeds) for arm, seeds in arms.items()}
     judged, bits = judge(evidence, ran["margin"].mean(), int(ran["cases"].mean())), _honest(ran, "seed")
     overall, ranks = bits.mean(axis=1).rank(ascending=False, method="min"), bits.rank(ascending=False, method="min")
-    for arm, own in arms.items():
+    for arm, seeds in arms.items():
         yield {
-            "arm": arm, "verdict": judged[arm].verdict, "p": judged[arm].p, "seeds": len(own),
+            "arm": arm, "verdict": judged[arm].verdict, "p": judged[arm].p, "seeds": len(seeds),
             **evidence[arm].over_baseline.columns("bits"),
             "rank": overall.get(arm), "best_rank": ranks.min(axis=1).get(arm), "worst_rank": ranks.max(axis=1).get(arm),
-            "flags": ", ".join(_flags(own, judged[arm])), "source": own["source"].iloc[0],
-            "ms_per_case": own["ms_per_case"].median(), "deletion": own["deletion"].mean(),
+            "flags": ", ".join(_flags(seeds, judged[arm])), "source": seeds["source"].iloc[0],
+            "ms_per_case": seeds["ms_per_case"].median(), "deletion": seeds["deletion"].mean(),
         }  # fmt: skip
 
 

@@ -77,7 +77,7 @@ def _method_digests(suite: Suite) -> dict[str, str | None]:
 def placed(table: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The new rows after the reference's, and notes. A study whose cases or baseline differ is not compared."""
     keys, notes = ["study", "seed", "agent"], []
-    ours, theirs = (own[own["role"] == "baseline"].set_index(keys) for own in (table, stored))
+    ours, theirs = (rows[rows["role"] == "baseline"].set_index(keys) for rows in (table, stored))
     theirs = theirs.reindex(ours.index)
     # Training differs a little from one processor to another, but by much less than the margin.
     same = (ours["cases_digest"] == theirs["cases_digest"]) & (
@@ -95,10 +95,12 @@ def placed(table: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, lis
             f"On {listing(differing)}, the cases or the baseline differ from the reference's, so its methods are left "
             "out there. Run them too, with --no-reference."
         )
-    if changed := [f"{name} {own}" for name, own in stored.attrs["versions"].items() if versions().get(name) != own]:
+    if changed := [
+        f"{name} {release}" for name, release in stored.attrs["versions"].items() if versions().get(name) != release
+    ]:
         notes.append(f"The reference was made with other libraries ({', '.join(changed)}).")
     notes.append("The reference's costs were measured on another machine.")
     whole = pd.concat([others[~apart], blanked, table], ignore_index=True)
     return whole.sort_values(
-        "study", key=lambda own: own.map(list(table["study"].unique()).index), kind="stable"
+        "study", key=lambda studies: studies.map(list(table["study"].unique()).index), kind="stable"
     ), notes

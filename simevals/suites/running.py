@@ -62,8 +62,8 @@ def bench(
             table, on_placing = reference.placed(table, stored)
             notes += on_placing
             table = long_table(table.to_dict("records"))
-        for reason, own in failed.groupby("reason", sort=False):
-            notes.append(f"Failed on {listing(own['study'].unique())}: {reason}")
+        for reason, failures in failed.groupby("reason", sort=False):
+            notes.append(f"Failed on {listing(failures['study'].unique())}: {reason}")
         if len(synthetic := table.loc[table["synthetic"], "study"].unique()):
             every = len(synthetic) == len(plan.columns)
             notes.append(
@@ -94,8 +94,8 @@ def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
         with problems.collecting():
             for agent in validate_study(column.settings).agents:
                 registry.resolve("agent", agent)
-            for own in column.explainers:
-                registry.resolve("explainer", own)
+            for explainer in column.explainers:
+                registry.resolve("explainer", explainer)
     if not explainers:
         problems.add("The suite names no explainers. List some, or give --explainers.")
     registry.check_names_differ("explainer", methods, problems)
@@ -110,10 +110,10 @@ def _all_rows(suite: Suite, rows_of: Callable[..., list[Row]], report: Callable[
     rows: dict[str, list[Row]] = {column.name: [] for column in suite.columns}
     seconds: dict[str, float] = {}
     for done, (seed, column) in enumerate(studies):
-        left = sum(seconds.get(own.name, mean(seconds.values())) for _, own in studies[done:]) if seconds else 0
+        left = sum(seconds.get(pending.name, mean(seconds.values())) for _, pending in studies[done:]) if seconds else 0
         estimate = f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left" if seconds else ""
         report(f"Study {done + 1} of {len(studies)}: {column.name}, seed {seed}{estimate}", done, len(studies))
         started = perf_counter()
         rows[column.name] += rows_of(column, seed)
         seconds[column.name] = perf_counter() - started
-    return [row for own in rows.values() for row in own]
+    return [row for column_rows in rows.values() for row in column_rows]

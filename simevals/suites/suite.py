@@ -113,11 +113,11 @@ def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: An
     crossed = {"data": _several(tables), "model": _several(models)}
     crossed = {key: values for key, values in crossed.items() if values}
     for values in product(*crossed.values()):
-        own = dict(zip(crossed, values, strict=True))
-        placed = relative_to({"task": task | own, "explainers": explainers, **settings}, folder)
-        if data is not None and "data" in own:
-            placed["task"] |= relative_to({"data": own["data"]}, Path(os.path.expanduser(data)))
-        varying = [Path(str(value)).stem for key, value in own.items() if len(crossed[key]) > 1]
+        combination = dict(zip(crossed, values, strict=True))
+        placed = relative_to({"task": task | combination, "explainers": explainers, **settings}, folder)
+        if data is not None and "data" in combination:
+            placed["task"] |= relative_to({"data": combination["data"]}, Path(os.path.expanduser(data)))
+        varying = [Path(str(value)).stem for key, value in combination.items() if len(crossed[key]) > 1]
         yield SuiteColumn(", ".join([name, *varying]), placed.pop("task"), placed.pop("explainers"), placed)
 
 
