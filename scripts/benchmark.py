@@ -41,7 +41,7 @@ def main() -> None:
     if options.here:
         run_part(options.only[0], options.claims)
         return
-    installed = {own.name.lower().replace("_", "-"): own.version for own in distributions()}
+    installed = {package.name.lower().replace("_", "-"): package.version for package in distributions()}
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     print(", ".join(f"{name} {installed.get(name, 'not installed')}" for name in PEERS), flush=True)
     for part in options.only or PARTS:

@@ -43,12 +43,12 @@ def ours(name: str, model: object, cases: Candidates, seed: int = 0, **options: 
     values = []
     for text, marks in simevals.get_explainer(name, **options).instance(cases, context).marked():
         weights = {(start, end): weight for start, end, weight in marks}
-        values.append(np.array([sum(weights[span] for span in own) for own in segments.units(text, model.unit)]))
+        values.append(np.array([sum(weights[span] for span in spans) for spans in segments.units(text, model.unit)]))
     return values
 
 
 def pieces(text: str, unit: segments.Unit) -> list[str]:
-    return [" ".join(text[start:end] for start, end in own) for own in segments.units(text, unit)]
+    return [" ".join(text[start:end] for start, end in spans) for spans in segments.units(text, unit)]
 
 
 def shap_package(score: Scorer, parts: list[str]) -> np.ndarray:
@@ -77,8 +77,8 @@ def plain_scorers(documents: list[str]) -> dict[str, Callable[[str, list[str]], 
 
     def neural(query: str, texts: list[str]) -> np.ndarray:
         split = [segments.sentence_texts(query), *(text.split("\n\n") if text else [] for text in texts)]
-        distinct = sorted({sentence for own in split for sentence in own})
-        counts = np.array([[own.count(sentence) for sentence in distinct] for own in split])
+        distinct = sorted({sentence for sentences in split for sentence in sentences})
+        counts = np.array([[sentences.count(sentence) for sentence in distinct] for sentences in split])
         vectors = unit_length(counts @ encoder.encode(distinct, normalize_embeddings=True))
         return vectors[1:] @ vectors[0]
 
@@ -103,8 +103,8 @@ def compare(folder: Path, count: int, peer_count: int) -> None:
             calls[0]()
             runs = [timed(call) for call in calls]
             errors = [
-                np.sqrt(np.mean((np.concatenate(own) - truth) ** 2))
-                for own in (values[:peer_count], [run[1] for run in runs])
+                np.sqrt(np.mean((np.concatenate(estimates) - truth) ** 2))
+                for estimates in (values[:peer_count], [run[1] for run in runs])
             ]
             each, theirs = 1000 * seconds / count, 1000 * np.mean([run[0] for run in runs])
             work = f"{name}, {Path(affinity).name}, {model.unit}"

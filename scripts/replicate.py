@@ -47,7 +47,7 @@ def data_bugs(seed: int, adult: dict[str, Any]) -> Iterator[Finding]:
         yield f"data-bugs, sets of {size}", "SHAP above the baseline", found, rows.verdict["shap"] == "helps"
     shap = pd.DataFrame([rows.loc["shap"] for rows in by_size.values()])
     rises = (shap.score_low.to_numpy()[1:] > shap.score_high.to_numpy()[:-1]).all()
-    yield "data-bugs", "SHAP rises with set size", ", ".join(f"{own:.2f}" for own in shap.score), rises
+    yield "data-bugs", "SHAP rises with set size", ", ".join(f"{score:.2f}" for score in shap.score), rises
 
 
 def forward_simulation(seed: int, adult: dict[str, Any]) -> Iterator[Finding]:
@@ -72,7 +72,7 @@ def recourse(seed: int) -> Iterator[Finding]:
     result = run("recourse", seed)
     for arm in ("shap", "shap-against-approved", "lime"):
         rows = arms(result).loc[[arm, "counterfactual"]]
-        found = f"{accuracies(rows)}; {' and '.join(f'{own:+.2f}' for own in rows.bits)} bits"
+        found = f"{accuracies(rows)}; {' and '.join(f'{bits:+.2f}' for bits in rows.bits)} bits"
         yield "recourse", f"`{arm}` worse than counterfactuals", found, beats(result, "counterfactual", arm)
 
 

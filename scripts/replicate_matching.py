@@ -31,9 +31,11 @@ def against_people(result: simevals.Result) -> None:
     effects = np.array([PEOPLE[arm] - PEOPLE["score"] for arm in HIGHLIGHTERS])
     print(f"| People | {PEOPLE['score']:.3f} | " + " | ".join(f"{effect:+.3f}" for effect in effects) + " | |")
     for agent, rows in result.table.set_index("arm").groupby("agent", sort=False):
-        own = rows.loc[HIGHLIGHTERS]
-        cells = [f"{row.gain:+.3f}{'*' if row.gain_low > 0 or row.gain_high < 0 else ''}" for row in own.itertuples()]
-        same = " ".join("yes" if match else "no" for match in np.sign(own.gain) == np.sign(effects))
+        highlighted = rows.loc[HIGHLIGHTERS]
+        cells = [
+            f"{row.gain:+.3f}{'*' if row.gain_low > 0 or row.gain_high < 0 else ''}" for row in highlighted.itertuples()
+        ]
+        same = " ".join("yes" if match else "no" for match in np.sign(highlighted.gain) == np.sign(effects))
         print(f"| {agent} | {rows.score['score']:.3f} | {' | '.join(cells)} | {same} |")
     print("\nAccuracy with no highlight, and each highlight's gain. * The 95% interval excludes zero.\n")
 

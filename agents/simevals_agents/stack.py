@@ -36,11 +36,11 @@ class StackedCases:
         self._joined = np.concatenate(cases)
         self.stored = None
         if len(self._joined) * splits[0].width <= _MAX_STORED:
-            self.stored = _tensor([split.inputs(own) for split, own in zip(splits, cases, strict=True)])
+            self.stored = _tensor([split.inputs(split_cases) for split, split_cases in zip(splits, cases, strict=True)])
 
     @cached_property
     def offsets(self) -> torch.Tensor:
-        return _tensor([split.offset(own) for split, own in zip(self.splits, self.cases, strict=True)])
+        return _tensor([split.offset(split_cases) for split, split_cases in zip(self.splits, self.cases, strict=True)])
 
     def through(self, network: StackedNetwork, parameters: Sequence[torch.Tensor], rows: np.ndarray) -> torch.Tensor:
         return network(parameters, self.inputs(rows), self._joined[rows + self.starts])
@@ -49,7 +49,7 @@ class StackedCases:
         if self.stored is not None:
             return self.pick(self.stored, rows)
         picked = zip(self.splits, self.cases, rows, strict=True)
-        return _tensor([split.inputs(own[chosen])[None] for split, own, chosen in picked])
+        return _tensor([split.inputs(split_cases[chosen])[None] for split, split_cases, chosen in picked])
 
     def pick(self, values: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
         return values.index_select(0, torch.from_numpy((rows + self.starts).ravel()).to(DEVICE)).view(*rows.shape, -1)
@@ -90,8 +90,8 @@ def train_stack(
             residuals = (fitted - train.pick(targets, rows)) * train.pick(weights, rows)
         gradients = torch.autograd.grad(correction, parameters, residuals)
         with torch.no_grad():
-            for weights_in, gradient, own in zip(parameters, gradients, penalties, strict=False):
-                gradient.addcmul_(weights_in, own / (weights_in.norm(dim=2, keepdim=True) + 1e-6))
+            for weights_in, gradient, layer_penalty in zip(parameters, gradients, penalties, strict=False):
+                gradient.addcmul_(weights_in, layer_penalty / (weights_in.norm(dim=2, keepdim=True) + 1e-6))
             # The fused kernel reads memory in order, whatever a tensor's strides say.
             contiguous = [gradient.contiguous() for gradient in gradients]
             adam(
@@ -107,7 +107,7 @@ def train_stack(
 def _predict(
     network: StackedNetwork, parameters: Sequence[torch.Tensor], cases: StackedCases, step: int
 ) -> list[np.ndarray]:
-    sizes = np.array([len(own) for own in cases.cases])
+    sizes = np.array([len(split_cases) for split_cases in cases.cases])
     parts = []
     for start in range(0, sizes.max(), step):
         rows = np.minimum(np.arange(start, min(start + step, sizes.max())), sizes[:, None] - 1)

@@ -34,6 +34,8 @@ def weigh_units(
             weights = estimate(model.game(query, document, spans[document], unit)).tolist()
             # A word's weight is shared among its occurrences, so that the marks still add up.
             marks[query, document] = sorted(
-                (*span, weight / len(own)) for own, weight in zip(spans[document], weights, strict=True) for span in own
+                (*span, weight / len(occurrences))
+                for occurrences, weight in zip(spans[document], weights, strict=True)
+                for span in occurrences
             )
     return Highlight.of(cases, (marks[pair] for pair in cases.pairs()), f"{method} over {unit}")

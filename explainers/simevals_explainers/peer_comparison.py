@@ -23,17 +23,17 @@ class PeerComparison:
 def _surprise(values: pd.Series, peers: pd.Series) -> np.ndarray:
     """-log2 of the share of peers that are as extreme (numbers) or as rare (categories and missing values)."""
     column = Column.of(pd.concat([peers, values]))
-    own, theirs = column.codes(values), column.codes(peers)
+    codes, theirs = column.codes(values), column.codes(peers)
     missing, known = np.isnan(theirs).sum(), np.sort(theirs[~np.isnan(theirs)])
-    at_most, below = np.searchsorted(known, own, "right"), np.searchsorted(known, own, "left")
+    at_most, below = np.searchsorted(known, codes, "right"), np.searchsorted(known, codes, "left")
     if column.type == "category":
         counts = np.sort(np.append(np.unique(known, return_counts=True)[1], missing))
-        alike = np.where(np.isnan(own), missing, at_most - below)
+        alike = np.where(np.isnan(codes), missing, at_most - below)
         as_unusual = np.append(0, np.cumsum(counts))[np.searchsorted(counts, alike, "right")]
     else:
         as_unusual = np.where(
-            np.isnan(own), missing, np.minimum(2 * np.minimum(at_most, len(known) - below), len(known))
+            np.isnan(codes), missing, np.minimum(2 * np.minimum(at_most, len(known) - below), len(known))
         )
     # A number is ranked among the peers that have one.
-    among = np.where(np.isnan(own) | (column.type == "category") | (len(known) == 0), len(theirs), len(known))
+    among = np.where(np.isnan(codes) | (column.type == "category") | (len(known) == 0), len(theirs), len(known))
     return np.log2((among + 1) / (as_unusual + 1))

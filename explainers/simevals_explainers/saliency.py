@@ -26,7 +26,7 @@ def _maps(cases: Images, method: str, attribute: Callable[[Any, torch.Tensor], t
 def gradient(cases: Images, context: Context) -> PixelMaps:
     """The gradient of the output with respect to each pixel."""
     output = context.model.log_odds
-    return _maps(cases, "Saliency, signed", lambda captum, own: captum.Saliency(output).attribute(own, abs=False))
+    return _maps(cases, "Saliency, signed", lambda captum, pixels: captum.Saliency(output).attribute(pixels, abs=False))
 
 
 @explains("images", needs=("model",))
@@ -74,7 +74,7 @@ class GradCam:
 
     def __call__(self, cases: Images, context: Context) -> PixelMaps:
         layers = dict(context.model.module.named_modules())
-        convolutions = [name for name, own in layers.items() if isinstance(own, torch.nn.Conv2d)]
+        convolutions = [name for name, layer in layers.items() if isinstance(layer, torch.nn.Conv2d)]
         if (name := self.layer or next(reversed(convolutions), None)) not in layers:
             raise SimEvalsError(f"it needs a convolutional `layer`. {suggestion(name, convolutions)}")
 

@@ -97,10 +97,12 @@ def _contest(work: str, agent: str, inputs: np.ndarray, labels: np.ndarray) -> L
         for steps in _STEPS:
             items = [Item(simevals.get_agent(agent, steps=steps), arm, design, draw) for draw in range(_ARMS)]
             seconds, predictions = timed(partial(Trainer(0, 0, workers).run, items, ""), 2, 1)
-            runs.append((seconds, np.mean([_bits(own.probabilities[:, 1], labels) for own in predictions])))
+            runs.append(
+                (seconds, np.mean([_bits(prediction.probabilities[:, 1], labels) for prediction in predictions]))
+            )
     sides = np.array(runs), _loop(inputs, design)
-    enough = max(own[:, 1].min() for own in sides)
-    ours, theirs = (own[own[:, 1] <= enough, 0].min() for own in sides)
+    enough = max(side[:, 1].min() for side in sides)
+    ours, theirs = (side[side[:, 1] <= enough, 0].min() for side in sides)
     defaults = f"{enough:.3f} bits; our defaults reach {runs[-1][1]:.3f} in {runs[-1][0]:.2g} s"
     return work, ours, "PyTorch loop", theirs, defaults
 

@@ -82,7 +82,7 @@ def _leads(
             theirs, error = measured(partial(call, predict, background.to_numpy(), rows.to_numpy(), effort))
             while ours[-1][1] > error + 1e-9 and ours[-1][0] < 3 * theirs:
                 ours.append(measured(lambda: explain(samples=_budget(len(ours), rows.shape[1])).values))
-            seconds, own = next((own for own in ours if own[1] <= error + 1e-9), ours[-1])
-            yield theirs / seconds, seconds, peer, theirs, f"RMS error {own:.2%}; peer's {error:.2%}"
+            seconds, our_error = next((run for run in ours if run[1] <= error + 1e-9), ours[-1])
+            yield theirs / seconds, seconds, peer, theirs, f"RMS error {our_error:.2%}; peer's {error:.2%}"
             if theirs > 5:
                 break

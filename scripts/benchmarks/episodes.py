@@ -39,7 +39,7 @@ def _explain(episode: simevals.Episode) -> list[np.ndarray]:
     weights = [sorted(explainer.explain_instance(row, predict, num_samples=1000).local_exp[1]) for row in rows]
     shown = np.column_stack([rows, predict(rows)])
     extras = shap.TreeExplainer(estimator).shap_values(rows), np.array(weights)[..., 1]
-    return [rows, shown, *(np.column_stack([shown, own]) for own in extras)]
+    return [rows, shown, *(np.column_stack([shown, attributions]) for attributions in extras)]
 
 
 def lines() -> Iterator[Line]:
@@ -55,8 +55,8 @@ def lines() -> Iterator[Line]:
         _explain(episodes[0])
         explaining, arms = timed(lambda episodes=episodes: [*map(_explain, episodes)], 1)  # type: ignore[misc]
         rows = np.arange(len(recipes)) % _LOOPED
-        inputs = [np.array(own)[rows] if "bugs" in name else np.array(own)[rows, 0] for own in zip(*arms, strict=True)]
-        training = sum(timed(partial(pytorch_loop, own, rows % 2), 1)[0] for own in inputs)
+        inputs = [np.array(arm)[rows] if "bugs" in name else np.array(arm)[rows, 0] for arm in zip(*arms, strict=True)]
+        training = sum(timed(partial(pytorch_loop, arm, rows % 2), 1)[0] for arm in inputs)
         work = f"`{name}`, {len(recipes):,} models" + f", sets of {options.get('size', 10)}" * ("bugs" in name)
         theirs = explaining * len(recipes) / _LOOPED + training
         yield work, whole - fitting, f"plain loop (from {_LOOPED} models)", theirs, f"fitting: {fitting:.0f} s more"

@@ -31,7 +31,7 @@ def lines() -> Iterator[Line]:
         theirs, first, note = scaled(partial(lime_package, fitted, train, 0), rows[:count])
         first = first[:20]
         others = ours.values.to_numpy()[: len(first)], lime_package(fitted, train, 1, rows[: len(first)])
-        from_ours, between_seeds = (np.sqrt(np.mean((own - first) ** 2)) for own in others)
+        from_ours, between_seeds = (np.sqrt(np.mean((weights - first) ** 2)) for weights in others)
         yield (
             described(name, features, False, count),
             seconds,

@@ -24,12 +24,12 @@ def _anchor_exp(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame) -> np.ndar
     np.random.seed(0)
     explainer = AnchorTabularExplainer(["0", "1"], list(train), train.to_numpy())
     bounds = np.full((*rows.shape, 2), [-np.inf, np.inf])
-    for row, own in zip(rows.to_numpy(), bounds, strict=True):
+    for row, rule in zip(rows.to_numpy(), bounds, strict=True):
         sample, mapping = explainer.get_sample_fn(row, fitted.predict)
         found = AnchorBaseBeam.anchor_beam(sample, delta=0.1, epsilon=0.15, batch_size=100, desired_confidence=0.95)
         for feature, relation, level in (mapping[index] for index in found["feature"]):
             edge = np.unique(np.percentile(train.iloc[:, feature], [25, 50, 75]))[level]
-            own[feature] = np.clip(own[feature], *((edge, np.inf) if relation == "geq" else (-np.inf, edge)))
+            rule[feature] = np.clip(rule[feature], *((edge, np.inf) if relation == "geq" else (-np.inf, edge)))
     return bounds
 
 
@@ -41,8 +41,8 @@ def _our_anchors(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame) -> np.nda
 
 def _judge_rules(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame, bounds: np.ndarray) -> str:
     rng, values, precisions, coverages = np.random.default_rng(0), train.to_numpy(), [], []
-    for row, own in zip(rows.to_numpy(), bounds, strict=False):
-        meets, sample = (values > own[:, 0]) & (values <= own[:, 1]), values.copy()
+    for row, rule in zip(rows.to_numpy(), bounds, strict=False):
+        meets, sample = (values > rule[:, 0]) & (values <= rule[:, 1]), values.copy()
         for feature, allowed in enumerate(meets.T):
             sample[~allowed, feature] = rng.choice(values[allowed, feature], np.sum(~allowed))
         precisions.append(np.mean(fitted.predict(sample) == fitted.predict(row[None])))
@@ -59,7 +59,7 @@ def _dice(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
     search = dice_ml.Dice(data, dice_ml.Model(model=fitted, backend="sklearn"), method="random")
     with contextlib.redirect_stderr(io.StringIO()):
         found = search.generate_counterfactuals(rows, 1, "opposite", random_seed=0).cf_examples_list
-    best = [own.test_instance_df if own.final_cfs_df is None else own.final_cfs_df for own in found]
+    best = [examples.test_instance_df if examples.final_cfs_df is None else examples.final_cfs_df for examples in found]
     return pd.concat(best)[list(train)].to_numpy(dtype=float)
 
 
@@ -89,7 +89,9 @@ def lines() -> Iterator[Line]:
             if (name, features) not in peers_runs:
                 peers_runs[name, features] = timed(partial(theirs, fitted, train, rows[:_JUDGED]), 1)
             slower, reference = peers_runs[name, features]
-            quality = "; peer's ".join(judge(fitted, train, rows[:_JUDGED], own) for own in (found, reference))
+            quality = "; peer's ".join(
+                judge(fitted, train, rows[:_JUDGED], explanations) for explanations in (found, reference)
+            )
             note = f" (from {_JUDGED} rows)" * (count > _JUDGED)
             yield (
                 f"{work}: {described(name, features, False, count)}",

@@ -34,15 +34,15 @@ def _plain_script(path: Path, label: str) -> float:
     shown = np.column_stack([rows, forest.predict_proba(rows.to_numpy())[:, 1]])
     contributions, seconds = saabas(forest, rows), time.perf_counter() - started
 
-    def lime(own: pd.DataFrame) -> object:
+    def lime(cases: pd.DataFrame) -> object:
         explainer = LimeTabularExplainer(
             train.to_numpy(), categorical_features=words, feature_selection="highest_weights"
         )
-        return [explainer.explain_instance(row, forest.predict_proba, num_features=6) for row in own.to_numpy()]
+        return [explainer.explain_instance(row, forest.predict_proba, num_features=6) for row in cases.to_numpy()]
 
     seconds += scaled(lime, rows, 10)[0] + scaled(partial(shap_package, forest, None), rows)[0]
     arms = [rows.to_numpy(), shown, *[np.column_stack([shown, contributions])] * len(_EXPLAINERS)]
-    return seconds + timed(lambda: [pytorch_loop(own, labels[1::2]) for own in arms], 1)[0]
+    return seconds + timed(lambda: [pytorch_loop(arm, labels[1::2]) for arm in arms], 1)[0]
 
 
 def _stages(task: simevals.Task) -> dict[str, float]:
@@ -90,7 +90,7 @@ def lines(claims: Path | None) -> Iterator[Line]:
         larger = pd.concat([frame] * 10, ignore_index=True)
         larger = (
             larger.groupby(label)
-            .transform(lambda own: rng.permutation(own.to_numpy()))
+            .transform(lambda column: rng.permutation(column.to_numpy()))
             .assign(**{label: larger[label]})
         )
         larger.to_csv(larger_path := Path(folder, "larger.csv"), index=False)

@@ -43,7 +43,7 @@ def scaled(work: Callable[[pd.DataFrame], Any], rows: pd.DataFrame, patience: fl
 
 def installed(peers: Mapping[str, Any]) -> dict[str, Any]:
     """Peers are named by their module, and then anything."""
-    return {name: own for name, own in peers.items() if find_spec(name.split()[0])}
+    return {name: peer for name, peer in peers.items() if find_spec(name.split()[0])}
 
 
 def largest_gap(ours: np.ndarray, theirs: np.ndarray) -> str:

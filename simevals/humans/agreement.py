@@ -38,7 +38,11 @@ def match_arms(arms: Sequence[str], result: Result, given: Mapping[str, str]) ->
     matched = {arm: arm for arm in arms if arm in known and arm not in given.values()} | dict(given)
     for arm in (arm for arm in arms if arm not in matched):
         gist = "data" if _gist(arm) in _WITHOUT_SCORE else _gist(arm).replace(" ", "")
-        alike = [own for own in known if words_of(own).replace(" ", "") == gist and own not in matched.values()]
+        alike = [
+            run_arm
+            for run_arm in known
+            if words_of(run_arm).replace(" ", "") == gist and run_arm not in matched.values()
+        ]
         if len(alike) == 1:
             matched[arm] = alike[0]
     return matched
@@ -46,7 +50,7 @@ def match_arms(arms: Sequence[str], result: Result, given: Mapping[str, str]) ->
 
 def side_by_side(result: Result, gains: pd.DataFrame, matched: Mapping[str, str]) -> pd.DataFrame:
     """`gains` has people's `arm`, `gain` with its interval, and `verdict`. Positive is better on both sides."""
-    people = gains[gains["arm"].isin(matched)].assign(run_arm=lambda own: own["arm"].map(matched))
+    people = gains[gains["arm"].isin(matched)].assign(run_arm=lambda frame: frame["arm"].map(matched))
     agents = result.table.loc[result.table["role"] != "baseline"].rename(columns={"arm": "run_arm"})
     both = agents[["agent", "run_arm", "bits", "bits_low", "bits_high", "verdict"]].merge(
         people[["run_arm", "arm", "gain", "gain_low", "gain_high", "verdict"]].rename(columns={"verdict": "people"})
@@ -71,14 +75,14 @@ def in_a_sentence(agreement: pd.DataFrame) -> str:
 def agreement_by_agent(both: pd.DataFrame) -> pd.DataFrame:
     """A sign means little unless both sides are sure of it, so those arms are also counted apart."""
     rows = []
-    for agent, own in both.groupby("agent", sort=False):
-        decided = own[own["agent_verdict"].isin(_DECIDED) & own["human_verdict"].isin(_DECIDED)]
-        ranks = kendalltau(own["bits"], own["human_gain"]) if len(own) >= _FEWEST_RANKED else (np.nan, np.nan)
+    for agent, arms in both.groupby("agent", sort=False):
+        decided = arms[arms["agent_verdict"].isin(_DECIDED) & arms["human_verdict"].isin(_DECIDED)]
+        ranks = kendalltau(arms["bits"], arms["human_gain"]) if len(arms) >= _FEWEST_RANKED else (np.nan, np.nan)
         rows.append(
             {
                 "agent": agent,
-                "arms": len(own),
-                "same_sign": int(own["same_sign"].sum()),
+                "arms": len(arms),
+                "same_sign": int(arms["same_sign"].sum()),
                 "both_decided": len(decided),
                 "same_sign_when_decided": int(decided["same_sign"].sum()),
                 "kendall_tau": float(ranks[0]),

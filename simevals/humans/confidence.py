@@ -33,7 +33,7 @@ def confidence_levels(ratings: pd.Series) -> pd.Series:
         return ordered.cat.rename_categories([f"{level:g}" for level in levels])
     ranks = {level: _rank(level) for level in ratings.dropna().unique()}
     known = None not in ranks.values() and len(set(ranks.values())) == len(ranks)
-    return ratings.astype(pd.CategoricalDtype(sorted(ranks, key=lambda own: ranks[own] or 0), ordered=known))
+    return ratings.astype(pd.CategoricalDtype(sorted(ranks, key=lambda level: ranks[level] or 0), ordered=known))
 
 
 def _rank(level: object) -> int | None:

@@ -80,7 +80,7 @@ class Mean:
     cells: Clusters
 
     def estimate(self) -> ClusteredEstimate:
-        people, cases = ((own.variance, max(own.count - 1, 1)) for own in (self.people, self.cases))
+        people, cases = ((clusters.variance, max(clusters.count - 1, 1)) for clusters in (self.people, self.cases))
         return _crossed(self.value, people, cases, self.cells.variance, self._hidden(self.cases, self.people))
 
     def share_interval(self) -> tuple[float, float]:
@@ -107,11 +107,11 @@ class Mean:
         """With `shares`, arms that happen to answer alike throughout are not certain: one trial might differ."""
         hidden = 0.0
         if self.people.is_apart_from(other.people):
-            hidden += sum(own._hidden(own.cases, own.people) for own in (self, other))
+            hidden += sum(mean._hidden(mean.cases, mean.people) for mean in (self, other))
         if self.cases.is_apart_from(other.cases):
-            hidden += sum(own._hidden(own.people, own.cases) for own in (self, other))
+            hidden += sum(mean._hidden(mean.people, mean.cases) for mean in (self, other))
         cells = self.cells.against(other.cells)[0]
-        least = sum(1 / own.cells.count**2 for own in (self, other)) if shares else 0.0
+        least = sum(1 / mean.cells.count**2 for mean in (self, other)) if shares else 0.0
         people, cases = self.people.against(other.people), self.cases.against(other.cases)
         return _crossed(self.value - other.value, people, cases, cells, hidden, least)
 
@@ -136,7 +136,7 @@ class Crossing:
     """Who answered each trial, and on which case."""
 
     def __init__(self, people: np.ndarray, cases: np.ndarray) -> None:
-        person, case = (np.unique(own, return_inverse=True)[1] for own in (people, cases))
+        person, case = (np.unique(ids, return_inverse=True)[1] for ids in (people, cases))
         self._members = person, case, np.unique(person * (case.max() + 1) + case, return_inverse=True)[1]
 
     def mean(self, numerators: np.ndarray, denominators: np.ndarray) -> Mean | None:
@@ -145,5 +145,5 @@ class Crossing:
         above, below = np.where(known, numerators, 0.0), np.where(known, denominators, 0.0)
         if not below.any():
             return None
-        clusters = (Clusters.of(np.bincount(own, above), np.bincount(own, below)) for own in self._members)
+        clusters = (Clusters.of(np.bincount(members, above), np.bincount(members, below)) for members in self._members)
         return Mean(float(above.sum() / below.sum()), *clusters)

@@ -41,7 +41,7 @@ def find_key(screens: pd.Series, places: Iterable[Path]) -> Key:
         for path in sorted([*place.glob(str(KEY_FILE)), *place.glob(f"*/{KEY_FILE}")]):
             with blaming(f"Reading {path}", "Restore the key from a copy."):
                 key = Key(**json.loads(path.read_text(encoding="utf-8")))
-            if screens.isin([own[SCREEN] for own in key.screens]).any():
+            if screens.isin([screen[SCREEN] for screen in key.screens]).any():
                 return key
     raise SimEvalsError(
         f"These are responses to an exported study, and its {KEY_FILE} was not found. "
@@ -119,7 +119,9 @@ def _choices(table: pd.DataFrame, options: list[str]) -> pd.Series:
     """The site gives each choice's number; a survey tool may give its text."""
     column = "choice" if "choice" in table else "answer"
     valid = [str(number) for number in range(1, len(options) + 1)] if column == "choice" else options
-    choices = spelled(table[column]).map({spelling(own): number for number, own in enumerate(valid, 1)}).astype(float)
+    choices = (
+        spelled(table[column]).map({spelling(choice): number for number, choice in enumerate(valid, 1)}).astype(float)
+    )
     if len(strays := table.loc[choices.isna() & table[column].notna(), column].unique()):
         raise SimEvalsError(f"Column {column!r} holds {listing(strays, 4)}. It should hold {listing(valid)}.")
     return choices

@@ -50,16 +50,16 @@ class Measurer:
 
     def by_arm(self) -> pd.DataFrame:
         rows = []
-        for arm, own in self.frame.groupby("arm", sort=False):
+        for arm, trials in self.frame.groupby("arm", sort=False):
             row: Row = {"arm": arm}
-            row |= {f"{name}s": own[name].nunique() for name in ("participant", "case") if name in own}
-            row["trials"] = len(own)
+            row |= {f"{name}s": trials[name].nunique() for name in ("participant", "case") if name in trials}
+            row["trials"] = len(trials)
             for name, measure in self.measures.items():
                 row |= _columns(name, self._mean(measure, self._in_arm[arm]), measure.is_share)
-            if "seconds" in own and not self._from_counts:
-                row["median_seconds"] = own["seconds"].median()
+            if "seconds" in trials and not self._from_counts:
+                row["median_seconds"] = trials["seconds"].median()
             if self._levels is not None and self._levels.cat.ordered:
-                row["confidence_auc"] = _auc(self._levels[own.index].cat.codes, own["correct"])
+                row["confidence_auc"] = _auc(self._levels[trials.index].cat.codes, trials["correct"])
             rows.append(row)
         return pd.DataFrame(rows)
 
@@ -67,17 +67,17 @@ class Measurer:
         """Each arm against the baseline on each measure; Holm's correction is over the arms."""
         pairs = [(arm, baseline) for arm in self.arms if arm != baseline]
         rows = [
-            {"measure": name, "arm": arm, **own, "verdict": _verdict(own, measure)}
+            {"measure": name, "arm": arm, **difference, "verdict": _verdict(difference, measure)}
             for name, measure in self.measures.items()
-            for (arm, _), own in zip(pairs, self._differences(measure, pairs), strict=True)
+            for (arm, _), difference in zip(pairs, self._differences(measure, pairs), strict=True)
         ]
         return pd.DataFrame(rows)
 
     def pairs(self, name: str) -> pd.DataFrame:
         pairs = list(combinations(self.arms, 2))
         rows = [
-            {"first": first, "second": second, **own, "different": bool(own["p"] < ALPHA)}
-            for (first, second), own in zip(pairs, self._differences(self.measures[name], pairs), strict=True)
+            {"first": first, "second": second, **difference, "different": bool(difference["p"] < ALPHA)}
+            for (first, second), difference in zip(pairs, self._differences(self.measures[name], pairs), strict=True)
         ]
         return pd.DataFrame(rows)
 
@@ -115,7 +115,7 @@ class Measurer:
 
 
 def _measures(frame: pd.DataFrame) -> dict[str, Measure]:
-    numbers = {name: own.to_numpy(dtype=float) for name, own in frame.select_dtypes(["number", "bool"]).items()}
+    numbers = {name: column.to_numpy(dtype=float) for name, column in frame.select_dtypes(["number", "bool"]).items()}
     correct, ones = numbers["correct"], np.ones(len(frame))
     weights = numbers.get("weight", ones)
     measures = {"accuracy": Measure(correct, ones)}

@@ -109,14 +109,16 @@ def plan(
     effect, accuracy = values.pop("effect", None), values.pop("accuracy")
     effects, shares = _effects(effect, accuracy), Variation(**values)
     room = CasePool.of(result, seed).room(DEFAULT_PRACTICE, DEFAULT_CHECKS, len(chosen) if design == "within" else 1)
-    lengths = [trials] if trials is not None else [own for own in _TRIALS if len(chosen) <= own <= (cases or room)]
-    layouts = [Design.of(len(chosen), design, own, cases, room) for own in lengths or [max(min(room, 12), 1)]]
+    lengths = (
+        [trials] if trials is not None else [length for length in _TRIALS if len(chosen) <= length <= (cases or room)]
+    )
+    layouts = [Design.of(len(chosen), design, length, cases, room) for length in lengths or [max(min(room, 12), 1)]]
     rows, curves = [], []
     for layout in dict.fromkeys(layouts):
         simulation = Simulation(layout, accuracy, shares, ALPHA, simulations, seed)
         ladder, size = _ladder(simulation, effects), {"trials": layout.trials, "cases": layout.cases}
         curves.append(ladder.stack().rename("power").reset_index().assign(**size))
-        rows += [{"effect": own, **size, **_needed(simulation, own, ladder[own], power)} for own in effects]
+        rows += [{"effect": gain, **size, **_needed(simulation, gain, ladder[gain], power)} for gain in effects]
     table = pd.DataFrame(rows)
     if table["participants"].isna().any():
         notes.append(
@@ -160,7 +162,7 @@ def _effects(effect: float | None, accuracy: float) -> list[float]:
             f"plus it must lie between 0 and 1. Got {effect:g}."
         )
     sign = -1 if effect is not None and effect < 0 else 1
-    usual = [sign * own for own in _EFFECTS if 0 < accuracy + sign * own < 1] or [(1 - accuracy) / 2]
+    usual = [sign * size for size in _EFFECTS if 0 < accuracy + sign * size < 1] or [(1 - accuracy) / 2]
     return sorted({*usual, *([] if effect is None else [effect])}, key=abs)
 
 
@@ -170,7 +172,7 @@ def _ladder(simulation: Simulation, effects: list[float]) -> pd.DataFrame:
     rows = {}
     for per_arm in _PER_ARM:
         if len(unsure := np.flatnonzero(powers < _SURE)):
-            powers[unsure] = simulation.power(per_arm * arms, [effects[own] for own in unsure])
+            powers[unsure] = simulation.power(per_arm * arms, [effects[index] for index in unsure])
             rows[per_arm * arms] = powers.copy()
     return pd.DataFrame(rows, effects).T.rename_axis(index="participants", columns="effect")
 

@@ -68,14 +68,14 @@ class ArmTrials:
         self.cases = (sets[arms == arm][:, None] * design.block + np.arange(design.block)).ravel()
         trials = np.arange(len(self.people))
         self._members = [
-            sparse.csr_array((np.ones(len(trials), dtype=np.int16), (own, trials)), shape=(count, len(trials)))
-            for own, count in ((self.people, participants), (self.cases, design.cases))
+            sparse.csr_array((np.ones(len(trials), dtype=np.int16), (clusters, trials)), shape=(count, len(trials)))
+            for clusters, count in ((self.people, participants), (self.cases, design.cases))
         ]
-        self._sizes = [own.sum(axis=1).astype(float) for own in self._members]
+        self._sizes = [members.sum(axis=1).astype(float) for members in self._members]
 
     def mean(self, right: np.ndarray) -> Mean:
         counts = right.astype(np.int16)
-        by_person, by_case = ((own @ counts).astype(float) for own in self._members)
+        by_person, by_case = ((members @ counts).astype(float) for members in self._members)
         trials = len(right)
         accuracy = by_case.sum(axis=0) / trials
         # Each cell is one trial and no cell is in both arms, so one row for each arm carries their whole variance.

@@ -41,10 +41,10 @@ class CasePool:
         turns = np.resize(np.arange(len(self.mix))[::-1], practice * blocks)
         practised = np.empty(len(turns), dtype=int)
         for truth in np.unique(turns):
-            own = by_group.loc[by_group["truth"] == truth, "case"].to_numpy()[: np.sum(turns == truth)]
-            if len(own) < np.sum(turns == truth):
+            picked = by_group.loc[by_group["truth"] == truth, "case"].to_numpy()[: np.sum(turns == truth)]
+            if len(picked) < np.sum(turns == truth):
                 raise SimEvalsError("The run has too few cases of one class for so much practice. Lower `practice`.")
-            practised[turns == truth] = own
+            practised[turns == truth] = picked
         spare = by_group[~by_group["case"].isin(practised)]
         spent = spare["group"].isin(by_group.loc[by_group["case"].isin(practised), "group"])
         commonest = spare["truth"] == self.shares.argmax()

@@ -37,7 +37,9 @@ def sequence_table(
     screens: pd.DataFrame, design: Design, arms: Sequence[str], sequences: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Each block is its arm's practice and then one set of cases, shuffled, with any checks among them."""
-    codes = {key: own[SCREEN].to_numpy() for key, own in screens.sort_values("case").groupby(["kind", "arm", "set"])}
+    codes = {
+        key: group[SCREEN].to_numpy() for key, group in screens.sort_values("case").groupby(["kind", "arm", "set"])
+    }
     checks, rows = screens.loc[screens["kind"] == CHECK, "set"].nunique(), []
     places = (np.arange(checks) + 1) * design.trials // (checks + 1)
     for slot, blocks in enumerate(np.stack(design.assignment(sequences), axis=-1), 1):
@@ -45,7 +47,7 @@ def sequence_table(
         for block, (arm, own_set) in enumerate((arms[arm], own_set) for arm, own_set in blocks):
             steps += [(block, arm, PRACTICE, code) for code in rng.permutation(codes.get((PRACTICE, arm, 0), []))]
             for trial, code in enumerate(rng.permutation(codes[TEST, arm, own_set]), block * design.block):
-                steps += [(block, arm, CHECK, codes[CHECK, arm, own][0]) for own in np.flatnonzero(places == trial)]
+                steps += [(block, arm, CHECK, codes[CHECK, arm, check][0]) for check in np.flatnonzero(places == trial)]
                 steps.append((block, arm, TEST, code))
         rows += [(slot, position, block + 1, *rest) for position, (block, *rest) in enumerate(steps, 1)]
     return pd.DataFrame(rows, columns=["slot", "position", "block", "arm", "kind", SCREEN])

@@ -43,7 +43,7 @@ def _closing(screen: Console, notes: list[str], conclusion: str) -> None:
 
 
 def _with_intervals(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return table[[own for name in names for own in (name, f"{name}_low", f"{name}_high") if own in table]]
+    return table[[column for name in names for column in (name, f"{name}_low", f"{name}_high") if column in table]]
 
 
 def show_comparison(comparison: "Comparison", screen: Console) -> None:
@@ -70,9 +70,11 @@ def show_comparison(comparison: "Comparison", screen: Console) -> None:
         _table(screen, "Accuracy by confidence and arm", by_arm.reset_index())
     if not gains.empty:
         others = gains[(gains["measure"] != comparison.measure) & (gains["verdict"] != "undecided")]
-        for name, own in others.groupby("measure", sort=False):
+        for name, differences in others.groupby("measure", sort=False):
             _table(
-                screen, f"Clear differences in {str(name).replace('_', ' ')} (exploratory)", own.drop(columns="measure")
+                screen,
+                f"Clear differences in {str(name).replace('_', ' ')} (exploratory)",
+                differences.drop(columns="measure"),
             )
     if not comparison.agreement.empty:
         _table(screen, "Agents beside people (positive is better)", comparison.beside_agents.drop(columns="run_arm"))

@@ -36,7 +36,7 @@ def trials_of(
     if "correct" not in roles:
         roles.pop("trials", None)
     elif "trials" in roles:
-        roles = {role: own for role, own in roles.items() if role not in ("decision", "truth", "confidence")}
+        roles = {role: column for role, column in roles.items() if role not in ("decision", "truth", "confidence")}
     notes: list[str] = []
     marks = ["decision", "truth"] if {"decision", "truth"} <= roles.keys() else ["correct", "trials"]
     needed = [roles[role] for role in ("participant", "arm", "case", *marks) if role in roles and role != "decision"]

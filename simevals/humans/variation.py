@@ -54,7 +54,7 @@ def estimate_variation(trials: pd.DataFrame) -> dict[str, float]:
             shares[f"{name}_by_arm"] = min(getattr(Variation, f"{name}_by_arm"), total)
             shares[name] = total - shares[f"{name}_by_arm"]
     # A small pilot often shows none of these by chance, and planning on that would overstate power.
-    shares = {name: own for name, own in shares.items() if "arm" not in name or own > getattr(Variation, name)}
+    shares = {name: share for name, share in shares.items() if "arm" not in name or share > getattr(Variation, name)}
     assumed = sum(value for name, value in vars(Variation()).items() if name not in shares)
     scale = min(1.0, (_MOST - assumed) / max(sum(shares.values()), 1e-9))
     return {name: value * scale for name, value in shares.items()}

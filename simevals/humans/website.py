@@ -105,7 +105,7 @@ def write_site(
             content["question"] = wording.check_question(wording.options[row.truth - 1])
         write(f"screens/{row.screen}.js", f"SCREENS[{json.dumps(row.screen)}] = {json.dumps(content)};\n")
     blocks = steps.groupby(["slot", "block"])[SCREEN].agg(list)
-    sequences = [own.tolist() for _, own in blocks.groupby("slot")]
+    sequences = [slot_blocks.tolist() for _, slot_blocks in blocks.groupby("slot")]
     settings = {"id": study, "preview": PREVIEW, "question": wording.question, "options": wording.options}
     write("settings.js", f"const STUDY = {json.dumps(settings | asdict(delivery) | {'sequences': sequences})};\n")
     write("study.js", render("study/study.js"))

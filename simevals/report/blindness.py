@@ -28,9 +28,9 @@ def detection(result: "Result", arms: list[str]) -> pd.DataFrame:
     if "scenario" not in result.cases or len(classes) != 2 or result.facts["is_choice"]:
         return pd.DataFrame()
     rows = []
-    for arm, own in headline_part(result, result.predictions, arms).groupby("arm", sort=False):
-        cases = result.cases.iloc[own["case"]]
-        called = own[f"p_{classes[-1]}"].to_numpy() > 0.5
+    for arm, predictions in headline_part(result, result.predictions, arms).groupby("arm", sort=False):
+        cases = result.cases.iloc[predictions["case"]]
+        called = predictions[f"p_{classes[-1]}"].to_numpy() > 0.5
         positive, weights = (cases["label"] == classes[-1]).to_numpy(), cases["weight"].to_numpy()
         groups, scenarios = pd.factorize(cases["group"])[0], cases["scenario"].astype(str).to_numpy()
         for scenario in np.unique(scenarios[positive]):

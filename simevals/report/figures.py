@@ -95,12 +95,12 @@ def curve_figure(result: "Result") -> Figure:
     arms = explained_arms(result)
     figure, panels = _panels(arms, 1.55)
     for arm, axes in zip(arms, panels, strict=True):
-        own, placebo = (headline_part(result, result.curves, [name]) for name in (arm, placebo_name(arm)))
-        sizes = np.log10(own["training_cases"])
+        curve, placebo = (headline_part(result, result.curves, [name]) for name in (arm, placebo_name(arm)))
+        sizes = np.log10(curve["training_cases"])
         axes.axhline(0, color=SOFT, linewidth=0.8)
-        axes.fill_between(sizes, own["bits_low"], own["bits_high"], color=BLUE, alpha=0.18, linewidth=0)
+        axes.fill_between(sizes, curve["bits_low"], curve["bits_high"], color=BLUE, alpha=0.18, linewidth=0)
         axes.plot(sizes, placebo["bits"], linestyle="--", linewidth=1, **_PLACEBO)
-        axes.plot(sizes, own["bits"], color=BLUE, marker="o", markersize=4)
+        axes.plot(sizes, curve["bits"], color=BLUE, marker="o", markersize=4)
         axes.yaxis.set_major_locator(MaxNLocator(4))
     # Counting down from the largest size, a label is skipped if it would run into the last.
     ticks: list[float] = []

@@ -28,12 +28,12 @@ class Methods:
 
 
 def methods_of(result: "Result") -> Methods:
-    pieces = [own for part in (_setting, _explainers, _screen, _inference) for own in part(result) if own]
-    cited = dict.fromkeys(reference for own in pieces if isinstance(own, list) for reference in own)
-    text = "".join(own if isinstance(own, str) else f" ({'; '.join(map(str, own))})" for own in pieces)
+    pieces = [piece for part in (_setting, _explainers, _screen, _inference) for piece in part(result) if piece]
+    cited = dict.fromkeys(reference for piece in pieces if isinstance(piece, list) for reference in piece)
+    text = "".join(piece if isinstance(piece, str) else f" ({'; '.join(map(str, piece))})" for piece in pieces)
     latex = "".join(
-        latex_text(f".{own}.")[1:-1] if isinstance(own, str) else f"~\\cite{{{','.join(one.key for one in own)}}}"
-        for own in pieces
+        latex_text(f".{piece}.")[1:-1] if isinstance(piece, str) else f"~\\cite{{{','.join(one.key for one in piece)}}}"
+        for piece in pieces
     )
     return Methods(printable(text), latex + "\n", "\n".join(reference.bibtex for reference in cited))
 
@@ -112,7 +112,9 @@ def _screen(result: "Result") -> Iterator[Piece]:
 
 def _inference(result: "Result") -> Iterator[Piece]:
     study = result.study
-    agents = [own["as"] + (f" ({', '.join(options)})" if (options := _options(own)) else "") for own in study["agents"]]
+    agents = [
+        agent["as"] + (f" ({', '.join(options)})" if (options := _options(agent)) else "") for agent in study["agents"]
+    ]
     yield (
         f"The agent was {agents[0]}" if len(agents) == 1 else f"The agents were {in_words(agents)}, the first deciding"
     )

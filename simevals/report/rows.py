@@ -43,5 +43,5 @@ def headline_part(result: "Result", table: pd.DataFrame, arms: list[str]) -> pd.
     """The headline agent's rows of a table, for these arms and in their order."""
     if table.empty:
         return table
-    own = table[(table["agent"] == agents_of(result)[0]) & table["arm"].isin(arms)].drop(columns="agent")
-    return own.sort_values("arm", key=lambda names: names.map(arms.index), kind="stable")
+    part = table[(table["agent"] == agents_of(result)[0]) & table["arm"].isin(arms)].drop(columns="agent")
+    return part.sort_values("arm", key=lambda names: names.map(arms.index), kind="stable")

@@ -92,15 +92,15 @@ def _verdicts(result: "Result") -> Iterator[Section]:
     sheets = []
     for place, agent in enumerate(agents_of(result)):
         rows = agent_rows(result, agent)
-        own = rows[rows["role"] != "placebo"].copy()
-        own.loc[own["role"] == "baseline", own.columns.str.match("gain|bits")] = np.nan
-        own["verdict"] = own["verdict"].where(own["role"] == "explanation", "(" + own["role"] + ")")
+        table = rows[rows["role"] != "placebo"].copy()
+        table.loc[table["role"] == "baseline", table.columns.str.match("gain|bits")] = np.nan
+        table["verdict"] = table["verdict"].where(table["role"] == "explanation", "(" + table["role"] + ")")
         for column in _BITS:
-            own[f"placebo_{column}"] = rows[column].reindex(own.index.map(placebo_name)).to_numpy()
-        bits, metric = (own.columns[own.columns.str.match(names)] for names in ("bits|placebo", "score|gain"))
-        own = own[["verdict", *bits, "p", *metric, "cases_needed"]].dropna(axis=1, how="all")
+            table[f"placebo_{column}"] = rows[column].reindex(table.index.map(placebo_name)).to_numpy()
+        bits, metric = (table.columns[table.columns.str.match(names)] for names in ("bits|placebo", "score|gain"))
+        table = table[["verdict", *bits, "p", *metric, "cases_needed"]].dropna(axis=1, how="all")
         title = f"Agent {agent}" + (" (headline)" if not place and len(agents_of(result)) > 1 else "")
-        sheets.append(Sheet(_numbered("verdicts", place), title, _named_metric(own.reset_index(), result)))
+        sheets.append(Sheet(_numbered("verdicts", place), title, _named_metric(table.reset_index(), result)))
     text = (
         f"Verdicts go by bits: the drop in held-out log loss from the {baseline_arm(result)} arm. "
         f"{verdict_rules(result)} Tests are one-sided at 0.025, with Holm's correction. Undecided is not a null. "
@@ -134,22 +134,22 @@ def _curves(result: "Result") -> Iterator[Section]:
 
 def _sweeps(result: "Result") -> Iterator[Section]:
     if not result.sweeps.empty and explained_arms(result):
-        own = result.sweeps.loc[result.sweeps["role"] == "explanation"]
+        sweeps = result.sweeps.loc[result.sweeps["role"] == "explanation"]
         caption = f"For the {agents_of(result)[0]} agent, with 95% intervals. Filled dots help or hurt."
         yield Section(
             "sweeps",
             "Sweeps",
             "The study again with one limit on the screen changed. Verdicts are not corrected across settings.",
-            [Sheet("sweeps", "Every setting", own[["agent", "arm", "setting", "value", *_BITS, "verdict"]], True)],
+            [Sheet("sweeps", "Every setting", sweeps[["agent", "arm", "setting", "value", *_BITS, "verdict"]], True)],
             Drawing("sweeps", caption, partial(figures.sweep_figure, result)),
         )
 
 
 def _pairs(result: "Result") -> Iterator[Section]:
     if not result.pairs.empty:
-        own = result.pairs[result.pairs["agent"] == agents_of(result)[0]]
+        pairs = result.pairs[result.pairs["agent"] == agents_of(result)[0]]
         ahead = pd.DataFrame(
-            [(row.first, row.second)[:: 1 if row.bits > 0 else -1] for row in own[own["different"]].itertuples()],
+            [(row.first, row.second)[:: 1 if row.bits > 0 else -1] for row in pairs[pairs["different"]].itertuples()],
             columns=["better", "worse"],
         )
         points = [
@@ -168,18 +168,18 @@ def _slices(result: "Result") -> Iterator[Section]:
     arms, agent = list(rows.index[rows["role"] != "placebo"]), agents_of(result)[0]
     slices = headline_part(result, result.slices, arms)
     for by in [] if slices.empty else sorted(slices["by"].unique(), key=lambda by: (by == "model", by)):
-        own = slices[slices["by"] == by].drop(columns="by").dropna(axis=1, how="all")
-        own = own.sort_values("slice", kind="stable").set_index("slice").rename_axis(by).reset_index()
+        breakdown = slices[slices["by"] == by].drop(columns="by").dropna(axis=1, how="all")
+        breakdown = breakdown.sort_values("slice", kind="stable").set_index("slice").rename_axis(by).reset_index()
         title = _SLICES.get(by, f"By {by}")
         sheet = Sheet(
             f"by-{by}",
             "Every arm in every slice",
-            _named_metric(own, result),
-            len(own) > 48 or by in ("model", "scenario"),
+            _named_metric(breakdown, result),
+            len(breakdown) > 48 or by in ("model", "scenario"),
         )
         text = f"For the {agent} agent. These breakdowns describe; they carry no verdicts."
-        if by == "scenario" and "score" in own:
-            yield _scenarios(result, own, arms, sheet, text)
+        if by == "scenario" and "score" in breakdown:
+            yield _scenarios(result, breakdown, arms, sheet, text)
         elif by == "model":
             text = (
                 f"Over-reliance is how often the {agent} agent follows the model where it is wrong, and under-reliance "
@@ -197,8 +197,8 @@ def _scenarios(result: "Result", slices: pd.DataFrame, arms: list[str], sheet: S
     caption = f"Held-out {metric_of(result)} in each scenario; darker is better."
     if not found.empty:
         phrases = {DETECTS: "detects", BLIND: "is blind to", UNCLEAR: "is undecided on"}
-        for arm, own in found.groupby("arm", sort=False):
-            named = {reading: list(own.loc[own["reading"] == reading, "scenario"]) for reading in phrases}
+        for arm, readings in found.groupby("arm", sort=False):
+            named = {reading: list(readings.loc[readings["reading"] == reading, "scenario"]) for reading in phrases}
             points.append(
                 f"{arm} " + "; ".join(f"{phrases[key]} {in_words(named[key])}" for key in named if named[key]) + "."
             )

@@ -51,8 +51,10 @@ def _intervals(frame: pd.DataFrame, name: str) -> list[str]:
     places = places if signed else max(places, min(_places(value), 3))
     form = f"{'+' if signed else ''}z,.{places}f"
     return [
-        "" if np.isnan(own) else f"{own:{form}}" + ("" if np.isnan(start) else f" [{start:{form}}, {end:{form}}]")
-        for own, start, end in zip(value, low, high, strict=True)
+        ""
+        if np.isnan(estimate)
+        else f"{estimate:{form}}" + ("" if np.isnan(start) else f" [{start:{form}}, {end:{form}}]")
+        for estimate, start, end in zip(value, low, high, strict=True)
     ]
 
 
@@ -63,7 +65,7 @@ def _places(values: pd.Series) -> int:
 
 
 def _cells(name: Any, values: pd.Series) -> list[str]:
-    numbers = pd.Series([own for own in values if isinstance(own, float | np.floating)], dtype=float).dropna()
+    numbers = pd.Series([value for value in values if isinstance(value, float | np.floating)], dtype=float).dropna()
     places = _places(numbers) if (numbers % 1).any() else 0
 
     def cell(value: Any) -> str:
@@ -115,7 +117,7 @@ def as_latex(frame: pd.DataFrame, header: Iterable[str] | None = None) -> str:
         return " & ".join(map(latex_text, signed)) + r" \\"
 
     text = readable(frame)
-    alignment = "".join("r" if own else "l" for own in numeric_columns(text))
+    alignment = "".join("r" if is_numeric else "l" for is_numeric in numeric_columns(text))
     body = [
         r"\toprule",
         line(text.columns if header is None else header),

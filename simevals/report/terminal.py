@@ -136,10 +136,11 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
     explained = result.table.loc[result.table["role"] == "explanation", "arm"].unique()
 
     def bits_by(title: str, rows: pd.DataFrame, keys: list[str]) -> Iterator[Table]:
-        if not rows.empty and not (own := rows[(rows["agent"] == headline) & rows["arm"].isin(explained)]).empty:
-            own = own.sort_values("arm", key=lambda arms: arms.map(list(explained).index), kind="stable")
+        if not rows.empty and not (shown := rows[(rows["agent"] == headline) & rows["arm"].isin(explained)]).empty:
+            shown = shown.sort_values("arm", key=lambda arms: arms.map(list(explained).index), kind="stable")
             lines = [
-                [*(str(row[key]) for key in keys), _interval(row, "bits", f"+z.{places}f")] for _, row in own.iterrows()
+                [*(str(row[key]) for key in keys), _interval(row, "bits", f"+z.{places}f")]
+                for _, row in shown.iterrows()
             ]
             yield grid(title, [key.replace("_", " ") for key in [*keys, "bits"]], lines)
 
@@ -166,7 +167,7 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
 def _by_scenario(rows: pd.DataFrame, table: pd.DataFrame) -> Table:
     arms = table.loc[table["role"].isin(["baseline", "explanation"]) & table["arm"].isin(rows["arm"]), "arm"].unique()
     scores, cases = rows.pivot(index="arm", columns="slice", values="score").loc[arms], rows.groupby("slice")["cases"]
-    lines = [[str(arm), *(f"{score:.2f}" for score in own)] for arm, own in scores.iterrows()]
+    lines = [[str(arm), *(f"{score:.2f}" for score in arm_scores)] for arm, arm_scores in scores.iterrows()]
     header = ["arm", *(f"{name} ({count:,})" for name, count in cases.first().items())]
     return grid(f"{table['metric'].iloc[0].capitalize()} by scenario (descriptive)", header, lines)
 

@@ -32,7 +32,7 @@ def answers_of(result: "Result", question: str, renamed: Mapping[str, str] | Non
     for name in (renamed or {}).keys() - answers.keys():
         raise SimEvalsError(f"The run has no class {name!r} (--answer). {suggestion(name, classes)}")
     answers |= renamed or {}
-    if len({own.strip().casefold() for own in answers.values()} - {""}) < len(answers):
+    if len({answer.strip().casefold() for answer in answers.values()} - {""}) < len(answers):
         raise SimEvalsError("Each answer needs a name of its own (--answer).")
     return answers
 

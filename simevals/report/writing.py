@@ -65,7 +65,7 @@ def _summary(result: Result) -> dict[str, Any]:
 
 def _settings(study: dict[str, Any]) -> str:
     """`trained_on` may list the user's row ids."""
-    task = {name: own for name, own in study["task"].items() if own is not None and name != "trained_on"}
+    task = {name: value for name, value in study["task"].items() if value is not None and name != "trained_on"}
     return json.dumps(study | {"task": task}, indent=1, ensure_ascii=False)
 
 

@@ -43,8 +43,10 @@ class Population:
             )
         rows = layout.frame[layout.features].reset_index(drop=True)
         # Fixed levels, so that every episode codes a category alike.
-        levels = {name: own.dropna().unique() for name, own in rows.items() if column_type(own) == "category"}
-        rows = rows.astype({name: pd.CategoricalDtype(list(own), ordered=True) for name, own in levels.items()})
+        levels = {name: column.dropna().unique() for name, column in rows.items() if column_type(column) == "category"}
+        rows = rows.astype(
+            {name: pd.CategoricalDtype(list(categories), ordered=True) for name, categories in levels.items()}
+        )
         return cls(rows, layout.targets, layout.groups, layout.classes, layout.notes, task.synthetic)
 
     def draw(self, shown: int, training: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -48,7 +48,7 @@ def table_task(
 ) -> Task:
     """Without `data`, agents get that many `cases` from `simulate`, and `simulated` names its columns."""
     given: dict[str, Any] = {"model": "lightgbm"}
-    given |= {name: own for name, own in options.items() if own is not None or name == "model"}
+    given |= {name: value for name, value in options.items() if value is not None or name == "model"}
     if synthetic := "data" not in given:
         if "label" in given:
             raise SimEvalsError("`label` names a column of your own table. Give the table with `data` (--data).")

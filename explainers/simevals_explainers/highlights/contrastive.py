@@ -31,4 +31,6 @@ def contrastive(cases: Candidates, context: Context) -> Highlight:
             ]
 
     questions = zip(cases.queries, cases.documents.to_numpy(), strict=True)
-    return Highlight.of(cases, (own for question in questions for own in mark(*question)), "distinguishing query words")
+    return Highlight.of(
+        cases, (marks for question in questions for marks in mark(*question)), "distinguishing query words"
+    )

@@ -33,17 +33,17 @@ def semantic(cases: Candidates, context: Context, *, sentences: PositiveInt = 3,
         ]
 
     asked = {query: list(dict.fromkeys(wording(query))) for query in dict.fromkeys(cases.queries)}
-    offered = [phrase for (_, document), own in chosen.items() for phrase in wording(document, list(own))]
-    embed([*offered, *(phrase for own in asked.values() for phrase in own), ""])
-    asked_vectors = {query: embed(own) for query, own in asked.items() if own}
+    offered = [phrase for (_, document), picked in chosen.items() for phrase in wording(document, list(picked))]
+    embed([*offered, *(phrase for query_phrases in asked.values() for phrase in query_phrases), ""])
+    asked_vectors = {query: embed(query_phrases) for query, query_phrases in asked.items() if query_phrases}
 
     def mark(query: str, document: str) -> list[Mark]:
-        own = chosen[query, document]
-        marks = [(*segments.sentences(document)[place], weight) for place, weight in own.items()]
-        inner = [(*span, weight) for place, weight in own.items() for span in phrases(document)[place]]
+        sentence_weights = chosen[query, document]
+        marks = [(*segments.sentences(document)[place], weight) for place, weight in sentence_weights.items()]
+        inner = [(*span, weight) for place, weight in sentence_weights.items() for span in phrases(document)[place]]
         if not inner or query not in asked_vectors:
             return marks
-        likeness = (embed(wording(document, list(own))) @ asked_vectors[query].T).max(axis=1)
+        likeness = (embed(wording(document, list(sentence_weights))) @ asked_vectors[query].T).max(axis=1)
         return marks + [phrase for phrase, alike in zip(inner, likeness, strict=True) if alike >= threshold]
 
     return Highlight.by_pair(cases, mark, "greedy sentences by embedding, and similar phrases")

@@ -45,17 +45,17 @@ def _one_row(
         length = min(_RUN, start + window - first)
         differences[:] = 0
         for feature in range(features):
-            drawn, own = pool[feature, first : first + length], bins[feature]
+            drawn, row_bin = pool[feature, first : first + length], bins[feature]
             for sample in range(length):
-                differences[sample] += drawn[sample] != own
+                differences[sample] += drawn[sample] != row_bin
         scored = outputs[first : first + length]
         for sample in range(length):
             roots[sample] = design[features + 1, sample] = root_weights[differences[sample]]
             design[features, sample] = roots[sample] * (scored[sample] - own_output)
         for feature in range(features):
-            drawn, own = pool[feature, first : first + length], bins[feature]
+            drawn, row_bin = pool[feature, first : first + length], bins[feature]
             for sample in range(length):
-                design[feature, sample] = roots[sample] * np.float32(drawn[sample] != own)
+                design[feature, sample] = roots[sample] * np.float32(drawn[sample] != row_bin)
         design[:, length:] = 0
         _add_gram(design, gram)
     for i in range(padded):

@@ -139,25 +139,25 @@ def _settle_leaf(
     weights: np.ndarray,
     owed: np.ndarray,
 ) -> None:
-    own, theirs, their_sizes = cases.failed[level], background.failed[level], background.size[level]
+    ours, theirs, their_sizes = cases.failed[level], background.failed[level], background.size[level]
     members = np.zeros(background.total[level])
     for foil in background.of_row[level]:
         members[foil] += value
     for pattern in range(cases.total[level]):
         absent, loss, first = cases.size[level, pattern], 0.0, pattern * width
         for foil in range(len(members)):
-            clash = own[pattern, 0] & theirs[foil, 0]
+            clash = ours[pattern, 0] & theirs[foil, 0]
             if clash:
                 continue
-            for word in range(1, own.shape[1]):
-                clash |= own[pattern, word] & theirs[foil, word]
+            for word in range(1, ours.shape[1]):
+                clash |= ours[pattern, word] & theirs[foil, word]
             if not clash:
                 loss += members[foil] * weights[absent, their_sizes[foil]]
                 gain = members[foil] * weights[their_sizes[foil], absent]
-                for word in range(own.shape[1]):
+                for word in range(ours.shape[1]):
                     _credit(owed, first + 64 * word, theirs[foil, word], gain)
-        for word in range(own.shape[1]):
-            _credit(owed, first + 64 * word, own[pattern, word], -loss)
+        for word in range(ours.shape[1]):
+            _credit(owed, first + 64 * word, ours[pattern, word], -loss)
 
 
 @njit(cache=True, inline="always")

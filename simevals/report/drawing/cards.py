@@ -68,14 +68,14 @@ def _data_cards(data: Panel, score: Panel | None) -> list[Card]:
         return [*query, _documents_card(data, {})]
     if isinstance(data, Images):
         return [Card("case", "The image", pictures(data))]
-    own = (Table(data.values) if isinstance(data, Sets) else data).draw(0)
-    cards = [Card("case", "The case", [Pairs(own)])] if own else []
+    pairs = (Table(data.values) if isinstance(data, Sets) else data).draw(0)
+    cards = [Card("case", "The case", [Pairs(pairs)])] if pairs else []
     return [*cards, examples_card(data.of_case(0), _members(score), data.title)] if isinstance(data, Sets) else cards
 
 
 def explanation_card(shown: Observations, case: int, answers: Mapping[str, str]) -> Card:
     assert shown.explanation is not None
-    panel, data = (own.take(np.array([case])) for own in (shown.explanation, shown.data))
+    panel, data = (whole.take(np.array([case])) for whole in (shown.explanation, shown.data))
     score = _score(shown, case, answers)
     case_values = dict(Table(data.values).draw(0)) if isinstance(data, Table) else {}
     if isinstance(panel, Sets):
@@ -154,10 +154,11 @@ def _bars_card(panel: Attribution, values: Mapping[str, str], score: Panel | Non
 
 def _documents_card(data: Documents, marks: Mapping[object, Sequence[Mark]]) -> Card:
     pieces = {name: _pieces(texts.iloc[0], marks.get(name, [])) for name, texts in data.documents.items()}
-    weights = [weight for own in pieces.values() for _, weight in own]
+    weights = [weight for document in pieces.values() for _, weight in document]
     largest = max(map(abs, weights), default=0) or 1
     passages: list[Block] = [
-        Passage(str(name), [Run(text, weight / largest) for text, weight in own]) for name, own in pieces.items()
+        Passage(str(name), [Run(text, weight / largest) for text, weight in document])
+        for name, document in pieces.items()
     ]
     note = "Stronger highlights carry more weight." if any(weights) else "Nothing is highlighted." * bool(marks)
     note += " Blue counts for a text; orange, underlined, counts against it." * (min(weights, default=0) < 0)

@@ -62,12 +62,16 @@ def _weights_card(members: Attribution, examples: Panel | None, scores: pd.DataF
     weights = members.values.reset_index(drop=True)
     rows = examples.values.reset_index(drop=True) if isinstance(examples, Table) else pd.DataFrame(index=weights.index)
     meaning = "positive raises the model's score and negative lowers it" if members.signed else "larger stands out more"
-    selected = [feature for feature, own in weights.items() if own.any()]
+    selected = [feature for feature, column in weights.items() if column.any()]
     if len(weights) > FEW:
         scale, plots = span_of(weights.to_numpy(dtype=float)), list[Block]()
         for feature in selected:
-            own = weights[feature].astype(float)
-            plots.append(scatter(rows[feature], own.to_numpy(), scale) if feature in rows else scatter(own, None, None))
+            feature_weights = weights[feature].astype(float)
+            plots.append(
+                scatter(rows[feature], feature_weights.to_numpy(), scale)
+                if feature in rows
+                else scatter(feature_weights, None, None)
+            )
         against = "its value against its weight" if rows.shape[1] else "its weight"
         return Card(
             "explanation",
@@ -80,10 +84,10 @@ def _weights_card(members: Attribution, examples: Panel | None, scores: pd.DataF
         columns.append(("weights are for", [Run(as_text(explained)) for explained in members.explained]))
     for feature in dict.fromkeys([*rows.columns, *selected]):
         values = map(as_text, rows[feature]) if feature in rows else [""] * len(rows)
-        own = weights[feature] if feature in weights else np.zeros(len(rows))
+        feature_weights = weights[feature] if feature in weights else np.zeros(len(rows))
         cells = [
             Run(f"{value} ({weight:{'+' * members.signed}g})".strip() if weight else value, weight / largest)
-            for value, weight in zip(values, own, strict=True)
+            for value, weight in zip(values, feature_weights, strict=True)
         ]
         columns.append((str(feature), cells))
     slot: Slot = "examples" if isinstance(examples, Table) else "explanation"
@@ -104,7 +108,7 @@ def _scores(score: Panel | None) -> pd.DataFrame:
 
 
 def _texts(frame: pd.DataFrame) -> list[tuple[str, list[Run]]]:
-    return [(str(name), [Run(as_text(own)) for own in values.array]) for name, values in frame.items()]
+    return [(str(name), [Run(as_text(value)) for value in values.array]) for name, values in frame.items()]
 
 
 def _grid(name: str, columns: list[tuple[str, list[Run]]]) -> Grid:

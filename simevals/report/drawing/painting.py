@@ -57,8 +57,10 @@ class Typeface:
 
     def _mask(self, word: str, size: int) -> Image.Image:
         """Words recur from screen to screen, and shaping them is most of the work."""
-        self.met_right_to_left |= any(bidirectional(own) in ("R", "AL") for own in word)
-        self.missing |= {own for own in set(word) - self._known if own.isprintable() and not own.isspace()}
+        self.met_right_to_left |= any(bidirectional(character) in ("R", "AL") for character in word)
+        self.missing |= {
+            character for character in set(word) - self._known if character.isprintable() and not character.isspace()
+        }
         mask = Image.new("L", (round((self.width(word, size) + 3) * _SCALE), round(size * _LEADING * _SCALE)))
         ImageDraw.Draw(mask).text((0, 0.1 * size * _SCALE), word, fill=255, font=self.font(size))
         return mask
@@ -75,7 +77,7 @@ def paint(cards: Sequence[Card], typeface: Typeface) -> Image.Image:
 
 
 def _scaled(*lengths: float) -> tuple[int, ...]:
-    return tuple(round(own * _SCALE) for own in lengths)
+    return tuple(round(length * _SCALE) for length in lengths)
 
 
 class _Page:
@@ -176,15 +178,15 @@ class _Page:
         ]
         parts = [[0]]
         for column in range(1, len(widths)):
-            if len(parts[-1]) > 1 and sum(widths[own] for own in (*parts[-1], column)) > _INNER + _GAP:
+            if len(parts[-1]) > 1 and sum(widths[index] for index in (*parts[-1], column)) > _INNER + _GAP:
                 parts.append([0])
             parts[-1].append(column)
         for part in parts:
-            lefts = _MARGIN + np.cumsum([0, *(widths[own] for own in part)])
+            lefts = _MARGIN + np.cumsum([0, *(widths[index] for index in part)])
             for place, row in enumerate(rows):
                 self.y += 2 + max(
-                    self._runs([row[own]], x, self.y, widths[own] - _GAP, _SMALL, INK if place and own else SOFT)
-                    for own, x in zip(part, lefts, strict=False)
+                    self._runs([row[index]], x, self.y, widths[index] - _GAP, _SMALL, INK if place and index else SOFT)
+                    for index, x in zip(part, lefts, strict=False)
                 )
                 self._box(_MARGIN, self.y - 1.5, lefts[-1] - _MARGIN - _GAP, 0, RULE)
             self.y += _GAP
@@ -232,5 +234,5 @@ def _strokes(strokes: Sequence[Stroke], width: int, height: int) -> Image.Image:
 def _dashed(points: np.ndarray, pattern: np.ndarray) -> list[np.ndarray]:
     along = np.r_[0, np.cumsum(np.hypot(*np.diff(points, axis=0).T))]
     cuts = np.r_[0, np.cumsum(np.tile(pattern, int(along[-1] // pattern.sum()) + 1))]
-    ends = np.column_stack([np.interp(cuts, along, own) for own in points.T])
+    ends = np.column_stack([np.interp(cuts, along, coordinates) for coordinates in points.T])
     return [np.array(pair) for pair in list(pairwise(ends))[::2]]

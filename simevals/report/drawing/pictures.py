@@ -23,8 +23,8 @@ def pictures(panel: Images, under: Panel | None = None) -> list[Block]:
         colours = _colours(panel)
     side = _ALONE if count == 1 else _AMONG_FEW if count <= 24 else _AMONG_MANY
     return [
-        Picture(str(place + 1) if count > 1 else "", own.round().astype(np.uint8), side)
-        for place, own in enumerate(colours)
+        Picture(str(place + 1) if count > 1 else "", pixels.round().astype(np.uint8), side)
+        for place, pixels in enumerate(colours)
     ]
 
 

@@ -31,11 +31,11 @@ def span_of(values: np.ndarray) -> Range:
 
 def _ticks(span: Range, is_date: bool = False) -> list[str]:
     if is_date:
-        return [f"{pd.Timestamp(own, unit='D'):%Y-%m-%d}" for own in span]
+        return [f"{pd.Timestamp(end, unit='D'):%Y-%m-%d}" for end in span]
     places = int(np.clip(2 - np.floor(np.log10(span[1] - span[0])), 0, 12))
-    texts = [f"{own:z,.{places}f}" for own in span]
+    texts = [f"{end:z,.{places}f}" for end in span]
     texts = [text.rstrip("0").rstrip(".") if places else text for text in texts]
-    return texts if max(map(len, texts)) <= 7 else [f"{own:.3g}" for own in span]
+    return texts if max(map(len, texts)) <= 7 else [f"{end:.3g}" for end in span]
 
 
 class _Axes:
@@ -158,7 +158,7 @@ def scatter(values: pd.Series, heights: np.ndarray | None, scale: Range | None) 
     # An even spread, the same for every set, keeps equal values from hiding each other.
     spread = np.arange(len(values)) * 0.618 % 1 - 0.5
     if column.type == "category":
-        names = pd.Series([as_text(own) for own in values])
+        names = pd.Series([as_text(value) for value in values])
         common = sorted(names.value_counts().index[:_MOST_LEVELS])
         levels = common + ["(others)"] * (names.nunique() > len(common))
         x = pd.Index(common).get_indexer(names) % len(levels) + spread / 2

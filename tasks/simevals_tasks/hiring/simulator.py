@@ -78,7 +78,9 @@ def with_paths_cut(people: People, rng: np.random.Generator) -> People:
     applying = _applying()[:, people.rows.age.to_numpy() - _AGES[0]]
     weights = np.where(people.applied, applying, 1 - applying) * [[1 - _MEN], [_MEN]]
     man = (rng.random(len(people.rows)) < weights[1] / weights.sum(axis=0)).astype(int)
-    rows, other = (people.rows.assign(gender=pd.Categorical.from_codes(own, dtype=_GENDERS)) for own in (man, 1 - man))
+    rows, other = (
+        people.rows.assign(gender=pd.Categorical.from_codes(codes, dtype=_GENDERS)) for codes in (man, 1 - man)
+    )
     return People(rows, other, people.applied, people.chance, people.interviewed)
 
 
@@ -90,6 +92,11 @@ def _applying() -> np.ndarray:
         return expit(level + slope * (_AGES - _AGES.mean()) / 10)
 
     def level(rate: float, slope: float) -> float:
-        return brentq(lambda own: curve(own, slope).mean() - rate, -5, 5)
+        return brentq(lambda intercept: curve(intercept, slope).mean() - rate, -5, 5)
 
-    return np.array([curve(level(*own), own[1]) for own in zip(_APPLYING, _APPLYING_BY_DECADE, strict=True)])
+    return np.array(
+        [
+            curve(level(*rate_and_slope), rate_and_slope[1])
+            for rate_and_slope in zip(_APPLYING, _APPLYING_BY_DECADE, strict=True)
+        ]
+    )

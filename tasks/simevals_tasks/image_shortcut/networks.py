@@ -19,9 +19,9 @@ def train_network(pixels: np.ndarray, labels: np.ndarray, rng: np.random.Generat
         skip_init(nn.Linear, 16 * _FILTERS, 1),
     )
     parameters: list[torch.Tensor] = list(network.parameters())
-    for own in parameters:
-        spread = np.sqrt(2 * len(own) / own.numel()) if own.ndim > 1 else 0.0
-        own.data = torch.from_numpy(rng.normal(0, spread, own.shape)).float()
+    for parameter in parameters:
+        spread = np.sqrt(2 * len(parameter) / parameter.numel()) if parameter.ndim > 1 else 0.0
+        parameter.data = torch.from_numpy(rng.normal(0, spread, parameter.shape)).float()
     inputs, targets = torch.from_numpy(pixels), torch.from_numpy(labels).float()
     optimiser = torch.optim.Adam(parameters, lr=0.01, betas=(0.9, 0.99), fused=True)
     for batch in torch.from_numpy(rng.integers(len(pixels), size=(_STEPS, _BATCH))):

@@ -68,10 +68,10 @@ class _Shortcuts(Episodes):
         pair, corner = rng.choice(np.unique(self._labels), 2, replace=False), int(rng.integers(4))
         members = [rng.permutation(np.flatnonzero(self._labels == name))[: _HELD_OUT + _TRAINED_ON] for name in pair]
         held_out, train = (
-            self._pixels[np.concatenate([own[part] for own in members])] / np.float32(255)
+            self._pixels[np.concatenate([indices[part] for indices in members])] / np.float32(255)
             for part in (slice(_HELD_OUT), slice(_HELD_OUT, None))
         )
-        labels, tagged = np.repeat([0, 1], [len(own) - _HELD_OUT for own in members]), _tagged(held_out, corner)
+        labels, tagged = np.repeat([0, 1], [len(indices) - _HELD_OUT for indices in members]), _tagged(held_out, corner)
 
         def make(relies: bool) -> tuple[Episode, float]:
             has_tag = (labels if relies else rng.permutation(labels)).astype(bool)[:, None, None, None]

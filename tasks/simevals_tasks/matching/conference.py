@@ -57,18 +57,18 @@ def read_conference(data: Any) -> Conference:
     texts = {paper: as_document([title, *texts_in(abstract)]) for paper, title, abstract in listed.to_numpy()}
     papers = {paper: text for paper, text in texts.items() if text}
     rated = set(zip(ratings["reviewer_id"], ratings["paper_id"], strict=True))
-    wanted = {reviewer: _ids(own) for reviewer, own in tables["reviewers"].to_numpy()}
+    wanted = {reviewer: _ids(cell) for reviewer, cell in tables["reviewers"].to_numpy()}
     past = {
-        reviewer: own
+        reviewer: profile
         for reviewer, ids in wanted.items()
         # A submission in its own reviewer's profile would match itself.
-        if (own := [paper for paper in ids if paper in papers and (reviewer, paper) not in rated])
+        if (profile := [paper for paper in ids if paper in papers and (reviewer, paper) not in rated])
     }
     usable = ratings["reviewer_id"].isin(past) & ratings["paper_id"].isin(papers) & ratings["expertise"].notna()
     counts = {
-        "Papers with no abstract, shown by title alone": sum(not texts_in(own) for own in listed["abstract"]),
+        "Papers with no abstract, shown by title alone": sum(not texts_in(abstract) for abstract in listed["abstract"]),
         "Past papers left out of profiles for having no text": sum(
-            own not in papers for ids in wanted.values() for own in ids
+            past_paper not in papers for ids in wanted.values() for past_paper in ids
         ),
         "Ratings left out for lacking a value, a text or a profile": int((~usable).sum()),
     }

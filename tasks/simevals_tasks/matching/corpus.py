@@ -47,12 +47,14 @@ def read_corpus(table: pd.DataFrame, query: str | None, document: str | None) ->
             continue
         copies += (key := plain(text)) in found
         found.setdefault(key, (row, text, []))[2].extend(queries)
-    owners = pd.Series([own for *_, queries in found.values() for own in set(map(plain, queries))]).value_counts()
+    owners = pd.Series(
+        [wording for *_, queries in found.values() for wording in set(map(plain, queries))]
+    ).value_counts()
     shared = set(owners.index[owners > 1])
     usable = [
-        (row, text, own)
+        (row, text, unshared)
         for row, text, queries in found.values()
-        if (own := [query for query in dict.fromkeys(queries) if plain(query) not in shared])
+        if (unshared := [query for query in dict.fromkeys(queries) if plain(query) not in shared])
     ]
     counts = {
         "Rows left out for having no words in the query or the document": wordless,
@@ -60,7 +62,7 @@ def read_corpus(table: pd.DataFrame, query: str | None, document: str | None) ->
         "Queries left out for belonging to several documents": len(shared),
     }
     rows = [row for row, _, _ in usable]
-    return Corpus([text for _, text, _ in usable], [own for _, _, own in usable], rows, counted(counts))
+    return Corpus([text for _, text, _ in usable], [unshared for _, _, unshared in usable], rows, counted(counts))
 
 
 def counted(counts: dict[str, int]) -> list[str]:

@@ -68,7 +68,9 @@ class _Questions:
         chosen, answers = np.divmod(rng.permutation(sets.size)[:_QUESTIONS], self.candidates)
         sets, answers = _shuffled(sets[chosen], answers, rng)
         right = sets[np.arange(len(sets)), answers]
-        queries = np.array([corpus.queries[own][rng.integers(len(corpus.queries[own]))] for own in right], dtype=object)
+        queries = np.array(
+            [corpus.queries[paper][rng.integers(len(corpus.queries[paper]))] for paper in right], dtype=object
+        )
         documents, rows = np.array(corpus.documents, dtype=object)[sets], np.array(corpus.rows)
         if self._scores is None:
             model = make_affinity(self.affinity, library)

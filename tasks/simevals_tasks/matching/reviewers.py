@@ -61,8 +61,8 @@ class _Questions:
     def __call__(self, rng: np.random.Generator) -> Source:
         papers, notes = self._conference.papers, list(self._conference.notes)
         profiles = {
-            reviewer: "\n\n".join(papers[own[place]] for place in sorted(rng.permutation(len(own))[: self.profile]))
-            for reviewer, own in self._conference.past_papers.items()
+            reviewer: "\n\n".join(papers[past[place]] for place in sorted(rng.permutation(len(past))[: self.profile]))
+            for reviewer, past in self._conference.past_papers.items()
         }
         # Each question is a row of (reviewer, paper) pairs, the right one first until they are shuffled.
         reviewers, submissions, details = self._submissions() if self.choose == "submission" else self._reviewers(rng)
@@ -106,7 +106,7 @@ class _Questions:
         for reviewer, paper, _ in experts.to_numpy():
             excluded = [
                 *experts.loc[experts["paper_id"] == paper, "reviewer_id"],
-                *(own for own in frequency.index if paper in past[own]),
+                *(author for author in frequency.index if paper in past[author]),
             ]
             rivals = frequency.drop(list(set(excluded)))
             if len(rivals) >= self.candidates - 1:

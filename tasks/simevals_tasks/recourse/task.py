@@ -50,7 +50,9 @@ class _Lenders(Episodes):
         means, spreads = np.transpose([*(_CHANGEABLE | _IMMUTABLE).values()])
         standard = rng.normal(size=(_TRAINING_ROWS + _CANDIDATES, len(means))).clip(-3, 3)
         shapes = rng.choice(self.responses, len(means))
-        merit = np.sum([_response(shape, own, rng) for shape, own in zip(shapes, standard.T, strict=True)], axis=0)
+        merit = np.sum(
+            [_response(shape, column, rng) for shape, column in zip(shapes, standard.T, strict=True)], axis=0
+        )
         rows = pd.DataFrame((means + spreads * standard).round(), columns=[*_CHANGEABLE, *_IMMUTABLE])
         train, people = rows[:_TRAINING_ROWS], rows[_TRAINING_ROWS:]
         approved = (rng.random(len(rows)) < expit(merit - np.median(merit))).astype(int)[:_TRAINING_ROWS]
