@@ -26,10 +26,10 @@ class Sets(Panel):
     method: str = ""
 
     @classmethod
-    def shared(cls, own: pd.DataFrame, members: Panel) -> "Sets":
+    def shared(cls, values: pd.DataFrame, members: Panel) -> "Sets":
         """Every case shows all the members."""
-        rows = np.tile(np.arange(len(members.values)), (len(own), 1))
-        return cls(own, members, rows, method=getattr(members, "method", ""))
+        rows = np.tile(np.arange(len(members.values)), (len(values), 1))
+        return cls(values, members, rows, method=getattr(members, "method", ""))
 
     @property
     def names(self) -> list[Hashable]:

@@ -25,9 +25,9 @@ class FoldFit:
 
     def __init__(self, design: CrossValidation, fold: int, training: Split, splits: Sequence[Split]) -> None:
         self.training = training
-        self._own = [design.folds[split.held_out] == fold for split in splits]
+        self._in_fold = [design.folds[split.held_out] == fold for split in splits]
         self._checks = [
-            ~in_fold & design.learned[split.held_out] for in_fold, split in zip(self._own, splits, strict=True)
+            ~in_fold & design.learned[split.held_out] for in_fold, split in zip(self._in_fold, splits, strict=True)
         ]
         checked = np.concatenate([split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)])
         self._labels = design.labels[checked]
@@ -60,7 +60,7 @@ class FoldFit:
 
     def _divide(self, logits: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         validation = np.concatenate([part[rows] for part, rows in zip(logits, self._checks, strict=True)])
-        fold_logits = np.stack([part[rows] for part, rows in zip(logits, self._own, strict=True)])
+        fold_logits = np.stack([part[rows] for part, rows in zip(logits, self._in_fold, strict=True)])
         return validation, fold_logits
 
 

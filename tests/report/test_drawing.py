@@ -113,3 +113,9 @@ def test_a_stored_explanation_still_names_its_class():
     for case, predicted in enumerate(shown.score.values.to_numpy().argmax(axis=1)[:10]):
         name = shown.score.values.columns[predicted]
         assert f" for {name} " in screen(shown, case, {label: label for label in shown.score.values})[-1].note
+
+
+def test_a_pixel_map_names_the_class_that_it_is_for(rng):
+    maps = PixelMaps.of(rng.normal(size=(2, 4, 4))).about(np.array([2, 0]), ["cat", "dog", "fox"])
+    shown = Observations(Images.of(rng.random((2, 1, 4, 4))), None, maps)
+    assert "score for fox" in screen(shown, 0, {})[-1].note and "score for cat" in screen(shown, 1, {})[-1].note
