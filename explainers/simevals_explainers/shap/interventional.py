@@ -13,7 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.special import beta
 
 from simevals.models import LEAF, Ensemble, Nodes, route
-from simevals_explainers.shap.paths import LeafPaths, trace_paths
+from simevals_explainers.shap.paths import Paths, trace_paths
 
 _BLOCK = 4096
 
@@ -47,7 +47,7 @@ def interventional_shap(ensemble: Ensemble, cases: np.ndarray, background: np.nd
 @njit(cache=True, parallel=True)
 def _shap(
     nodes: Nodes,
-    paths: LeafPaths,
+    paths: Paths,
     columns: np.ndarray,
     foils: np.ndarray,
     features: int,
@@ -63,7 +63,7 @@ def _shap(
 
 @njit(cache=True)
 def _block(
-    nodes: Nodes, paths: LeafPaths, columns: np.ndarray, foils: np.ndarray, features: int, weights: np.ndarray
+    nodes: Nodes, paths: Paths, columns: np.ndarray, foils: np.ndarray, features: int, weights: np.ndarray
 ) -> np.ndarray:
     rows, levels, slots = columns.shape[1], paths.depth.max() + 1, len(weights)
     cases, background = _new_patterns(levels, rows, slots), _new_patterns(levels, foils.shape[1], slots)

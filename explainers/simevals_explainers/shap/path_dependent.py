@@ -13,7 +13,7 @@ import numpy as np
 from numba import get_num_threads, njit, prange
 
 from simevals.models import LEAF, Ensemble, Nodes, route
-from simevals_explainers.shap.paths import LeafPaths, trace_paths
+from simevals_explainers.shap.paths import Paths, trace_paths
 
 _BLOCK = 512
 _BLOCKS_PER_CALL = 16  # for each thread
@@ -46,7 +46,7 @@ def _quadratures(most: int) -> np.ndarray:
 
 @njit(cache=True, parallel=True)
 def _shap(
-    nodes: Nodes, paths: LeafPaths, matrix: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray, size: int
+    nodes: Nodes, paths: Paths, matrix: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray, size: int
 ) -> np.ndarray:
     values = np.empty((len(matrix), features))
     for block in prange((len(matrix) + size - 1) // size):
@@ -57,7 +57,7 @@ def _shap(
 
 @njit(cache=True, error_model="numpy", fastmath={"contract"})
 def _block(
-    nodes: Nodes, paths: LeafPaths, columns: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray
+    nodes: Nodes, paths: Paths, columns: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray
 ) -> np.ndarray:
     rows, levels = columns.shape[1], paths.depth.max() + 1
     values, goes_left = np.zeros((features, columns.shape[1])), np.empty((levels, columns.shape[1]), dtype=np.bool_)

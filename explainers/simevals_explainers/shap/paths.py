@@ -8,7 +8,8 @@ from numba import njit
 from simevals.models import LEAF, Nodes
 
 
-class LeafPaths(NamedTuple):
+# Numba's cache names this class and outlives an upgrade, so renaming or moving it would break installed copies.
+class Paths(NamedTuple):
     """A node also stands for the edge into it, whose feature is the one that its parent tests."""
 
     tour: np.ndarray  # depth first, left first; ~node marks leaving an inner node
@@ -21,7 +22,7 @@ class LeafPaths(NamedTuple):
 
 
 @njit(cache=True)
-def trace_paths(nodes: Nodes) -> LeafPaths:
+def trace_paths(nodes: Nodes) -> Paths:
     count = len(nodes.left)
     parent, depth, earlier, slot, distinct = np.zeros((5, count), dtype=np.int64)
     share_before = np.ones(count)
@@ -42,4 +43,4 @@ def trace_paths(nodes: Nodes) -> LeafPaths:
             share_before[child] = share_before[above] * nodes.share[above] if repeats else 1.0
             slot[child] = slot[above] if repeats else distinct[node]
             distinct[child] = distinct[node] + (not repeats)
-    return LeafPaths(np.array(tour), parent, depth, earlier, share_before, slot, distinct)
+    return Paths(np.array(tour), parent, depth, earlier, share_before, slot, distinct)
