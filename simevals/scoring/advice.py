@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from simevals.core.errors import listing
 from simevals.scoring.rows import Row
 from simevals.scoring.verdicts import choose_arms
 
@@ -108,7 +109,7 @@ def cautions(rows: Sequence[Row], leaks: Mapping[str, str], unreadable: Mapping[
             )
         if unreadable.get(arm):
             notes.append(
-                f"Agents cannot read {in_words(unreadable[arm])} in {arm}: the values seldom repeat, as in free text. "
+                f"Agents cannot read {listing(unreadable[arm])} in {arm}: the values seldom repeat, as in free text. "
                 "Give numbers or a few categories to have it judged."
             )
         if headline["verdict"] == "small":

@@ -127,7 +127,7 @@ def test_free_text_is_never_called_equivalent(rng):
     result = simevals.evaluate(rng.normal(size=(2000, 2)), labels, arms, agents=["linear"])
     assert rows_of(result).verdict[list(arms)].tolist() == ["unreadable", "helps"]
     assert "cannot read all of prose" in result.advice
-    assert any("Agents cannot read reason in prose" in note for note in result.notes)
+    assert any("Agents cannot read 'reason' in prose" in note for note in result.notes)
 
 
 def test_lists_are_refused_by_name(rng):
