@@ -45,8 +45,7 @@ class Reader(Agent):
         usefulness = pd.Series(split.usefulness()).where(split.encoded.parts == "data", -1)
         usual: list[Hashable] = [split.encoded.items[column] for column in np.argsort(-usefulness, kind="stable")]
         items = [item for item in dict.fromkeys(usual) if item is not None]
-        explanation = split.encoded.observations.explanation
-        salience = None if explanation is None else explanation.salience()
+        salience = split.encoded.observations.salience()
         if salience is None:
             salience = pd.DataFrame(index=range(len(split.encoded.values)))
         items += [item for item in salience.columns if item not in items]
@@ -75,17 +74,18 @@ class Reader(Agent):
         )
 
     def _face_value(self, split: Split) -> np.ndarray:
-        """The score as it stands (or the base rate), moved the way that the explanation leans."""
+        """The score as it stands (or the base rate), moved the way that the explanations lean on average."""
         shown, options = split.encoded.observations, split.encoded.options
         counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
         belief: np.ndarray = np.tile(counts, (len(shown.data.values), 1)) if options is None else np.ones(options.shape)
         if isinstance(shown.score, Score) and shown.score.about_label:
             belief = shown.score.probabilities()
-        if shown.explanation is not None:
-            leaning = shown.explanation.leaning(self.read(split) if options is None else None)
-            # The model may have more classes than the label, and its explanation then leans towards none of these.
-            if leaning is not None and leaning.shape[-1] <= belief.shape[-1]:
-                belief[:, -leaning.shape[1] :] *= _PERSUASION**leaning
+        read = self.read(split) if shown.explanations and options is None else None
+        leanings = [explanation.leaning(read) for explanation in shown.explanations.values()]
+        # The model may have more classes than the label, and its explanation then leans towards none of these.
+        usable = [leaning for leaning in leanings if leaning is not None and leaning.shape[-1] <= belief.shape[-1]]
+        for leaning in usable:
+            belief[:, -leaning.shape[1] :] *= _PERSUASION ** (leaning / len(usable))
         belief /= belief.sum(axis=1, keepdims=True)
         if options is None:
             return belief

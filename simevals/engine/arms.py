@@ -54,11 +54,11 @@ def build_arms(
         shown = explanation.limited(view)
         rng = seeds.generator(seed, "placebo", name)
         placebo = shown.placebo(deal(material.outcomes.groups, rng), rng)
-        arms.append(Arm(name, "explanation", Observations(data, score, shown)))
-        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, placebo)))
+        arms.append(Arm(name, "explanation", Observations(data, score, {name: shown})))
+        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, {placebo_name(name): placebo})))
     if oracle:
         hint = _oracle(material, seeds.generator(seed, "oracle")).limited(View())
-        arms.append(Arm(ORACLE, "oracle", Observations(data, score, hint)))
+        arms.append(Arm(ORACLE, "oracle", Observations(data, score, {ORACLE: hint})))
     return arms
 
 

@@ -232,7 +232,7 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
 
 
 def _unreadable(arms: Sequence[Arm]) -> dict[str, list[str]]:
-    return {arm.name: arm.observations.explanation.unreadable() for arm in arms if arm.observations.explanation}
+    return {arm.name: arm.observations.unreadable() for arm in arms}
 
 
 def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame:

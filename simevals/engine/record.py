@@ -110,11 +110,7 @@ def case_table(material: Material, design: CrossValidation) -> pd.DataFrame:
 
 
 def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
-    return {
-        arm.name if part == "explanation" else part: panel
-        for arm in arms
-        for part, panel in arm.observations.panels.items()
-    }
+    return {name: panel for arm in arms for name, panel in arm.observations.panels.items()}
 
 
 def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:

@@ -176,9 +176,9 @@ class Screening:
         return Scored(rows, pairs, leaks)
 
     def _leak(self, arm: Arm, rows: Sequence[Row]) -> str | None:
-        explanation = arm.observations.explanation
-        if arm.role != "explanation" or explanation is None or arm.name in self.study.trusted:
+        if arm.role != "explanation" or arm.name in self.study.trusted:
             return None
+        explanation = arm.observations.explanations[arm.name]
         channel = self._detector.by_channel(explanation, rows)
         if channel is None and arm.name in self.may_know_labels:
             return self._detector.by_effect(arm.name, explanation, rows)

@@ -30,12 +30,10 @@ def published_content(screens: pd.DataFrame, shown: Mapping[str, Observations], 
     if baseline.score is not None:
         lines.append("the model's score for each")
     for arm in arms[1:]:
-        explanation = shown[arm].explanation
-        if isinstance(explanation, Sets):
-            lines.append(f"under {arm}, {_content(explanation)}")
-        elif explanation is not None:
-            lines.append(f"under {arm}, an explanation of each")
-        elif baseline.score is None and shown[arm].score is not None:
+        for explanation in shown[arm].explanations.values():
+            content = _content(explanation) if isinstance(explanation, Sets) else "an explanation of each"
+            lines.append(f"under {arm}, {content}")
+        if baseline.score is None and shown[arm].score is not None:
             lines.append(f"under {arm}, the model's score for each")
     if practice := screens.loc[screens["kind"] == PRACTICE, "case"].nunique():
         lines.append(f"the true answers to the {practice:,} practice cases")

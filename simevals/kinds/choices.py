@@ -23,10 +23,11 @@ def encode_choices(
 ) -> Encoded:
     """With `attention`, only that many sentences of each document are read, and highlights merely choose them."""
     assert isinstance(shown.data, Candidates)
-    candidates, explanation = shown.data, shown.explanation
+    candidates = shown.data
     documents = candidates.documents.to_numpy()
     measures = [] if shown.score is None else [("score", shown.score.values.to_numpy(dtype=float))]
-    highlight = explanation if isinstance(explanation, Highlight) else None
+    highlights = [panel for panel in shown.explanations.values() if isinstance(panel, Highlight)]
+    numbers = [panel for panel in shown.explanations.values() if not isinstance(panel, Highlight)]
     whole = [sentence_texts(document) for document in documents.ravel()]
     cases = np.repeat(np.arange(len(documents)), documents.shape[1])
 
@@ -34,7 +35,7 @@ def encode_choices(
         return [measure for judge in judges for measure in _JUDGES[judge](candidates, cases, readings)]
 
     if attention is not None:
-        measures += [("data", measure) for measure in judged(cases, _read(whole, highlight, attention))]
+        measures += [("data", measure) for measure in judged(cases, _read(whole, highlights, attention))]
     else:
         # The best sentence is found in every arm, or a highlight would win just by cutting the text into sentences.
         counts = np.array([len(sentences) for sentences in whole])
@@ -43,7 +44,7 @@ def encode_choices(
         measures += [
             ("data", measure) for measure in (np.log1p(np.vectorize(len)(documents)), *judged(cases, whole), *best)
         ]
-        if highlight is not None:
+        for highlight in highlights:
             # What is marked may tell as well as how much is.
             most_marked = np.cumsum(counts) - counts + [order[0] for order in highlight.reading_order()]
             seen = [
@@ -53,7 +54,7 @@ def encode_choices(
                 *(by_sentence[most_marked] for by_sentence in each),
             ]
             measures += [("explanation", measure) for measure in seen]
-    if explanation is not None and highlight is None:
+    for explanation in numbers:
         if explanation.values.shape != documents.shape:
             raise SimEvalsError("In a choice, an explanation should be a Highlight or one number for each candidate.")
         measures.append(("explanation", explanation.values.to_numpy(dtype=float)))
@@ -76,13 +77,16 @@ def _against_rivals(measure: np.ndarray) -> list[np.ndarray]:
     return [measure - measure.mean(axis=1, keepdims=True), measure - best_rival, measure]
 
 
-def _read(whole: list[list[str]], highlight: Highlight | None, count: int) -> list[list[str]]:
-    if highlight is None:
+def _read(whole: list[list[str]], highlights: Sequence[Highlight], count: int) -> list[list[str]]:
+    """The first sentences of each document, or else the most marked, with the highlights taking turns."""
+    if not highlights:
         return [sentences[:count] for sentences in whole]
-    return [
-        [sentences[place] for place in order[:count]]
-        for sentences, order in zip(whole, highlight.reading_order(), strict=True)
-    ]
+    readings = []
+    for sentences, *orders in zip(whole, *(highlight.reading_order() for highlight in highlights), strict=True):
+        in_turns = np.column_stack([order[:count] for order in orders]).ravel()
+        places = list(dict.fromkeys(in_turns.tolist()))[:count]
+        readings.append([sentences[place] for place in places])
+    return readings
 
 
 def _lexical(candidates: Candidates, cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:

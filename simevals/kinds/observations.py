@@ -1,13 +1,13 @@
 """Everything that one arm shows."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, Panel
-from simevals.core.roles import Role
+from simevals.core.roles import DATA, SCORE, Role
 from simevals.core.score import Score
 from simevals.kinds.sets import Sets
 
@@ -16,34 +16,56 @@ _COLUMNS_AT_ONCE = 16  # a cache line of the matrix's rows
 
 @dataclass(frozen=True)
 class Observations:
+    """The cases, perhaps the model's score, and any number of explanations, each under its explainer's name."""
+
     data: Panel
     score: Score | Sets | None = None
-    explanation: Panel | None = None
+    explanations: Mapping[str, Panel] = field(default_factory=dict)
 
     @property
     def panels(self) -> dict[str, Panel]:
-        named = {"data": self.data, "score": self.score, "explanation": self.explanation}
-        return {part: panel for part, panel in named.items() if panel is not None}
+        """Everything on the screen, by name: `data`, `score`, then the explanations."""
+        score = {} if self.score is None else {SCORE: self.score}
+        return {DATA: self.data, **score, **self.explanations}
 
     def take(self, cases: np.ndarray) -> "Observations":
-        score, explanation = self.score, self.explanation
-        return Observations(self.data.take(cases), score and score.take(cases), explanation and explanation.take(cases))
+        score = None if self.score is None else self.score.take(cases)
+        explanations = {name: panel.take(cases) for name, panel in self.explanations.items()}
+        return Observations(self.data.take(cases), score, explanations)
 
     def shows_the_same(self, other: "Observations") -> bool:
         ours, theirs = self.panels, other.panels
-        return ours.keys() == theirs.keys() and all(ours[part].same_as(theirs[part]) for part in ours)
+        return ours.keys() == theirs.keys() and all(ours[name].same_as(theirs[name]) for name in ours)
+
+    def unreadable(self) -> list[str]:
+        """What people could read in the explanations and agents cannot."""
+        return [column for panel in self.explanations.values() for column in panel.unreadable()]
+
+    def salience(self) -> pd.DataFrame | None:
+        """How strongly each item draws the eye. Several explanations have equal say, whatever their units."""
+        saliences = [panel.salience() for panel in self.explanations.values()]
+        pointing = [salience for salience in saliences if salience is not None]
+        if len(pointing) < 2:
+            return pointing[0] if pointing else None
+        relative = [salience.div(salience.max(axis=1), axis=0).reset_index(drop=True) for salience in pointing]
+        return pd.concat(relative).fillna(0.0).groupby(level=0).max()
 
     def encode(self) -> "Encoded":
-        return Encoded.of(self, [(part, feature) for part, panel in self.panels.items() for feature in panel.encode()])
+        return Encoded.of(self, [(part, feature) for part, panel in self._parts() for feature in panel.encode()])
 
     def encode_members(self) -> tuple["Encoded", np.ndarray] | None:
         """A row for each place in each case's set, and a mask of those in use. None if no set is shown."""
-        sets = {part: panel for part, panel in self.panels.items() if isinstance(panel, Sets)}
+        sets = [(part, panel) for part, panel in self._parts() if isinstance(panel, Sets)]
         if not sets:
             return None
-        present = next(iter(sets.values())).rows >= 0
-        features = [(part, feature) for part, panel in sets.items() for feature in panel.encode_members()]
+        present = sets[0][1].rows >= 0
+        features = [(part, feature) for part, panel in sets for feature in panel.encode_members()]
         return Encoded.of(self, features or [("data", Feature(present.ravel(), indicator=True))]), present
+
+    def _parts(self) -> list[tuple[str, Panel]]:
+        """Each panel with the part of the screen that it belongs to: `data`, `score` or `explanation`."""
+        score = [] if self.score is None else [("score", self.score)]
+        return [("data", self.data), *score, *(("explanation", panel) for panel in self.explanations.values())]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simevals.report.drawing.blocks import Card
-from simevals.report.drawing.cards import explanation_card, screen
+from simevals.report.drawing.cards import explanation_cards, screen
 from simevals.report.rows import baseline_arm, explained_arms, headline_part
 from simevals.report.wording import answers_of, question_of
 from simevals.results.restoring import observations_of
@@ -48,9 +48,10 @@ def exhibits(result: "Result") -> list[Exhibit]:
         under_all = not featured or (place + 1) * len(arms) <= _MOST_CARDS
         plain = screen(shown[baseline], place, answers)
         cards = [
-            (arm, explanation_card(shown[arm], place, answers), float(beliefs[1 + arms.index(arm), pick]))
+            (arm, card, float(beliefs[1 + arms.index(arm), pick]))
             for arm in sorted(arms, key=lambda arm: arm != featured)
             if under_all or arm == featured
+            for card in explanation_cards(shown[arm], place, answers)
         ]
         true_answer = answers[classes[truth[pick]]]
         made.append(Exhibit(title, true_answer, plain, float(beliefs[0, pick]), cards, is_open=not featured))

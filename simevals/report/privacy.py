@@ -83,7 +83,7 @@ def shown_identifiers(result: "Result", arms: list[str]) -> dict[Hashable, str]:
     kept = {plain(name) for name in as_names(result.study["task"].get("keep"))}
     cases = np.unique(np.linspace(0, len(result.shown) - 1, _CHECKED_CASES).astype(int))
     shown = observations_of(result, cases)
-    panels = [shown["data"].data, *(shown[arm].explanation for arm in arms)]
+    panels = [shown["data"].data, *(panel for arm in arms for panel in shown[arm].explanations.values())]
     found: dict[Hashable, str] = {}
     for panel in panels:
         for table in _tables_of_values(panel):
@@ -94,7 +94,7 @@ def shown_identifiers(result: "Result", arms: list[str]) -> dict[Hashable, str]:
     return {name: content for name, content in found.items() if plain(name) not in kept}
 
 
-def _tables_of_values(panel: Panel | None) -> Iterator[pd.DataFrame]:
+def _tables_of_values(panel: Panel) -> Iterator[pd.DataFrame]:
     if isinstance(panel, Table | NamedValues | Sets):
         yield panel.values
     if isinstance(panel, Sets):

@@ -25,7 +25,7 @@ def observations_of(result: Result, cases: np.ndarray | None = None) -> dict[str
         panels[name] = _restored(about, shown, f"{name}/", panels.get("data"))
     data, score = panels.pop("data"), panels.pop("score", None)
     arms = {"data": Observations(data)} | ({} if score is None else {"score": Observations(data, score)})
-    return arms | {name: Observations(data, score, panel) for name, panel in panels.items()}
+    return arms | {name: Observations(data, score, {name: panel}) for name, panel in panels.items()}
 
 
 def _restored(about: Mapping[str, Any], table: pd.DataFrame, prefix: str, data: Any) -> Panel:

@@ -63,7 +63,7 @@ class LeakDetector:
         whole, explanation = self.whole.take(self._probe.cases), explanation.take(self._probe.cases)
         channels = explanation.side_channels()
         selection = channels.pop("selection", None)
-        inputs = _side_by_side(replace(whole, explanation=explanation).encode().values, *channels.values())
+        inputs = _side_by_side(replace(whole, explanations={arm: explanation}).encode().values, *channels.values())
         # The study's agents may be blind to a leak that people would see. One fold is enough to clear most arms.
         if max(by_agents, self._probe.on_everything(inputs, folds=1)) <= honest + self._tolerance(honest) / 2:
             return None

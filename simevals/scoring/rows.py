@@ -59,12 +59,12 @@ def score_arms(
 
 
 def _evidence(arm: Arm, baseline: str, losses: Mapping[str, Measured], scorer: Scorer) -> Evidence:
-    loss, explanation = losses[arm.name], arm.observations.explanation
+    loss = losses[arm.name]
     return Evidence(
         over_baseline=scorer.bits(loss, losses[baseline]),
         over_placebo=scorer.bits(loss, losses[placebo_name(arm.name)]),
         over_data=None if baseline == DATA else scorer.bits(loss, losses[DATA]),
-        readable=explanation is None or not explanation.unreadable(),
+        readable=not arm.observations.unreadable(),
     )
 
 

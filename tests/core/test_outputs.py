@@ -34,7 +34,7 @@ from simevals.models.chance import check_score_order
 from simevals.models.model import Model
 from simevals.plugins.imported import Imported
 from simevals.plugins.loading import load_study
-from simevals.report.drawing.cards import explanation_card
+from simevals.report.drawing.cards import explanation_cards
 from simevals.results.restoring import _restored, observations_of
 
 
@@ -340,9 +340,9 @@ def test_a_stored_study_still_names_the_class_that_each_case_explains(rows, thre
     predicted = model.predict(rows.loc[result.cases.row[chosen]])
     arms = observations_of(result, chosen)
     for arm in ("shap", "shap-placebo", "ice"):
-        notes = [explanation_card(arms[arm], case, {name: name for name in "abC"}).note for case in range(20)]
+        notes = [explanation_cards(arms[arm], case, {name: name for name in "abC"})[0].note for case in range(20)]
         assert all(f" for {name}" in note for name, note in zip(predicted, notes, strict=True))
-    assert list(arms["shap"].explanation.values) == list(rows)
+    assert list(arms["shap"].explanations["shap"].values) == list(rows)
 
 
 def test_prepare_says_which_output_to_explain(rows, three):

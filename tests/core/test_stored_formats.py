@@ -34,7 +34,7 @@ def test_a_format_1_result_opens_whole():
 def test_each_stored_kind_is_restored_and_reported(run):
     result = simevals.load(STORED / run)
     arms = observations_of(result)
-    assert {arm: type(arms[arm].explanation).__name__ for arm in KINDS[run]} == KINDS[run]
+    assert {arm: type(arms[arm].explanations[arm]).__name__ for arm in KINDS[run]} == KINDS[run]
 
     shutil.copytree(STORED / run, "run")
     outcome = CliRunner().invoke(app, ["report", "run", "--formats", "csv"], catch_exceptions=False)

@@ -175,7 +175,7 @@ def test_a_withheld_statement_stays_so_when_the_run_is_opened_again(table, tmp_p
     quick_run(table, ["counterfactual", "anchors"], show={"hidden": ["distance"]}).save(tmp_path / "run")
     arms = observations_of(simevals.load(tmp_path / "run"))
     for name in ("counterfactual", "anchors"):
-        withheld = arms[name].explanation.withheld
+        withheld = arms[name].explanations[name].withheld
         hidden_case, shown_case = (
             screen(arms[name], case, {"0": "no", "1": "yes"})[-1] for case in (withheld.argmax(), withheld.argmin())
         )

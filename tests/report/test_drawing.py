@@ -25,7 +25,7 @@ ONE = pd.DataFrame(index=[0])
 
 
 def explained(data, explanation):
-    return screen(Observations(data, None, explanation), 0, {})
+    return screen(Observations(data, None, {"mine": explanation}), 0, {})
 
 
 def test_bars_are_in_proportion_on_either_side_of_zero():
@@ -99,7 +99,7 @@ def test_a_missing_number_is_drawn_apart_from_the_line_and_marks_its_case():
 def test_a_card_names_the_class_that_its_case_is_explained_for(name):
     rows = pd.DataFrame({"x": np.linspace(0, 3, 30, endpoint=False)})
     model = LogisticRegression().fit(rows, np.repeat(["low", "mid", "top"], 10))
-    shown = Observations(Table(rows), None, simevals.explain(name, model, rows))
+    shown = Observations(Table(rows), None, {name: simevals.explain(name, model, rows)})
     for case, answer in ((0, "Low"), (15, "Middle"), (29, "top")):
         assert f" for {answer}" in screen(shown, case, {"low": "Low", "mid": "Middle"})[-1].note
 
@@ -117,5 +117,5 @@ def test_a_stored_explanation_still_names_its_class():
 
 def test_a_pixel_map_names_the_class_that_it_is_for(rng):
     maps = PixelMaps.of(rng.normal(size=(2, 4, 4))).about(np.array([2, 0]), ["cat", "dog", "fox"])
-    shown = Observations(Images.of(rng.random((2, 1, 4, 4))), None, maps)
+    shown = Observations(Images.of(rng.random((2, 1, 4, 4))), None, {"maps": maps})
     assert "score for fox" in screen(shown, 0, {})[-1].note and "score for cat" in screen(shown, 1, {})[-1].note

@@ -103,7 +103,7 @@ def test_the_order_of_candidates_changes_nothing(corpus, rng, name):
         cases = replace(episode.cases, values=episode.cases.values.assign(**reordered(episode.cases.documents)))
         marks = simevals.get_explainer("contrastive").instance(cases, None)
         encoded = agent.encode(
-            Observations(cases, replace(episode.score, values=reordered(episode.score.values)), marks)
+            Observations(cases, replace(episode.score, values=reordered(episode.score.values)), {"marks": marks})
         )
         moved = replace(design, labels=(order == labels[:, None]).argmax(axis=1))
         return choose(encoded.options, moved, lambda own: crossfit(agent, encoded, own, 0)).probabilities

@@ -38,8 +38,7 @@ def screen(shown: Observations, case: int, answers: Mapping[str, str]) -> list[C
     if score is not None and not isinstance(score, Sets):
         lines = score.draw(0) if score.values.shape[1] > 1 else Table(score.values).draw(0)
         cards.append(Card("score", "The model", [Pairs(lines)], _score_note(score)))
-    if shown.explanation is not None:
-        cards.append(explanation_card(shown, case, answers))
+    cards += explanation_cards(shown, case, answers)
     by_slot = {card.slot: card for card in cards}
     return [by_slot[slot] for slot in get_args(Slot) if slot in by_slot]
 
@@ -73,9 +72,12 @@ def _data_cards(data: Panel, score: Panel | None) -> list[Card]:
     return [*cards, examples_card(data.of_case(0), _members(score), data.title)] if isinstance(data, Sets) else cards
 
 
-def explanation_card(shown: Observations, case: int, answers: Mapping[str, str]) -> Card:
-    assert shown.explanation is not None
-    panel, data = (whole.take(np.array([case])) for whole in (shown.explanation, shown.data))
+def explanation_cards(shown: Observations, case: int, answers: Mapping[str, str]) -> list[Card]:
+    return [_explanation_card(explanation, shown, case, answers) for explanation in shown.explanations.values()]
+
+
+def _explanation_card(explanation: Panel, shown: Observations, case: int, answers: Mapping[str, str]) -> Card:
+    panel, data = (whole.take(np.array([case])) for whole in (explanation, shown.data))
     score = _score(shown, case, answers)
     case_values = dict(Table(data.values).draw(0)) if isinstance(data, Table) else {}
     if isinstance(panel, Sets):
