@@ -5,11 +5,14 @@ from .curves import MISSING, Curves
 from .documents import Candidates, Documents, Lexicon, require_candidates
 from .highlight import Highlight, Mark
 from .images import Images, PixelMaps
+from .linear_model import LinearModel
 from .named_values import NamedValues
 from .observations import Arm, Encoded, Observations
 from .rules import Rules
 from .sets import Sets
+from .shown_model import Term
 from .table import Table
+from .tree import Route, Tree
 
 __all__ = [
     "MISSING",
@@ -25,13 +28,17 @@ __all__ = [
     "Importance",
     "Judge",
     "Lexicon",
+    "LinearModel",
     "Mark",
     "NamedValues",
     "Observations",
     "PixelMaps",
+    "Route",
     "Rules",
     "Sets",
     "Table",
+    "Term",
+    "Tree",
     "encode_choices",
     "require_candidates",
 ]

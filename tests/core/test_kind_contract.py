@@ -12,7 +12,9 @@ from simevals.kinds.attribution import Importance
 from simevals.kinds.catalogue import KINDS
 from simevals.kinds.documents import Candidates, Documents
 from simevals.kinds.images import Images
+from simevals.kinds.linear_model import LinearModel
 from simevals.kinds.table import Table
+from simevals.kinds.tree import Tree
 from simevals_tasks.matching.synthetic import summarised_papers
 
 CASES = 500
@@ -73,7 +75,7 @@ def assert_helps_beyond_its_placebo(result, arm):
 
 
 def test_no_kind_is_left_out():
-    assert set(KINDS.values()) == {*PLANTED, simevals.Highlight, *NOT_EXPLANATIONS}
+    assert set(KINDS.values()) == {*PLANTED, simevals.Highlight, LinearModel, Tree, *NOT_EXPLANATIONS}
 
 
 @pytest.mark.parametrize("kind", PLANTED, ids=lambda kind: kind.__name__)
