@@ -6,9 +6,11 @@ from .labels import Classes
 from .metric import Metric
 from .panel import Feature, Panel, as_text
 from .predictor import ModelScale, Predictor
+from .quantity import Quantity
 from .score import Affinities, Score
 from .seeds import generator, row_seeds
 from .spellings import plain
+from .target import LabelType, Target
 from .task import Source, Task
 from .view import View
 
@@ -21,15 +23,18 @@ __all__ = [
     "Episode",
     "Feature",
     "Foil",
+    "LabelType",
     "Metric",
     "ModelScale",
     "Outcomes",
     "Panel",
     "Predictor",
     "Problems",
+    "Quantity",
     "Score",
     "SimEvalsError",
     "Source",
+    "Target",
     "Task",
     "View",
     "as_text",

@@ -13,10 +13,7 @@ from simevals.core.labels import Classes
 from simevals.core.panel import Panel
 from simevals.core.predictor import ModelScale
 from simevals.core.score import Score
-
-MIN_PER_CLASS = 10
-MIN_GROUPS = 10
-MIN_GROUPS_PER_CLASS = 5
+from simevals.core.target import Target
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,15 +70,15 @@ class Context:
 class Outcomes:
     """The truth about every case of a study, which only scoring sees."""
 
-    classes: Classes
-    labels: np.ndarray
+    target: Target
+    labels: np.ndarray  # class positions, or a quantity's values
     weights: np.ndarray
     groups: np.ndarray
     details: pd.DataFrame
 
     def take(self, cases: np.ndarray) -> "Outcomes":
         return Outcomes(
-            self.classes,
+            self.target,
             self.labels[cases],
             self.weights[cases],
             self.groups[cases],
@@ -89,27 +86,30 @@ class Outcomes:
         )
 
     @property
+    def classes(self) -> Classes:
+        """The target, for what works only with classes."""
+        if not isinstance(self.target, Classes):
+            raise SimEvalsError("This needs a label with classes, and the task asks for a number.")
+        return self.target
+
+    @property
     def shares(self) -> np.ndarray:
-        return np.bincount(self.labels, self.weights, len(self.classes)) / self.weights.sum()
+        """Of each class."""
+        count = len(self.classes)
+        return np.bincount(self.labels, self.weights, count) / self.weights.sum()
+
+    @property
+    def strata(self) -> np.ndarray:
+        """Each case's class, or the quarter that its number is in."""
+        return self.target.strata(self.labels)
 
     @property
     def entropy(self) -> float:
-        """In bits."""
-        shares = self.shares[self.shares > 0]
+        """In bits: of the classes, or of a quantity's percentiles."""
+        shares = np.bincount(self.target.levels(self.labels), self.weights) / self.weights.sum()
+        shares = shares[shares > 0]
         return float(-shares @ np.log2(shares))
 
-
-def check_enough(classes: Classes, labels: np.ndarray, groups: np.ndarray, where: str, fix: str) -> None:
-    for code, name in enumerate(classes.names):
-        if (count := int(np.sum(labels == code))) < MIN_PER_CLASS:
-            kind = "positives" if code == len(classes) - 1 else "cases of a class"
-            raise SimEvalsError(
-                f"Too few {kind}: {where} hold {count} labelled {name!r}, and at least {MIN_PER_CLASS} are needed. "
-                + fix
-            )
-    spread = min(len(np.unique(groups[labels == code])) for code in range(len(classes)))
-    if (count := len(np.unique(groups))) < MIN_GROUPS or spread < MIN_GROUPS_PER_CLASS:
-        raise SimEvalsError(
-            f"Too few independent groups: {where} form {count}, and one class occurs in only {spread}. At least "
-            f"{MIN_GROUPS} are needed, with each class in {MIN_GROUPS_PER_CLASS}. Give more data or a finer `group`."
-        )
+    def margin(self, share: float) -> float:
+        """The study's `margin`, in bits."""
+        return self.target.margin(share, self.entropy)

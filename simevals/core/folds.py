@@ -4,22 +4,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simevals.core.quantity import Quantity
+
 FOLDS = 5
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    labels: np.ndarray
+    labels: np.ndarray  # class positions, or the values of the `quantity`
     weights: np.ndarray
     groups: np.ndarray
-    classes: int
+    classes: int  # 0 for a quantity
     folds: np.ndarray
     learned: np.ndarray  # cases that may be trained, tuned and calibrated on
     scored: np.ndarray
+    quantity: Quantity | None = None
 
 
 @dataclass(frozen=True)
 class Predictions:
+    """An agent's beliefs. For a quantity, the last axis holds a location and a spread in place of the classes."""
+
     probabilities: np.ndarray  # (cases, classes)
     members: np.ndarray  # (learners, cases, classes): the spread among them is the noise of training
 

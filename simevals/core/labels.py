@@ -11,8 +11,11 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.core.spellings import are_one_word, plain
+from simevals.core.target import MIN_GROUPS, Target
 
 MAX_CLASSES = 20
+MIN_PER_CLASS = 10
+MIN_GROUPS_PER_CLASS = 5
 _YES = {"1", "yes", "y", "t", "fraud", "fraudulent", "positive"}
 _SHORT_ANSWERS = {"0", "1", "y", "n", "t", "f", "ok"}
 
@@ -33,11 +36,14 @@ def _key_among(labels: Iterable[Any]) -> Callable[[Any], str]:
 
 
 @dataclass(frozen=True)
-class Classes:
+class Classes(Target):
     """The classes in a fixed order, the positive one last."""
 
     values: tuple[Any, ...]
     positive_chosen: bool = False  # by the user; of three or more classes, none is otherwise singled out
+
+    label_type = "classes"
+    default_metric = "accuracy"
 
     @classmethod
     def of(cls, labels: pd.Series, positive: Any = None) -> "Classes":
@@ -91,3 +97,48 @@ class Classes:
         key_of = _key_among(self.values)
         known = {key_of(value): code for code, value in enumerate(self.values)}
         return np.array([*(known.get(key_of(value), -1) for value in present), -1])[positions]
+
+    def encode(self, given: Iterable[Any]) -> np.ndarray:
+        return self.codes(given)
+
+    def decode(self, labels: np.ndarray) -> pd.Categorical:
+        return pd.Categorical.from_codes(labels, self.names)
+
+    def levels(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+    def likelihoods(self, beliefs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return beliefs[np.arange(len(beliefs)), labels]
+
+    def answers(self, beliefs: np.ndarray) -> np.ndarray:
+        return beliefs.argmax(axis=1)
+
+    def belief_columns(self, beliefs: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"p_{name}": column for name, column in zip(self.names, beliefs.T, strict=True)}
+
+    def margin(self, share: float, entropy: float) -> float:
+        return share * entropy
+
+    def share_removed(self, log_loss: float, entropy: float) -> float:
+        return 1 - log_loss / entropy
+
+    def check_enough(self, labels: np.ndarray, groups: np.ndarray, where: str, fix: str) -> None:
+        for code, name in enumerate(self.names):
+            count = int(np.sum(labels == code))
+            if count < MIN_PER_CLASS:
+                kind = "positives" if code == len(self) - 1 else "cases of a class"
+                raise SimEvalsError(
+                    f"Too few {kind}: {where} hold {count} labelled {name!r}, and at least {MIN_PER_CLASS} are "
+                    f"needed. {fix}"
+                )
+        count = len(np.unique(groups))
+        spread = min(len(np.unique(groups[labels == code])) for code in range(len(self)))
+        if count < MIN_GROUPS or spread < MIN_GROUPS_PER_CLASS:
+            raise SimEvalsError(
+                f"Too few independent groups: {where} form {count}, and one class occurs in only {spread}. At least "
+                f"{MIN_GROUPS} are needed, with each class in {MIN_GROUPS_PER_CLASS}. "
+                "Give more data or a finer `group`."
+            )

@@ -8,20 +8,28 @@ import pandas as pd
 
 from simevals.core.episode import Outcomes
 from simevals.core.labels import Classes
+from simevals.core.target import LabelType
 
 
 class Metric(ABC):
+    """A task's own measure of decisions.
+
+    One that lists "number" in `label_types` gets a `Quantity`'s beliefs as `probabilities`; `decide` turns them
+    into answers.
+    """
+
     name: str
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
+    label_types: tuple[LabelType, ...] = ("classes",)
 
     @abstractmethod
     def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
         """The value, and each case's influence: terms whose sum is, to first order, the value's error."""
 
     def decide(self, probabilities: np.ndarray, outcomes: Outcomes) -> np.ndarray:
-        """The class to act on."""
-        return probabilities.argmax(axis=1)
+        """The class to act on, or the number to answer."""
+        return outcomes.target.answers(probabilities)
 
     @property
     def columns(self) -> Mapping[str, Hashable]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.domain import Domain
-from simevals.core.episode import Outcomes, check_enough
+from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.score import Score
@@ -97,9 +97,9 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
     classes = source.classes or Classes.of(given, source.positive)
     labels, reserved, weights = classes.codes(given), reserved_groups(groups, study.holdout), weights.astype(float)
     groups = groups if groups.dtype.kind in "iu" else pd.factorize(groups)[0]
-    check_enough(classes, labels[~reserved], groups[~reserved], "the agents' cases", "Give more data.")
+    classes.check_enough(labels[~reserved], groups[~reserved], "the agents' cases", "Give more data.")
     if study.confirm:
-        check_enough(classes, labels[reserved], groups[reserved], "the reserved cases", "Raise `holdout`.")
+        classes.check_enough(labels[reserved], groups[reserved], "the reserved cases", "Raise `holdout`.")
     # A case of the most fully sampled class counts as one, so that sums of weights measure evidence.
     weights = weights / (np.bincount(labels, weights) / np.bincount(labels)).min()
     score = whole.score

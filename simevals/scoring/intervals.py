@@ -127,7 +127,7 @@ class Scorer:
 
     def _design_effect(self) -> float:
         """How many cases count as one, going by how alike the labels in a group are."""
-        weights, labels = self.outcomes.weights, self.outcomes.labels
+        weights, labels = self.outcomes.weights, self.outcomes.strata
         residuals = [ratio(weights * (labels == label), weights)[1] for label in np.unique(labels)]
         grouped = sum((np.bincount(self._member_of, residual) ** 2).sum() for residual in residuals)
         return max(grouped / max(sum(residual @ residual for residual in residuals), 1e-300), 1.0)

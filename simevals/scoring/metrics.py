@@ -25,10 +25,24 @@ class LogLoss(Metric):
     name = "log-loss"
     higher_is_better = False
     bounds = (0.0, np.inf)
+    label_types = ("classes", "number")
 
     def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
-        given = probabilities[np.arange(len(probabilities)), outcomes.labels]
+        given = outcomes.target.likelihoods(probabilities, outcomes.labels)
         return ratio(-np.log2(np.maximum(given, 1e-15)) * outcomes.weights, outcomes.weights)
+
+
+class AbsoluteError(Metric):
+    """The mean distance from the agent's median to the true number, in the label's unit."""
+
+    name = "absolute-error"
+    higher_is_better = False
+    bounds = (0.0, np.inf)
+    label_types = ("number",)
+
+    def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
+        errors = np.abs(self.decide(probabilities, outcomes) - outcomes.labels)
+        return ratio(errors * outcomes.weights, outcomes.weights)
 
 
 class Auc(Metric):
@@ -53,7 +67,7 @@ class Auc(Metric):
         return (probabilities / outcomes.shares).argmax(axis=1)
 
 
-_METRICS = {metric.name: metric for metric in (Accuracy(), Auc(), LogLoss())}
+_METRICS = {metric.name: metric for metric in (Accuracy(), Auc(), LogLoss(), AbsoluteError())}
 
 
 def get_metric(metric: str | Metric) -> Metric:

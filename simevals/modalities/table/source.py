@@ -10,7 +10,7 @@ import pandas as pd
 from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys
 from simevals.core import seeds
-from simevals.core.episode import Episode, Outcomes, check_enough
+from simevals.core.episode import Episode, Outcomes
 from simevals.core.errors import Problems, SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.panel import round_significant
@@ -63,12 +63,8 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     label_known = layout.classes is not None and task.target is None
     if layout.classes and label_known:
         with problems.collecting():
-            check_enough(
-                layout.classes,
-                layout.targets[cases],
-                layout.groups[cases],
-                "the agents' cases",
-                "Give more data.",
+            layout.classes.check_enough(
+                layout.targets[cases], layout.groups[cases], "the agents' cases", "Give more data."
             )
             check_columns(
                 layout.frame[layout.features].iloc[cases],
