@@ -13,7 +13,7 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.panel import Panel
-from simevals.core.task import Task
+from simevals.core.task import Ask, Task
 from simevals.data.columns import as_names, find_column
 from simevals.data.reading import read_table
 from simevals.engine.explainer_calls import aligned, as_panel
@@ -45,6 +45,8 @@ def evaluate(
     *,
     groups: Any = None,
     score: Any = None,
+    ask: Ask = "outcome",
+    model_columns: Any = None,
     subgroup: Any = None,
     metric: str = "accuracy",
     positive: Any = None,
@@ -57,7 +59,8 @@ def evaluate(
 
     `labels`, `groups` and `subgroup` are each a value for every case, or the name of a column of `observations`.
     So is `score`, the model's probability of the positive class; or it is a column for each class, as
-    `predict_proba` gives them. Other keywords are those of `run`.
+    `predict_proba` gives them. With a `score`, `ask` may be "model-correct" or "model-output". `model_columns` are
+    those that the model read and the explanations cover, if not all. Other keywords are those of `run`.
     """
     table = read_table(observations)
     given = {_LABEL: labels, _GROUP: groups, _SUBGROUP: subgroup}
@@ -72,14 +75,18 @@ def evaluate(
     if not isinstance(explanations, Mapping):
         raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
     aim = _aim(classes, columns[_LABEL], probabilities)
+    read = [find_column(shown.columns, name, "model_columns") for name in as_names(model_columns)]
+    explained = shown[read] if read else shown
     arms = [
-        {"name": _Given(_panel(values, shown, f"The arm {name!r}", aim).with_index(index)), "as": name}
+        {"name": _Given(_panel(values, explained, f"The arm {name!r}", aim).with_index(index)), "as": name}
         for name, values in explanations.items()
     ]
     task = Task(
         name="evaluate",
         cases=shown.set_axis(index).assign(**columns, **score_columns),
         label=_LABEL,
+        ask=ask,
+        model_columns=model_columns,
         group=None if groups is None else _GROUP,
         subgroup=None if subgroup is None else _SUBGROUP,
         score=list(score_columns) or None,

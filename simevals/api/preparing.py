@@ -12,8 +12,9 @@ from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.panel import storable
 from simevals.engine import record
-from simevals.engine.pieces import adapted_model, wanted_cases, with_missing_values
+from simevals.engine.pieces import wanted_cases
 from simevals.engine.plan import Plan
+from simevals.modalities.episodes import adapted, as_cases, model_inputs
 from simevals.models.encoder import TableEncoder
 from simevals.models.files import save_model
 from simevals.models.foreign import missing_sentinel
@@ -27,14 +28,15 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
         raise SimEvalsError(f"{folder} is not an empty folder. Choose another `--out`.")
     episodes = iter(plan.source.episodes)
     episode = next(episodes)
-    episode = episode if callable(episode) else with_missing_values(episode)
+    episode = episode if callable(episode) else adapted(episode)
     if callable(episode) or next(episodes, None) is not None or not isinstance(episode.cases, pd.DataFrame):
         raise SimEvalsError(
             "`prepare` is for tasks with one table and one model. Write the method as a function instead."
         )
-    cases, model = episode.cases.iloc[wanted_cases(episode, 0, plan.study)[1]], adapted_model(episode)
+    wanted = wanted_cases(episode, 0, plan.study)[1]
+    cases, model = model_inputs(episode, as_cases(episode.cases)).values.iloc[wanted], episode.model
     tables = {"cases": cases} if episode.train is None else {"cases": cases, "background": episode.train}
-    classes = plan.source.classes or (model and model.classes)
+    classes = (episode.classes if plan.source.relabelled else plan.source.classes) or (model and model.classes)
     manifest: dict[str, Any] = {"cases": len(cases), "seed": plan.study.seed, "synthetic": plan.task.synthetic}
     manifest |= {
         "classes": classes and classes.names,

@@ -1,6 +1,6 @@
 """What a task hands to the engine, and what the engine hands to an explainer."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,7 @@ class Episode:
     examples: pd.DataFrame | Panel | None = None
     show_examples: bool = True  # False shows only their explanations
     model: Any = None
+    model_columns: Sequence[Hashable] | None = None  # all that the model and explainers get; by default, the task's
     model_classes: Sequence[Any] | None = None
     model_scale: ModelScale | None = None
     positive: Any = None  # explained, if it is one of the model's classes; by default, the task's

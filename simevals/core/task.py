@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
 from simevals.core.domain import Domain
 from simevals.core.episode import Episode
+from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.labels import Classes
 from simevals.core.metric import Metric
 from simevals.core.predictor import ModelScale, Predictor
 
 Cases = Literal["tables", "text", "images"]
+Ask = Literal["outcome", "model-correct", "model-output"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,15 @@ class Source:
     sizes: dict[str, int] = field(default_factory=dict)
     positive: Any = None  # for when the classes are known only once every label is
     fingerprint: str = ""  # of the data
-    model_predicts_label: bool = False
+    model_predicts_label: bool = False  # the label is an outcome, and the score is the model's advice on it
     threshold: float | None = None  # the score at which the metric's decision turns
+    ask: Ask = "outcome"  # what the labels answer
+    relabelled: bool = False  # the task's own labels were outcomes, and `ask` has replaced them
+
+    @property
+    def model_answers(self) -> bool:
+        """Whether the model's output is itself an answer to the question, whether or not it is shown."""
+        return self.model_predicts_label or self.ask == "model-output"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,10 +44,13 @@ class Task:
 
     cases: Any
     label: Hashable | Callable[[pd.DataFrame, Predictor | None], Any] = None
+    ask: Ask = "outcome"
     positive: Any = None
     two_classes: bool = False
     metric: str | Metric = "accuracy"
     model: Any = None
+    model_columns: Sequence[Hashable] | Hashable = None
+    model_predicts_label: bool = False
     model_classes: Sequence[Any] | None = None
     model_scale: ModelScale | None = None
     score: Sequence[Hashable] | Hashable = None
@@ -61,3 +73,7 @@ class Task:
     name: str = "custom"
     question: str = ""
     synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ask not in get_args(Ask):
+            raise SimEvalsError(f"`ask` cannot be {self.ask!r}. {suggestion(self.ask, get_args(Ask))}")

@@ -9,8 +9,9 @@ import pandas as pd
 
 from simevals.core.domain import Domain
 from simevals.core.episode import Outcomes
-from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.labels import Classes
+from simevals.core.panel import Panel
 from simevals.core.score import Score
 from simevals.core.task import Source
 from simevals.engine.arms import Material
@@ -94,7 +95,7 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
     given, groups, weights = pd.Series(whole.truth["label"], name="label"), whole.truth["group"], whole.truth["weight"]
     if given.isna().any():
         raise SimEvalsError(f"{given.isna().sum():,} cases have no label. Give each one, or leave them out.")
-    classes = source.classes or Classes.of(given, source.positive)
+    classes = source.classes or _classes(given, source, whole.score)
     labels, reserved, weights = classes.codes(given), reserved_groups(groups, study.holdout), weights.astype(float)
     groups = groups if groups.dtype.kind in "iu" else pd.factorize(groups)[0]
     classes.check_enough(labels[~reserved], groups[~reserved], "the agents' cases", "Give more data.")
@@ -107,3 +108,19 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
         score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == len(classes))
     outcomes = Outcomes(classes, labels, weights, groups, whole.details)
     return Material(outcomes, whole.data, score, {arm: whole.explanations[arm] for arm in arms}, reserved)
+
+
+def _classes(labels: pd.Series, source: Source, score: Panel | None) -> Classes:
+    """Where the model answers the question, the classes follow its score, so that both have the same positive one."""
+    classes = Classes.of(labels, source.positive)
+    if not source.model_answers or not isinstance(score, Score) or not score.is_probability:
+        return classes
+    positions = classes.codes(score.values.columns)
+    if sorted(positions) == list(range(len(classes))):
+        return replace(classes, values=tuple(classes.values[position] for position in positions))
+    if source.model_predicts_label:
+        raise SimEvalsError(
+            f"`model_predicts_label` is set, but the model predicts {listing(score.values.columns)} and the labels "
+            f"are {listing(classes.names)}. Name the model's outputs with the episode's `model_classes`."
+        )
+    return classes

@@ -17,10 +17,7 @@ from simevals.engine.diagnostics import MEASURES
 from simevals.engine.explainer_work import Explained
 from simevals.kinds.for_class import ForClass
 from simevals.kinds.sets import Sets
-from simevals.kinds.table import Table
-from simevals.models.foreign import with_missing_marked
-from simevals.models.model import Model
-from simevals.models.outputs import Stated
+from simevals.modalities.episodes import adapted, as_cases, model_inputs, score_of
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 
@@ -100,16 +97,14 @@ class Opened:
     """An episode while it is being explained. Its `piece` is None if this run may see none of its cases."""
 
     def __init__(self, episode: Any, number: int, study: Study, domain: Domain) -> None:
-        if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame | Panel):
-            raise SimEvalsError("The task should yield simevals.Episode objects whose `cases` are a DataFrame.")
-        episode = with_missing_values(episode)
+        episode = adapted(episode)
         self._episode, self._number, self._study, self._domain = episode, number, study, domain
         truth, wanted = wanted_cases(episode, number, study)
         self.count, whole = len(wanted), len(wanted) == len(truth["label"])
-        cases = _panel(episode.cases) if whole else _panel(episode.cases).take(wanted)
+        cases = as_cases(episode.cases) if whole else as_cases(episode.cases).take(wanted)
         self.has_examples = episode.examples is not None
-        self.explained = cases if episode.examples is None else _panel(episode.examples)
-        self._model, self.piece = adapted_model(episode), None
+        self.explained = model_inputs(episode, cases if episode.examples is None else as_cases(episode.examples))
+        self.piece = None
         if self.count:
             details = pd.DataFrame(index=cases.values.index) if episode.details is None else episode.details
             details = details if whole or episode.details is None else details.iloc[wanted]
@@ -119,20 +114,9 @@ class Opened:
 
     def context(self, explainer: Plugin) -> Context:
         rng = seeds.generator(self._study.seed, "explainer", explainer.name, self._number)
-        return Context(
-            self._model, self._episode.train, self._labels(), rng, domain=self._domain, classes=self._episode.classes
-        )
-
-    def _labels(self) -> np.ndarray | None:
-        """Training labels that are spelled as the model's classes become positions among its outputs."""
-        episode, model = self._episode, self._model
-        if episode.train_labels is None:
-            return None
-        labels = np.asarray(episode.train_labels)
-        if model is episode.model or model.classes is None or episode.classes is not None or labels.ndim != 1:
-            return labels
-        positions = model.classes.codes(labels)
-        return positions if (positions >= 0).all() else labels
+        episode = self._episode
+        labels = None if episode.train_labels is None else np.asarray(episode.train_labels)
+        return Context(episode.model, episode.train, labels, rng, domain=self._domain, classes=episode.classes)
 
     def add(self, explainer: Plugin, done: Explained, *, diagnose: bool = True) -> None:
         assert self.piece is not None
@@ -151,27 +135,17 @@ class Opened:
         if episode.examples is not None and not episode.show_examples:
             return cases, None
         if episode.examples is not None:
-            score = episode.score or self._score(self.explained.values)
-            return Sets.shared(cases.values, self.explained), score and self._as_sets(score, cases.values.index)
+            score = episode.score or score_of(episode, self.explained)
+            examples = Sets.shared(cases.values, as_cases(episode.examples))
+            return examples, score and self._as_sets(
+                score, cases.values.index
+            )
         if episode.score is not None:
             return cases, episode.score.take(wanted)
         if "score" in details:
             given = details["score"].astype(float)
             return cases, Score(pd.DataFrame({"negative": 1 - given, "positive": given}))
-        return cases, self._score(cases.values)
-
-    def _score(self, rows: pd.DataFrame) -> Score | None:
-        model = self._model
-        if model is None:
-            return None
-        outputs = model.predict_proba(rows)
-        if outputs.shape[1] == 1:
-            names = ["output"]
-        elif model.classes:
-            names = model.classes.names
-        else:
-            names = [str(position) for position in range(outputs.shape[1])]
-        return Score(pd.DataFrame(outputs, rows.index, names))
+        return cases, score_of(episode, cases)
 
     def _placed(self, panel: Panel, index: pd.Index) -> Panel:
         if not self.has_examples:
@@ -207,52 +181,7 @@ def wanted_cases(episode: Episode, number: int, study: Study) -> tuple[Truth, np
         "weight": 1.0 if episode.weights is None else episode.weights,
         "group": number if episode.groups is None else episode.groups,
     }
-    count = len(_panel(episode.cases).values)
+    count = len(as_cases(episode.cases).values)
     with blaming(f"Episode {number}", "Give one label for the episode, or one for each case."):
         truth = {name: np.broadcast_to(np.asarray(values), count) for name, values in given.items()}
     return truth, np.flatnonzero(study.confirm | ~reserved_groups(truth["group"], study.holdout))
-
-
-def adapted_model(episode: Episode) -> Any:
-    rows = episode.cases if episode.examples is None else episode.examples
-    if episode.model is None or isinstance(episode.model, Model) or isinstance(rows, Panel):
-        return episode.model
-    stated = Stated(model_classes=episode.model_classes, model_scale=episode.model_scale)
-    model = Model(episode.model, list(rows.columns), stated, sample=rows)
-    return model if episode.positive is None else _for_positive(model, episode)
-
-
-def _for_positive(model: Model, episode: Episode) -> Model:
-    """The label need not be what the model predicts, and then its positive class is none of the model's."""
-    if model.classes is None:
-        return model
-    column = int(model.classes.codes([episode.positive])[0])
-    if column < 0:
-        are_words = all(isinstance(name, str) for name in model.classes.values)
-        if are_words and (model.classes.codes(np.ravel(episode.labels)) >= 0).any():
-            raise SimEvalsError(
-                f"An episode's model has no output for the positive class, {episode.positive!r}. "
-                "Fit every model on rows of that class too, or leave `positive` out."
-            )
-        return model
-    if column != len(model.classes) - 1 and not model.knows_class_order:
-        raise SimEvalsError(
-            f"An episode's model does not name its classes, so it is unclear which output is {episode.positive!r}'s. "
-            "List them in the order of its outputs with the episode's `model_classes`."
-        )
-    return model.for_class(column)
-
-
-def with_missing_values(episode: Episode) -> Episode:
-    """What the model takes as missing is missing to explainers and agents too."""
-    estimator = episode.model.estimator if isinstance(episode.model, Model) else episode.model
-    return replace(
-        episode,
-        cases=with_missing_marked(estimator, episode.cases),
-        examples=with_missing_marked(estimator, episode.examples),
-        train=with_missing_marked(estimator, episode.train),
-    )
-
-
-def _panel(rows: pd.DataFrame | Panel) -> Panel:
-    return rows if isinstance(rows, Panel) else Table(rows)

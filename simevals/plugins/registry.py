@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simevals.core.task import Task
 
 Kind = Literal["task", "explainer", "agent"]
+_COMMON_OPTIONS = ("ask", "model_columns")
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,9 @@ def get_task(name: str, **options: Any) -> "Task":
     from simevals.core.task import Task
 
     task, culprit = _load("task", name), f"The task {name!r}"
+    # Any task takes these, whether or not its function does.
+    named = inspect.signature(task).parameters if callable(task) else ()
+    common = {option: options.pop(option) for option in _COMMON_OPTIONS if option in options and option not in named}
     if callable(task):
         with blaming(culprit):
             task = task(**_checked(task, options, culprit))
@@ -176,6 +180,12 @@ def get_task(name: str, **options: Any) -> "Task":
         raise SimEvalsError(f"{culprit} is ready-made and takes no options. Make it a function that returns a Task.")
     if not isinstance(task, Task):
         raise SimEvalsError(f"{culprit} should be a simevals.Task, or a function that returns one.")
+    if "model_columns" in common:
+        task = replace(task, model_columns=common["model_columns"])
+    if "ask" in common:
+        from simevals.modalities.questions import asking
+
+        task = asking(task, common["ask"])
     return task
 
 

@@ -17,6 +17,7 @@ from simevals.data.columns import Column, as_names, column_type, find_column, un
 from simevals.data.identifiers import describe_identifiers, identifying_columns, row_id_columns
 from simevals.data.limits import crowded_columns
 from simevals.data.records import copied_records, independent_groups, with_near_copies
+from simevals.modalities.episodes import check_model_columns
 from simevals.models.pipelines import fitted_columns
 from simevals.scoring.metrics import get_metric
 from simevals.scoring.slices import SEVERAL, subgroups
@@ -38,6 +39,7 @@ class Layout:
     times: np.ndarray | None
     details: pd.DataFrame
     notes: list[str]
+    model_features: list[Hashable]  # those of `features` that the model and explainers get
 
 
 def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
@@ -61,8 +63,9 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     dropped, kept = ([find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep"))
 
     # A fitted model's own inputs stay, even where they also order or group the rows.
+    model_columns = [find(name, "model_columns") for name in as_names(task.model_columns)]
     model_inputs = _model_inputs(task, frame, [label, target, *dropped])
-    declared = [*kept, *model_inputs]
+    declared = [*kept, *model_inputs, *model_columns]
     unshown = [
         label,
         target,
@@ -126,7 +129,13 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     groups = np.arange(len(frame))
     if features and not unusable:
         groups = _groups(frame[features], targets, None if group is None else frame[group], notes)
-    return Layout(frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes)
+    if task.model_columns is not None and None not in model_columns:
+        with problems.collecting():
+            check_model_columns(task.model, model_columns, features)
+    return Layout(
+        frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes,
+        model_features=features if task.model_columns is None else model_columns,
+    )  # fmt: skip
 
 
 def _groups(features: pd.DataFrame, targets: np.ndarray, named: pd.Series | None, notes: list[str]) -> np.ndarray:
@@ -186,7 +195,7 @@ def _needed_by_trial(model: Any, rows: pd.DataFrame, columns: list[Hashable]) ->
 
 
 def _model_inputs(task: Task, frame: pd.DataFrame, excluded: list[Hashable]) -> list[Hashable]:
-    columns = [name for name in frame.columns if name not in excluded]
+    columns = [name for name in frame.columns if name not in excluded] if task.model_columns is None else []
     if (named := fitted_columns(task.model, list(frame.columns))) is not None:
         return named
     return columns if getattr(task.model, "n_features_in_", None) == len(columns) else []

@@ -20,6 +20,8 @@ from simevals.data import dividing
 from simevals.data.columns import as_names, find_column
 from simevals.data.reading import read_table
 from simevals.data.records import row_keys
+from simevals.modalities.episodes import score_of
+from simevals.modalities.questions import CORRECTNESS, Question, cannot_ask
 from simevals.modalities.table.given_scores import class_probabilities
 from simevals.modalities.table.layout import Layout, lay_out
 from simevals.modalities.table.trained_on import find_training, is_other_data
@@ -41,6 +43,8 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         task = replace(task, model=load_model(task.model, task.allow_pickle))
         fits = _check_model(task)
     with problems.collecting():
+        _check_question(task)
+    with problems.collecting():
         table = read_table(task.cases, task.columns)
         layout = lay_out(_without_score_matrix(task), table, problems)
     problems.raise_any()
@@ -48,7 +52,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     notes = [*layout.notes, *model_notes(task.model)]
     if not fits and task.model is not None:
         estimator = conventional(task.model)
-        frame = with_category_types(estimator, layout.frame, columns_read(estimator, layout.features))
+        frame = with_category_types(estimator, layout.frame, columns_read(estimator, layout.model_features))
         layout = replace(layout, frame=frame)
     if task.trained_on is None or is_other_data(task.trained_on):
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
@@ -59,6 +63,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         training = find_training(task.trained_on, table, layout)
         train, train_labels = training.rows, training.labels
         decided = ~np.isin(layout.groups, layout.groups[training.seen])
+    train = train if task.model_columns is None else train[layout.model_features]
     cases = np.flatnonzero(decided)
     label_known = layout.classes is not None and task.target is None
     if layout.classes and label_known:
@@ -81,6 +86,9 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     if unused and task.time is not None and task.trained_on is None:
         notes.append(f"{unused:,} rows are left out, so that no group is on both sides of the split in time.")
 
+    threshold = _threshold(task, layout.classes, train_labels) if label_known else None
+    question = _question(task, layout, threshold)
+
     def episodes() -> Iterator[Episode]:
         model = None
         if fits:
@@ -90,19 +98,25 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
             model = _fitted_model(task, layout, cases)
         labels = _labels(task, layout, cases, model)
         score = None if task.score is None else _given_score(task, layout, cases, labels)
-        chosen, weights = _sample(task, layout, cases, labels, model, seed)
-        if len(chosen) < len(cases):
-            notes.append(
-                f"Agents see {len(chosen):,} of {len(cases):,} cases, favouring rare classes and the model's errors. "
-                "All figures are weighted back to the full set."
-            )
-        rows = cases[chosen]
-        yield Episode(
-            cases=layout.frame[layout.features].iloc[rows], labels=labels.iloc[chosen], weights=weights,
-            groups=layout.groups[rows], details=layout.details.iloc[rows],
-            model=model, score=score and score.take(chosen), classes=layout.classes,
+        episode = Episode(
+            cases=layout.frame[layout.features].iloc[cases], labels=labels,
+            groups=layout.groups[cases], details=layout.details.iloc[cases],
+            model=model, model_columns=None if task.model_columns is None else layout.model_features,
+            score=score, classes=layout.classes,
             train=train, train_labels=train_labels if layout.classes else None,
         )  # fmt: skip
+        if question is not None:
+            episode = replace(episode, score=score or score_of(episode))
+            notes.extend(question.notes(episode))
+            episode = question.posed(episode)
+        chosen, weights = _sample(task, layout, cases, pd.Series(episode.labels), model, seed)
+        if len(chosen) < len(cases):
+            favoured = "rare classes" if task.ask == "model-output" else "rare classes and the model's errors"
+            notes.append(
+                f"Agents see {len(chosen):,} of {len(cases):,} cases, favouring {favoured}. "
+                "All figures are weighted back to the full set."
+            )
+        yield _only(episode, chosen, weights)
 
     used = list(
         dict.fromkeys([*layout.features, *(name for name in (layout.label, layout.target) if name is not None)])
@@ -111,13 +125,15 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     sizes = {"rows": len(layout.frame), "training rows": len(train)}
     return Source(
         episodes(),
-        layout.classes if label_known else None,
+        {"outcome": layout.classes if label_known else None, "model-correct": CORRECTNESS}.get(task.ask),
         notes,
         sizes,
-        task.positive,
+        task.positive if label_known or question is None else None,
         Keys().of(row_keys(layout.frame[used]), layout.details, layout.groups, decided) or "",
-        model_predicts_label=label_known,
-        threshold=_threshold(task, layout.classes, train_labels) if label_known else None,
+        model_predicts_label=label_known and question is None,
+        threshold=threshold,
+        ask=task.ask,
+        relabelled=question is not None,
     )
 
 
@@ -152,6 +168,25 @@ def _check_model(task: Task) -> bool:
     return fits
 
 
+def _check_question(task: Task) -> None:
+    has_model = task.model is not None or task.score is not None
+    predicts_label = not callable(task.label) and task.target is None
+    if task.model_predicts_label and not predicts_label:
+        raise SimEvalsError("`model_predicts_label` is for generators. On a table, leave it out.")
+    if task.ask != "outcome" and not has_model:
+        raise cannot_ask(task.ask, "there is no model to ask about. Give a `model`, or its `score`.")
+    if task.ask == "model-correct" and not predicts_label:
+        raise cannot_ask(task.ask, "the label is not what the model predicts, so the model cannot be right about it.")
+
+
+def _question(task: Task, layout: Layout, metric_threshold: float | None) -> Question | None:
+    if task.ask == "outcome":
+        return None
+    threshold = metric_threshold if task.domain.threshold is None else task.domain.threshold
+    is_named = not str(layout.target).startswith("<")  # `evaluate` makes up a name
+    return Question(task.ask, threshold, f"predicted {layout.target}" if is_named else "prediction")
+
+
 def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     share = task.train_share
     if share is None:
@@ -163,9 +198,9 @@ def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) ->
 
 
 def _fitted_model(task: Task, layout: Layout, cases: np.ndarray) -> Model:
-    rows = layout.frame[layout.features].iloc[cases]
+    rows = layout.frame[layout.model_features].iloc[cases]
     stated = Stated(layout.classes, None, task.model_classes, task.model_scale)
-    model = Model(task.model, layout.features, stated, sample=rows)
+    model = Model(task.model, layout.model_features, stated, sample=rows)
     if layout.classes is not None:
         model.check_against(rows, layout.targets[cases], layout.groups[cases])
     return model
@@ -195,7 +230,8 @@ def _given_score(task: Task, layout: Layout, cases: np.ndarray, labels: pd.Serie
     # Beside a `target`, nothing says which of its classes a single column is for.
     if task.target is None or scores.shape[1] > 1:
         check_score_order(probabilities[checked], codes[checked], layout.groups[cases][checked], classes)
-    names = ["negative", "positive"] if scores.shape[1] == 1 else classes.names
+    is_unnamed = scores.shape[1] == 1 and task.ask == "outcome"
+    names = ["negative", "positive"] if is_unnamed else classes.names
     return Score(pd.DataFrame(probabilities, scores.index, names))
 
 
@@ -215,9 +251,22 @@ def _sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     if task.max_cases is None or len(cases) <= task.max_cases:
         return np.arange(len(cases)), np.ones(len(cases))
-    is_target = layout.classes is not None and task.target is None
+    is_target = layout.classes is not None and task.target is None and task.ask == "outcome"
     codes, doubt = (layout.targets[cases] if is_target else pd.factorize(labels)[0]), None
     if model and is_target:
         scores = model.predict_proba(layout.frame.iloc[cases])
         doubt = 1 - scores[np.arange(len(cases)), codes] if scores.shape[1] > 1 else None
     return dividing.weighted_sample(codes, task.max_cases, seeds.generator(seed, "sample"), doubt)
+
+
+def _only(episode: Episode, chosen: np.ndarray, weights: np.ndarray) -> Episode:
+    assert isinstance(episode.cases, pd.DataFrame) and episode.groups is not None and episode.details is not None
+    return replace(
+        episode,
+        cases=episode.cases.iloc[chosen],
+        labels=pd.Series(episode.labels).iloc[chosen],
+        score=episode.score and episode.score.take(chosen),
+        weights=weights,
+        groups=episode.groups[chosen],
+        details=episode.details.iloc[chosen],
+    )

@@ -117,15 +117,15 @@ def _named(index: pd.Index, table: pd.DataFrame, layout: Layout, *, are_labels: 
 
 
 def _match_table(table: pd.DataFrame, layout: Layout) -> Training:
-    wanted = [*layout.features, layout.target] if layout.classes else layout.features
+    wanted = [*layout.model_features, layout.target] if layout.classes else layout.model_features
     table = table[[find_column(table.columns, name, "trained_on") for name in wanted]].set_axis(wanted, axis=1)
     labels = layout.classes.codes(table[layout.target]) if layout.classes else np.zeros(len(table), dtype=int)
     if (labels < 0).any():
         raise SimEvalsError(
             f"In `trained_on`, {layout.target!r} is empty or has classes that the data lacks. Mend those rows."
         )
-    train = table[layout.features]
-    both = pd.concat([train, layout.frame[layout.features]], ignore_index=True)
+    train = table[layout.model_features]
+    both = pd.concat([train, layout.frame[layout.model_features]], ignore_index=True)
     # Single precision, since a table saved as text may differ from its original in the last digits.
     codes = pd.DataFrame(Schema.of(both).codes(both).astype(np.float32))
     records = copied_records(codes, np.r_[labels, layout.targets])

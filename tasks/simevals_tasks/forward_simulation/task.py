@@ -26,6 +26,7 @@ def forward_simulation(
     population, model = Population.of(options, examples + _QUESTIONS), options.get("model", "lightgbm")
     return Task(
         name="forward-simulation",
+        ask="model-output",
         question="What will the model predict for this case?",
         synthetic=population.synthetic,
         cases=_Lessons(population, examples, train_rows, count=-(-cases // _QUESTIONS), model=model),
@@ -41,10 +42,10 @@ class _Lessons(DrawnEpisodes):
 
     def notes(self) -> list[str]:
         note = "The row asked about is itself explained, so a gain may only restate the model's answer."
-        return super().notes() + [note] * (not self.examples)
+        return super().notes() if self.examples else [*super().notes(), note]
 
     def source(self, recipes: list[Callable[[], Episode]]) -> Source:
-        return replace(super().source(recipes), classes=self._population.classes)
+        return replace(super().source(recipes), classes=self._population.classes, ask="model-output")
 
     def episode(self, rng: np.random.Generator) -> Episode:
         population = self._population
