@@ -46,7 +46,7 @@ class StackedDeepSet:
         self._members = StackedCases(scaled, [places.ravel()] * len(splits))
         shares = present / present.mean(axis=1, keepdims=True)
         self._shares = None if present.all() else torch.tensor(shares, dtype=torch.float32, device=DEVICE)
-        self._head = StackedMlp(len(splits), splits[0].width, hidden, splits[0].classes - 1, seed)
+        self._head = StackedMlp(len(splits), splits[0].width, hidden, splits[0].outputs, seed)
         rng, (first, *rest) = np.random.default_rng([seed, 1]), self._head.parameters
         pooling = rng.normal(0, 0.1, (len(splits), member_hidden, first.shape[2]))
         pooling[..., hidden:] = 0

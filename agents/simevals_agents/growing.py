@@ -1,11 +1,14 @@
 """LightGBM, set up alike for the tree agents."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import lightgbm
 import numpy as np
 
 from simevals.learning import Split
+
+# From the raw output on the training cases to the weighted slopes and curvatures of a loss that LightGBM lacks.
+Derivatives = Callable[[np.ndarray, lightgbm.Dataset], tuple[np.ndarray, np.ndarray]]
 
 
 def grow(
@@ -15,6 +18,7 @@ def grow(
     settings: Mapping[str, object],
     rounds: Sequence[int],
     start: np.ndarray | None = None,
+    derivatives: Derivatives | None = None,
 ) -> Iterator[np.ndarray]:
     """Yield the trees' raw output on the held-out cases after each number of rounds."""
     parameters = {
@@ -36,5 +40,5 @@ def grow(
     held_out = split.inputs(split.held_out)
     for more in np.diff(rounds, prepend=0):
         for _ in range(more):
-            booster.update()
+            booster.update(fobj=derivatives)
         yield np.reshape(booster.predict(held_out, raw_score=start is not None, num_threads=1), (len(held_out), -1))

@@ -22,9 +22,11 @@ class Mlp(Agent):
     sparsity: NonNegativeFloat = 0.7
     steps: PositiveInt = 200  # at least; large studies take more
 
+    label_types = ("classes", "number")
+
     @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
-        network = StackedMlp(len(splits), splits[0].width, self.hidden, splits[0].classes - 1, seed)
+        network = StackedMlp(len(splits), splits[0].width, self.hidden, splits[0].outputs, seed)
         return train_stack(
             network, splits, seed, steps=self.steps, learning_rate=self.learning_rate, sparsity=self.sparsity
         )

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.core import Score
+from simevals.core import LabelType, Score
 from simevals.kinds import Candidates, Encoded, Judge, Observations, encode_choices
-from simevals.learning import Agent, Split, keeps_splits_apart, separate_stages
+from simevals.learning import Agent, QuantitySplit, Split, keeps_splits_apart, separate_stages
 from simevals_agents.linear import Linear
 
 if TYPE_CHECKING:
@@ -28,6 +28,10 @@ class Reader(Agent):
     learner: Agent = Linear()  # noqa: RUF009
     reads_everything: ClassVar[bool] = False
 
+    @property
+    def label_types(self) -> tuple[LabelType, ...]:
+        return self.learner.label_types
+
     @keeps_splits_apart
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:
         return separate_stages(self.learner, splits, seed)
@@ -38,7 +42,11 @@ class Reader(Agent):
     def final_belief(self, probabilities: np.ndarray, training: Split) -> np.ndarray:
         if not self.reliance:
             return probabilities
-        return (1 - self.reliance) * probabilities + self.reliance * self._face_value(training)[training.held_out]
+        if isinstance(training, QuantitySplit):
+            face_value = _advised(probabilities, training)
+        else:
+            face_value = self._face_value(training)[training.held_out]
+        return (1 - self.reliance) * probabilities + self.reliance * face_value
 
     def read(self, split: Split) -> pd.DataFrame:
         """For each case and item, whether it is read: the most salient first, then those most useful in training."""
@@ -91,3 +99,12 @@ class Reader(Agent):
             return belief
         is_answer = np.take_along_axis(belief, options, axis=1).ravel()
         return np.column_stack([1 - is_answer, is_answer])
+
+
+def _advised(beliefs: np.ndarray, split: QuantitySplit) -> np.ndarray:
+    """The same beliefs, moved to the model's number or, without one, to the median."""
+    score, advised = split.encoded.observations.score, beliefs.copy()
+    advised[..., 0] = 0
+    if isinstance(score, Score) and score.about_label:
+        advised[..., 0] = split.quantity.normal_scores(score.values.to_numpy(dtype=float)[split.held_out, 0])
+    return advised

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 import torch
 from torch.optim.adam import adam
 
-from simevals.learning import Split
+from simevals.learning import OrdinalLoss, QuantitySplit, Split
 
 _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
 BATCH = 256
@@ -42,8 +42,16 @@ class StackedCases:
     def offsets(self) -> torch.Tensor:
         return _tensor([split.offset(split_cases) for split, split_cases in zip(self.splits, self.cases, strict=True)])
 
+    @cached_property
+    def _units(self) -> torch.Tensor:
+        return _tensor([split.units[None, None] for split in self.splits])
+
     def through(self, network: StackedNetwork, parameters: Sequence[torch.Tensor], rows: np.ndarray) -> torch.Tensor:
         return network(parameters, self.inputs(rows), self._joined[rows + self.starts])
+
+    def outputs(self, correction: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+        """The anchor's outputs, with a network's correction of them."""
+        return torch.addcmul(self.pick(self.offsets, rows), correction, self._units)
 
     def inputs(self, rows: np.ndarray) -> torch.Tensor:
         if self.stored is not None:
@@ -53,6 +61,35 @@ class StackedCases:
 
     def pick(self, values: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
         return values.index_select(0, torch.from_numpy((rows + self.starts).ravel()).to(DEVICE)).view(*rows.shape, -1)
+
+
+class _ClassLoss:
+    def __init__(self, train: StackedCases) -> None:
+        self._train = train
+        self._targets = _tensor([np.eye(split.classes)[split.labels, 1:] for split in train.splits])
+
+    def slopes(self, logits: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+        """Of each case's loss, by the network's outputs."""
+        return _probabilities(logits) - self._train.pick(self._targets, rows)
+
+    def gradient_noise(self, split: Split) -> float:
+        shares = np.bincount(split.labels, split.weights) / split.weights.sum()
+        return float(np.sqrt((1 - shares @ shares) / 2 / split.weights.sum()))
+
+
+class _QuantityLoss:
+    def __init__(self, train: StackedCases) -> None:
+        self._starts = train.starts
+        self._bounds = np.concatenate([cast(QuantitySplit, split).bounds for split in train.splits])
+        self._units = np.stack([split.units for split in train.splits])[:, None]
+
+    def slopes(self, outputs: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
+        loss = OrdinalLoss(outputs.cpu().numpy(), self._bounds[rows + self._starts])
+        return _tensor([loss.slopes * self._units])
+
+    def gradient_noise(self, split: Split) -> float:
+        slopes = cast(QuantitySplit, split).loss(split.offset(split.train)).slopes * split.units
+        return float(np.sqrt(split.weights @ (slopes**2).sum(axis=1)) / split.weights.sum())
 
 
 def train_stack(
@@ -69,10 +106,10 @@ def train_stack(
     steps = round(steps * max(len(splits[0].train) / _SMALL_STUDY, 1) ** 0.5)
     train = StackedCases(splits, [split.train for split in splits])
     held_out = StackedCases(splits, [split.held_out for split in splits])
-    targets = _tensor([np.eye(split.classes)[split.labels, 1:] for split in splits])
+    loss = _QuantityLoss(train) if isinstance(splits[0], QuantitySplit) else _ClassLoss(train)
     weights = _tensor([(split.weights / split.weights.mean() / batch)[:, None] for split in splits])
     # A penalty at the level of the gradient's sampling noise silences inputs that only fit that noise.
-    penalty = sparsity * _tensor([np.full((1, 1, 1), _gradient_noise(split)) for split in splits])
+    penalty = sparsity * _tensor([np.full((1, 1, 1), loss.gradient_noise(split)) for split in splits])
     penalties = [penalty * share for share in network.penalties]
     batches = np.stack([_shuffled(len(split.train), steps * batch, seed, index) for index, split in enumerate(splits)])
 
@@ -86,8 +123,7 @@ def train_stack(
     for step, rows in enumerate(np.split(batches, steps, axis=1), start=1):
         correction = train.through(network, parameters, rows)
         with torch.no_grad():
-            fitted = _probabilities(correction + train.pick(train.offsets, rows))
-            residuals = (fitted - train.pick(targets, rows)) * train.pick(weights, rows)
+            residuals = loss.slopes(train.outputs(correction, rows), rows) * train.pick(weights, rows)
         gradients = torch.autograd.grad(correction, parameters, residuals)
         with torch.no_grad():
             for weights_in, gradient, layer_penalty in zip(parameters, gradients, penalties, strict=False):
@@ -111,7 +147,7 @@ def _predict(
     parts = []
     for start in range(0, sizes.max(), step):
         rows = np.minimum(np.arange(start, min(start + step, sizes.max())), sizes[:, None] - 1)
-        parts.append(cases.through(network, parameters, rows) + cases.pick(cases.offsets, rows))
+        parts.append(cases.outputs(cases.through(network, parameters, rows), rows))
     return [logits[:size] for logits, size in zip(torch.cat(parts, dim=1).cpu().numpy(), sizes, strict=True)]
 
 
@@ -119,11 +155,6 @@ def _probabilities(logits: torch.Tensor) -> torch.Tensor:
     if logits.shape[-1] == 1:
         return logits.sigmoid()
     return torch.nn.functional.pad(logits, (1, 0)).softmax(dim=-1)[..., 1:]
-
-
-def _gradient_noise(split: Split) -> float:
-    shares = np.bincount(split.labels, split.weights) / split.weights.sum()
-    return float(np.sqrt((1 - shares @ shares) / 2 / split.weights.sum()))
 
 
 def _shuffled(cases: int, length: int, *seed: int) -> np.ndarray:

@@ -53,6 +53,9 @@ class Quantity(Target):
         totals = np.bincount(positions, weights)
         return cls(values, totals / totals.sum())
 
+    def content(self) -> object:
+        return self.values, self.shares
+
     def encode(self, given: Iterable[Any]) -> np.ndarray:
         return _as_numbers(given)
 
@@ -155,7 +158,9 @@ class Quantity(Target):
 
 def _as_numbers(given: Iterable[Any]) -> np.ndarray:
     labels = pd.Series(given)
-    numbers = pd.to_numeric(labels.astype(object), errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    # As objects, dates do not pass for numbers.
+    numeric = labels if labels.dtype.kind in "biuf" else pd.to_numeric(labels.astype(object), errors="coerce")
+    numbers = numeric.to_numpy(dtype=float, na_value=np.nan)
     unusable = ~np.isfinite(numbers)
     if unusable.any():
         raise SimEvalsError(

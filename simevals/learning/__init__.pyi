@@ -1,5 +1,16 @@
 from .agent import Agent, keeps_splits_apart, separate_stages
 from .logistic import fit_logistic, to_logits
+from .ordinal import OrdinalLoss
+from .quantity_split import QuantitySplit
 from .split import Split
 
-__all__ = ["Agent", "Split", "fit_logistic", "keeps_splits_apart", "separate_stages", "to_logits"]
+__all__ = [
+    "Agent",
+    "OrdinalLoss",
+    "QuantitySplit",
+    "Split",
+    "fit_logistic",
+    "keeps_splits_apart",
+    "separate_stages",
+    "to_logits",
+]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 import numpy as np
 
 from simevals.core import seeds
+from simevals.core.target import LabelType
 from simevals.kinds.choices import encode_choices
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations
@@ -24,6 +25,11 @@ class Agent(ABC):
     """Learns the label from observations. Choosing a stage and calibrating are done for it."""
 
     reads_everything: ClassVar[bool] = True
+
+    @property
+    def label_types(self) -> tuple[LabelType, ...]:
+        """What it can be asked for. With "number", it may get a `QuantitySplit`, and yields that one's two outputs."""
+        return ("classes",)
 
     @abstractmethod
     def stages(self, splits: Sequence[Split], seed: int) -> Iterator[list[np.ndarray]]:

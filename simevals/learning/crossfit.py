@@ -13,7 +13,8 @@ import numpy as np
 from simevals.core.folds import FOLDS, CrossValidation, Predictions
 from simevals.kinds.observations import Encoded
 from simevals.learning.agent import Agent, separate_stages
-from simevals.learning.logistic import fit_logistic, log_losses, log_probabilities
+from simevals.learning.calibration import calibration_on
+from simevals.learning.quantity_split import QuantitySplit
 from simevals.learning.split import Split
 
 # Training ends after two stages in a row that are this many nats worse than the best, over all validation cases.
@@ -30,8 +31,7 @@ class FoldFit:
             ~in_fold & design.learned[split.held_out] for in_fold, split in zip(self._in_fold, splits, strict=True)
         ]
         checked = np.concatenate([split.held_out[rows] for split, rows in zip(splits, self._checks, strict=True)])
-        self._labels = design.labels[checked]
-        self._weights = design.weights[checked]
+        self._calibration = calibration_on(design, checked)
         self._anchor = self._divide([split.offset(split.held_out) for split in splits])
         self._stages: list[tuple[np.ndarray, np.ndarray]] = []
         self.losses: list[float] = []
@@ -42,7 +42,7 @@ class FoldFit:
 
     def add_stage(self, logits: Sequence[np.ndarray]) -> None:
         self._stages.append(self._divide(logits))
-        self.losses.append(float(self._weights @ log_losses(self._stages[-1][0].astype(float), self._labels)))
+        self.losses.append(self._calibration.loss(self._stages[-1][0]))
 
     def predict(self, agent: Agent) -> Predictions:
         # Averaging stages by their likelihood is steadier than picking the best.
@@ -50,11 +50,9 @@ class FoldFit:
         validation, fold_logits = (
             np.average(np.array(part, dtype=float), axis=0, weights=shares) for part in zip(*self._stages, strict=True)
         )
-        inputs = _calibration_inputs(validation, self._anchor[0])
-        precision = _calibration_precision(validation.shape[1])
-        correction = fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
-        members = fold_logits + _calibration_inputs(fold_logits, self._anchor[1]) @ correction
-        calibrated = np.exp(log_probabilities(np.concatenate([members.mean(axis=0, keepdims=True), members])))
+        correction = self._calibration.fit(validation, self._anchor[0])
+        members = fold_logits + self._calibration.inputs(fold_logits, self._anchor[1]) @ correction
+        calibrated = self._calibration.beliefs(np.concatenate([members.mean(axis=0, keepdims=True), members]))
         beliefs = agent.final_belief(calibrated, self.training)
         return Predictions(beliefs[0], beliefs[1:].astype(np.float32))
 
@@ -62,16 +60,6 @@ class FoldFit:
         validation = np.concatenate([part[rows] for part, rows in zip(logits, self._checks, strict=True)])
         fold_logits = np.stack([part[rows] for part, rows in zip(logits, self._in_fold, strict=True)])
         return validation, fold_logits
-
-
-def _calibration_inputs(logits: np.ndarray, anchor: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.ones_like(logits[..., :1]), anchor, logits - anchor], axis=-1)
-
-
-def _calibration_precision(width: int) -> np.ndarray:
-    """Each class gets an intercept and two slopes of its own; slopes on other classes are held at zero."""
-    same_class = np.eye(width, dtype=bool)
-    return np.vstack([np.full((1, width), 4.0), np.where(same_class, 16.0, 1e9), np.where(same_class, 2.0, 1e9)])
 
 
 def fit_folds(
@@ -136,4 +124,5 @@ def split_off(agent: Agent, encoded: Encoded, design: CrossValidation, left_out:
     held_out = np.isin(design.folds, left_out)
     train = np.flatnonzero(design.learned & ~held_out)
     labels, weights = design.labels[train], design.weights[train]
-    return Split(encoded, train, np.flatnonzero(held_out), labels, weights, design.classes, agent.reads_everything)
+    fields = encoded, train, np.flatnonzero(held_out), labels, weights, design.classes, agent.reads_everything
+    return Split(*fields) if design.quantity is None else QuantitySplit(*fields, design.quantity)

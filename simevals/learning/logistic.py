@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_TOLERANCE = 1e-3  # nats, over all cases
+from simevals.learning.newton import linear_hessian, minimise
 
 
 def log_probabilities(logits: np.ndarray) -> np.ndarray:
@@ -41,33 +41,14 @@ def fit_logistic(
         logs = log_probabilities(offset + inputs @ coefficients.astype(inputs.dtype))
         return (precision * coefficients**2).sum() / 2 - weights @ logs[cases, labels], logs
 
-    coefficients = np.zeros((width, classes)) if start is None else start
-    loss, logs = assess(coefficients)
-    for _ in range(50):
+    def differentiate(coefficients: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fitted = np.exp(logs[:, 1:])
         residuals = ((fitted - targets) * weights[:, None]).astype(inputs.dtype)
         gradient = (inputs.T @ residuals + precision * coefficients).ravel()
-        hessian = _hessian(inputs, fitted, weights) + np.diag(precision.ravel())
-        step = np.linalg.solve(hessian, gradient)
-        if gradient @ step < _TOLERANCE:
-            break
-        for length in 0.5 ** np.arange(30):
-            proposal = coefficients - length * step.reshape(width, classes)
-            new_loss, logs = assess(proposal)
-            if new_loss < loss:
-                break
-        else:
-            break
-        coefficients, loss = proposal, new_loss
-    return coefficients
 
+        def curvature(first: int, second: int) -> np.ndarray:
+            return weights * fitted[:, first] * ((first == second) - fitted[:, second])
 
-def _hessian(inputs: np.ndarray, fitted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    width, classes = inputs.shape[1], fitted.shape[1]
-    blocks = np.empty((width, classes, width, classes))
-    for first in range(classes):
-        for second in range(first + 1):
-            curvature = weights * fitted[:, first] * ((first == second) - fitted[:, second])
-            block = (inputs.T * curvature.astype(inputs.dtype)) @ inputs
-            blocks[:, first, :, second] = blocks[:, second, :, first] = block
-    return blocks.reshape(width * classes, -1)
+        return gradient, linear_hessian(inputs, classes, curvature) + np.diag(precision.ravel())
+
+    return minimise(assess, differentiate, np.zeros((width, classes)) if start is None else start)

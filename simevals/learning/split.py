@@ -28,6 +28,16 @@ class Split:
     def width(self) -> int:
         return self.encoded.values.shape[1]
 
+    @property
+    def outputs(self) -> int:
+        """How many numbers the agent gives for each case: a logit for each class but the first."""
+        return self.classes - 1
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """For each output, the size of a notable change."""
+        return np.ones(self.outputs)
+
     def inputs(self, cases: np.ndarray) -> np.ndarray:
         """Standardised on the training cases, with missing values at the centre."""
         centre, scale = self._scaling
@@ -42,14 +52,23 @@ class Split:
         """Logits from the anchor alone. Agents learn a correction, so none gains by finding the score twice."""
         return self._anchor_inputs(cases) @ self._anchor_coefficients
 
+    def fit_linear(
+        self, inputs: np.ndarray, *, offset: np.ndarray, precision: np.ndarray, start: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Coefficients on the training cases' `inputs` to add to `offset`, under a normal prior of this `precision`."""
+        return fit_logistic(inputs, self.labels, self.weights, offset=offset, precision=precision, start=start)
+
     def usefulness(self) -> np.ndarray:
         """Each input's squared correlation with the training label, summed over classes."""
         share = self.weights / self.weights.sum()
         inputs = self.inputs(self.train)
         inputs = inputs - share @ inputs
-        targets = np.eye(self.classes)[self.labels]
+        targets = self._targets()
         covariance = inputs.T @ ((targets - share @ targets) * share[:, None])
         return (covariance**2).sum(axis=1) / (share @ inputs**2 + 1e-12)
+
+    def _targets(self) -> np.ndarray:
+        return np.eye(self.classes)[self.labels]
 
     @cached_property
     def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
@@ -89,6 +108,6 @@ class Split:
     @cached_property
     def _anchor_coefficients(self) -> np.ndarray:
         inputs = self._anchor_inputs(self.train)
-        offset = np.zeros((len(inputs), self.classes - 1))
+        offset = np.zeros((len(inputs), self.outputs))
         precision = np.r_[0.1, np.ones(len(self._anchor))]
-        return fit_logistic(inputs, self.labels, self.weights, offset=offset, precision=precision)
+        return self.fit_linear(inputs, offset=offset, precision=precision)
