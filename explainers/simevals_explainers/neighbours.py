@@ -39,6 +39,8 @@ class Neighbours:
     def _outcomes(self, context: Context, rows: np.ndarray) -> tuple[str, np.ndarray]:
         model = context.model
         if context.labels is not None:
+            if context.labels_are_numbers:
+                return "outcome", context.labels[rows].astype(float)
             names = model.classes.names if model and model.classes else None
             known = context.labels.dtype.kind in "iu" and names and context.labels.max() < len(names)
             return "outcome", np.array(names)[context.labels[rows]] if known else context.labels[rows].astype(str)

@@ -15,6 +15,8 @@ class PeerComparison:
         train = context.require_train()
         if context.labels is None:
             raise SimEvalsError("it needs the training rows' labels, to tell which are legitimate. Give them.")
+        if context.labels_are_numbers:
+            raise SimEvalsError("it compares a case with the negative class, and the label is a number. Leave it out.")
         peers = train[context.labels == 0]
         surprise = {name: _surprise(values, peers[name]) for name, values in cases.items()}
         return Attribution(pd.DataFrame(surprise, cases.index), method="bits of surprise among peers", signed=False)

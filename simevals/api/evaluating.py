@@ -13,14 +13,16 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.panel import Panel
+from simevals.core.target import LabelType
 from simevals.core.task import Ask, Task
 from simevals.data.columns import as_names, find_column
+from simevals.data.label_types import target_of
 from simevals.data.reading import read_table
 from simevals.engine.explainer_calls import aligned, as_panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
 from simevals.modalities.table.class_weights import Aim, ClassWeights, with_case_columns
-from simevals.modalities.table.given_scores import class_probabilities
+from simevals.modalities.table.given_scores import class_probabilities, predicted_numbers
 from simevals.models.outputs import sorted_outputs
 from simevals.results.result import Result
 
@@ -48,7 +50,8 @@ def evaluate(
     ask: Ask = "outcome",
     model_columns: Any = None,
     subgroup: Any = None,
-    metric: str = "accuracy",
+    label_type: LabelType | None = None,
+    metric: str | None = None,
     positive: Any = None,
     drop: Any = None,
     keep: Any = None,
@@ -59,22 +62,26 @@ def evaluate(
 
     `labels`, `groups` and `subgroup` are each a value for every case, or the name of a column of `observations`.
     So is `score`, the model's probability of the positive class; or it is a column for each class, as
-    `predict_proba` gives them. With a `score`, `ask` may be "model-correct" or "model-output". `model_columns` are
+    `predict_proba` gives them; or, if the labels are numbers, its prediction. `label_type` says whether they are
+    "classes" or a "number". With a `score`, `ask` may be "model-correct" or "model-output". `model_columns` are
     those that the model read and the explanations cover, if not all. Other keywords are those of `run`.
     """
     table = read_table(observations)
     given = {_LABEL: labels, _GROUP: groups, _SUBGROUP: subgroup}
     columns = {role: _per_case(table, values, role) for role, values in given.items() if values is not None}
-    classes = Classes.of(pd.Series(columns[_LABEL]), positive)
+    known_labels = pd.Series(columns[_LABEL], name=labels if isinstance(labels, str) else None).dropna()
+    target = target_of(known_labels, label_type, positive)
     scores, score_names = _scores(table, score)
-    probabilities = None if scores is None else class_probabilities(scores, classes)
-    score_columns = _score_columns(probabilities, classes)
+    if isinstance(target, Classes):
+        probabilities = None if scores is None else class_probabilities(scores, target)
+        score_columns, aim = _score_columns(probabilities, target), _aim(target, columns[_LABEL], probabilities)
+    else:
+        score_columns, aim = {} if scores is None else {_SCORE: predicted_numbers(scores)}, Aim(None)
     named = [find_column(table.columns, given[role], role) for role in (_LABEL, _GROUP) if isinstance(given[role], str)]
     shown = table.drop(columns=[*named, *score_names])
     index = shown.index if shown.index.is_unique else pd.RangeIndex(len(shown))
     if not isinstance(explanations, Mapping):
         raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
-    aim = _aim(classes, columns[_LABEL], probabilities)
     read = [find_column(shown.columns, name, "model_columns") for name in as_names(model_columns)]
     explained = shown[read] if read else shown
     arms = [
@@ -85,6 +92,7 @@ def evaluate(
         name="evaluate",
         cases=shown.set_axis(index).assign(**columns, **score_columns),
         label=_LABEL,
+        label_type=label_type,
         ask=ask,
         model_columns=model_columns,
         group=None if groups is None else _GROUP,

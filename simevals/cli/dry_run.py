@@ -6,6 +6,7 @@ import numpy as np
 from rich.console import Console
 
 from simevals.core.folds import FOLDS
+from simevals.core.labels import Classes
 from simevals.data.columns import Column
 from simevals.engine.arms import Material, build_arms
 from simevals.engine.plan import make_plan
@@ -25,7 +26,8 @@ def show_dry_run(study: Study, screen: Console) -> None:
         material = plan.gather(workers, explained=_EXPLAINED).material
     outcomes = material.outcomes
     screen.print(grid("Columns", ["column", "type", "distinct", "missing"], _columns(material)))
-    counts = zip(outcomes.classes.names, np.bincount(outcomes.labels), strict=True)
+    target = outcomes.target
+    counts = zip(target.names, np.bincount(outcomes.labels), strict=True) if isinstance(target, Classes) else ()
     sizes = plan.source.sizes | {
         "agents' cases": len(outcomes.labels),
         **{f"  labelled {name!r}": count for name, count in counts},
@@ -41,10 +43,17 @@ def show_dry_run(study: Study, screen: Console) -> None:
     )
     case = "The first synthetic case" if plan.task.synthetic else "The first case"
     screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
-    positive = [f"The positive class is {outcomes.classes.names[-1]!r}."] if isinstance(material.data, Table) else []
-    for note in positive + plan.notes():
+    for note in _about_label(material) + plan.notes():
         screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
     screen.print("No problems found. Nothing was written.", style="bold")
+
+
+def _about_label(material: Material) -> list[str]:
+    outcomes = material.outcomes
+    if not isinstance(outcomes.target, Classes):
+        lowest, median, highest = np.quantile(outcomes.labels, [0, 0.5, 1])
+        return [f"The label is a number from {lowest:,.8g} to {highest:,.8g}, with a median of {median:,.8g}."]
+    return [f"The positive class is {outcomes.target.names[-1]!r}."] if isinstance(material.data, Table) else []
 
 
 def _columns(material: Material) -> Iterator[list[str]]:

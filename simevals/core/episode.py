@@ -9,7 +9,7 @@ import pandas as pd
 
 from simevals.core.domain import Domain
 from simevals.core.errors import SimEvalsError
-from simevals.core.labels import Classes
+from simevals.core.labels import MAX_CLASSES, Classes
 from simevals.core.panel import Panel
 from simevals.core.predictor import ModelScale
 from simevals.core.score import Score
@@ -47,11 +47,19 @@ class Context:
 
     model: Any  # a Model for tables, a TextModel for text, a Network for images, or None
     train: pd.DataFrame | None
-    labels: np.ndarray | None  # of the training rows: class positions, the positive class last
+    labels: np.ndarray | None  # of the training rows: class positions, the positive class last; or numbers
     rng: np.random.Generator
     given_background: bool = False  # the caller chose `train` as the foil, so even tree methods should use it
     domain: Domain = field(default_factory=Domain)
     classes: Classes | None = None  # the label's, for when there is no model to name them
+
+    @property
+    def labels_are_numbers(self) -> bool:
+        """Whether `labels` are values of a quantity, and not classes."""
+        if self.labels is None or self.classes is not None or getattr(self.model, "classes", None) is not None:
+            return False
+        kind, count = self.labels.dtype.kind, len(pd.unique(self.labels.ravel()))
+        return (kind == "f" and count > 2) or (kind in "iu" and count > MAX_CLASSES)
 
     def require_train(self) -> pd.DataFrame:
         if self.train is None or self.train.empty:

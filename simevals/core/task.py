@@ -12,6 +12,8 @@ from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.labels import Classes
 from simevals.core.metric import Metric
 from simevals.core.predictor import ModelScale, Predictor
+from simevals.core.quantity import Quantity
+from simevals.core.target import LabelType, Target
 
 Cases = Literal["tables", "text", "images"]
 Ask = Literal["outcome", "model-correct", "model-output"]
@@ -31,6 +33,13 @@ class Source:
     threshold: float | None = None  # the score at which the metric's decision turns
     ask: Ask = "outcome"  # what the labels answer
     relabelled: bool = False  # the task's own labels were outcomes, and `ask` has replaced them
+    quantity: Quantity | None = None  # in place of `classes`, for a label that is known to be a number
+    label_type: LabelType | None = None  # for when the target is known only once every label is
+
+    @property
+    def target(self) -> Target | None:
+        """What agents are asked for, if that is known before the episodes are made."""
+        return self.classes or self.quantity
 
     @property
     def model_answers(self) -> bool:
@@ -44,10 +53,11 @@ class Task:
 
     cases: Any
     label: Hashable | Callable[[pd.DataFrame, Predictor | None], Any] = None
+    label_type: LabelType | None = None
     ask: Ask = "outcome"
     positive: Any = None
     two_classes: bool = False
-    metric: str | Metric = "accuracy"
+    metric: str | Metric | None = None
     model: Any = None
     model_columns: Sequence[Hashable] | Hashable = None
     model_predicts_label: bool = False
@@ -77,3 +87,6 @@ class Task:
     def __post_init__(self) -> None:
         if self.ask not in get_args(Ask):
             raise SimEvalsError(f"`ask` cannot be {self.ask!r}. {suggestion(self.ask, get_args(Ask))}")
+        if self.label_type not in (None, *get_args(LabelType)):
+            choices = suggestion(self.label_type, get_args(LabelType))
+            raise SimEvalsError(f"`label_type` cannot be {self.label_type!r}. {choices}")

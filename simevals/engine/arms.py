@@ -8,8 +8,9 @@ import pandas as pd
 from simevals.core import seeds
 from simevals.core.episode import Outcomes
 from simevals.core.panel import Panel
+from simevals.core.quantity import Quantity
 from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
-from simevals.core.score import Score
+from simevals.core.score import MIN_DIGITS, Score
 from simevals.core.view import View
 from simevals.kinds.documents import Candidates
 from simevals.kinds.named_values import NamedValues
@@ -17,6 +18,7 @@ from simevals.kinds.observations import Arm, Observations
 from simevals.kinds.sets import Sets
 
 _PLANTED_SEPARATION = 1.0  # standard deviations between classes
+_PLANTED_NOISE = 2.0  # in a number's hint, as a multiple of the score's error; each hint is worth 0.16 bits
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def build_arms(
     material: Material, view: View, seed: int, *, show_score: bool = True, oracle: bool = False
 ) -> list[Arm]:
     data = material.data.limited(view)
-    score = material.score.limited(view) if material.score is not None and show_score else None
+    score = _shown_score(material, view) if show_score else None
     arms = [Arm(DATA, "baseline" if score is None else "reference", Observations(data))]
     if score is not None:
         arms.append(Arm(SCORE, "baseline", Observations(data, score)))
@@ -60,6 +62,16 @@ def build_arms(
         hint = _oracle(material, seeds.generator(seed, "oracle")).limited(View())
         arms.append(Arm(ORACLE, "oracle", Observations(data, score, {ORACLE: hint})))
     return arms
+
+
+def _shown_score(material: Material, view: View) -> Score | Sets | None:
+    score = material.score
+    if isinstance(score, Score) and isinstance(material.outcomes.target, Quantity):
+        # Leading digits that all scores share, as years' do, must not use up the limit, or refining them would win.
+        low, middle, high = np.quantile(np.unique(score.values.to_numpy(dtype=float)), [0.25, 0.5, 0.75])
+        shared = int(np.log10(1 + abs(middle) / (high - low))) if high > low else 0
+        view = view.model_copy(update={"digits": min(max(view.digits, MIN_DIGITS + 1) + shared, 15)})
+    return score and score.limited(view)
 
 
 def deal(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -80,7 +92,19 @@ def _oracle(material: Material, rng: np.random.Generator) -> NamedValues:
     outcomes = material.outcomes
     if "truth" in outcomes.details:
         return NamedValues(outcomes.details[["truth"]])
+    if isinstance(outcomes.target, Quantity):
+        hint = _hint_of_number(outcomes.target.normal_scores(outcomes.labels), material.score, rng)
+        return NamedValues(pd.DataFrame({"planted hint": hint}, outcomes.details.index))
     first = 0 if isinstance(material.data, Candidates) else 1  # candidates must be treated alike
     hints = _PLANTED_SEPARATION * np.eye(len(outcomes.classes))[outcomes.labels, first:]
     names = [f"planted hint of {name}" for name in outcomes.classes.names[first:]]
     return NamedValues(pd.DataFrame(hints + rng.normal(size=hints.shape), outcomes.details.index, names))
+
+
+def _hint_of_number(normal_scores: np.ndarray, score: Score | Sets | None, rng: np.random.Generator) -> np.ndarray:
+    error = normal_scores.std()
+    if isinstance(score, Score) and score.values.iloc[:, -1].nunique() > 1:
+        predicted = score.values.iloc[:, -1].to_numpy(dtype=float)
+        correlation = np.corrcoef(Quantity.of(predicted).normal_scores(predicted), normal_scores)[0, 1]
+        error *= np.sqrt(max(1 - correlation**2, 0))
+    return normal_scores + rng.normal(0, _PLANTED_NOISE * error, len(normal_scores))

@@ -12,8 +12,11 @@ from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.labels import Classes
 from simevals.core.panel import Panel
+from simevals.core.quantity import Quantity
 from simevals.core.score import Score
+from simevals.core.target import Target
 from simevals.core.task import Source
+from simevals.data.label_types import label_type_notes, target_of
 from simevals.engine.arms import Material
 from simevals.engine.batches import Recipe, make_pieces
 from simevals.engine.explainer_work import ExplainerWork
@@ -95,24 +98,39 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
     given, groups, weights = pd.Series(whole.truth["label"], name="label"), whole.truth["group"], whole.truth["weight"]
     if given.isna().any():
         raise SimEvalsError(f"{given.isna().sum():,} cases have no label. Give each one, or leave them out.")
-    classes = source.classes or _classes(given, source, whole.score)
-    labels, reserved, weights = classes.codes(given), reserved_groups(groups, study.holdout), weights.astype(float)
+    reserved, weights = reserved_groups(groups, study.holdout), weights.astype(float)
+    target = source.target or _target(given.rename(None), source, whole.score)
+    labels = target.encode(given)
     groups = groups if groups.dtype.kind in "iu" else pd.factorize(groups)[0]
-    classes.check_enough(labels[~reserved], groups[~reserved], "the agents' cases", "Give more data.")
+    target.check_enough(labels[~reserved], groups[~reserved], "the agents' cases", "Give more data.")
     if study.confirm:
-        classes.check_enough(labels[reserved], groups[reserved], "the reserved cases", "Raise `holdout`.")
+        target.check_enough(labels[reserved], groups[reserved], "the reserved cases", "Raise `holdout`.")
+    if isinstance(target, Quantity):
+        # Ranks are among the cases that agents learn from, so that a confirmation has the same scale as its study.
+        target = Quantity.of(labels[~reserved], weights[~reserved])
     # A case of the most fully sampled class counts as one, so that sums of weights measure evidence.
-    weights = weights / (np.bincount(labels, weights) / np.bincount(labels)).min()
+    strata = target.strata(labels)
+    weights = weights / (np.bincount(strata, weights) / np.bincount(strata)).min()
     score = whole.score
     if isinstance(score, Score):
-        score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == len(classes))
-    outcomes = Outcomes(classes, labels, weights, groups, whole.details)
+        outputs = len(target) if isinstance(target, Classes) else 1
+        score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == outputs)
+    outcomes = Outcomes(target, labels, weights, groups, whole.details)
     return Material(outcomes, whole.data, score, {arm: whole.explanations[arm] for arm in arms}, reserved)
 
 
-def _classes(labels: pd.Series, source: Source, score: Panel | None) -> Classes:
+def _target(labels: pd.Series, source: Source, score: Panel | None) -> Target:
+    """For labels that were not known until every episode was made."""
+    if source.relabelled and isinstance(score, Score):
+        target = target_of(labels, "classes" if score.is_probability else "number", source.positive)
+    else:
+        target = target_of(labels, source.label_type, source.positive)
+        source.notes.extend(note for note in label_type_notes(labels, source.label_type) if note not in source.notes)
+    return _in_score_order(target, source, score) if isinstance(target, Classes) else target
+
+
+def _in_score_order(classes: Classes, source: Source, score: Panel | None) -> Classes:
     """Where the model answers the question, the classes follow its score, so that both have the same positive one."""
-    classes = Classes.of(labels, source.positive)
     if not source.model_answers or not isinstance(score, Score) or not score.is_probability:
         return classes
     positions = classes.codes(score.values.columns)

@@ -137,9 +137,7 @@ class Opened:
         if episode.examples is not None:
             score = episode.score or score_of(episode, self.explained)
             examples = Sets.shared(cases.values, as_cases(episode.examples))
-            return examples, score and self._as_sets(
-                score, cases.values.index
-            )
+            return examples, score and self._as_sets(score, cases.values.index)
         if episode.score is not None:
             return cases, episode.score.take(wanted)
         if "score" in details:

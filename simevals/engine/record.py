@@ -100,7 +100,7 @@ def case_table(material: Material, design: CrossValidation) -> pd.DataFrame:
     columns = {
         "case": np.arange(len(outcomes.labels)),
         "row": material.data.values.index.to_flat_index(),
-        "label": pd.Categorical.from_codes(outcomes.labels, outcomes.classes.names),
+        "label": outcomes.target.decode(outcomes.labels),
         "weight": outcomes.weights,
         "group": outcomes.groups,
         "fold": design.folds,

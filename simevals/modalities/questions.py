@@ -21,7 +21,7 @@ _QUESTIONS = {
     "model-output": "What does the model predict for this case?",
 }
 _QUESTIONS_AFTER_QUOTE = {"model-correct": "Is its prediction right or wrong?", "model-output": "What did it answer?"}
-_METRICS = {"model-correct": "auc", "model-output": "accuracy"}  # in place of a metric made for the outcome
+_METRICS = {"model-correct": "auc", "model-output": None}  # in place of a metric made for the outcome
 
 
 def cannot_ask(ask: Ask, reason: str) -> SimEvalsError:
@@ -46,7 +46,7 @@ def as_posed(task: Task, source: Source) -> Task:
     return replace(
         task,
         question=task.question or _QUESTIONS[source.ask],
-        metric=task.metric if isinstance(task.metric, str) else _METRICS[source.ask],
+        metric=task.metric if isinstance(task.metric, str | None) else _METRICS[source.ask],
         show_score=task.show_score and source.ask != "model-output",
     )
 
@@ -127,6 +127,8 @@ class Question:
         return outcomes
 
     def _about_number(self, episode: Episode, score: Score, details: pd.DataFrame) -> Episode:
+        if self.ask == "model-output" and episode.classes is None:
+            return replace(episode, labels=score.values.to_numpy(dtype=float)[:, 0], score=score, details=details)
         raise cannot_ask(
             self.ask,
             "the model gives a number, which is neither right nor wrong. If that is a probability, say whose with "

@@ -54,7 +54,9 @@ def _generated_source(task: Task, seed: int) -> Source:
         source = made
     else:
         _refuse_idle(task, {"model"})
-        source = Source(made, positive=task.positive, model_predicts_label=task.model_predicts_label)
+        source = Source(
+            made, positive=task.positive, model_predicts_label=task.model_predicts_label, label_type=task.label_type
+        )
 
     question = None if task.ask in ("outcome", source.ask) else Question(task.ask, task.domain.threshold)
     settings = _Settings(task.positive, task.model_columns, question)
@@ -63,7 +65,7 @@ def _generated_source(task: Task, seed: int) -> Source:
     if question is None:
         return source
     classes = CORRECTNESS if task.ask == "model-correct" else None
-    return replace(source, classes=classes, ask=task.ask, relabelled=True, model_predicts_label=False)
+    return replace(source, classes=classes, ask=task.ask, relabelled=True, model_predicts_label=False, label_type=None)
 
 
 def _refuse_idle(task: Task, names: set[str]) -> None:
@@ -80,6 +82,8 @@ def _check_source(task: Task, source: Source) -> None:
     """A generator that gives a whole Source has settled what its labels are, and what its models read."""
     if task.positive is not None and task.positive != source.positive:
         raise SimEvalsError(f"`positive` has no effect on the {task.name} task, whose generator sets the classes.")
+    if task.label_type not in (None, source.label_type):
+        raise SimEvalsError("`label_type` has no effect on a generator that gives a Source. Set it there.")
     if task.model_predicts_label and not source.model_predicts_label:
         raise SimEvalsError("`model_predicts_label` has no effect on a generator that gives a Source. Set it there.")
     if task.model_columns is not None:

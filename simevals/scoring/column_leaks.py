@@ -10,6 +10,7 @@ from scipy.special import entr
 from scipy.stats import chi2_contingency
 
 from simevals.core.errors import SimEvalsError, listing
+from simevals.core.target import Target
 from simevals.data.columns import Column, as_names
 from simevals.data.numerals import FEW_VALUES
 from simevals.scoring.probe import Probe
@@ -20,6 +21,8 @@ GAP_LIMIT = 0.25
 CATEGORY_LIMIT = 0.6
 MEASUREMENT_LIMIT = 0.95
 PAIR_LIMIT = 0.7  # of what the better column leaves
+# Rank correlations with a label that is a number: of a column, and of a sum, difference, ratio or product of two.
+ORDER_LIMIT, PAIR_ORDER_LIMIT = 0.99, 0.999
 _CLUMPED = 0.97  # of a measurement's variance lies between two clumps, if it is a flag in disguise
 _BY_LUCK = 1e-6
 _BINS = 6
@@ -43,9 +46,11 @@ class _Suspect:
     bins: np.ndarray
 
 
-def check_columns(data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, confirmed: Any) -> None:
+def check_columns(
+    data: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, confirmed: Any, target: Target | None = None
+) -> None:
     """Stop unless every column that gives the label away is among those `confirmed`."""
-    probe = Probe(labels, groups)
+    probe = Probe(labels, groups, target=target)
     unconfirmed = data.drop(columns=as_names(confirmed), errors="ignore").iloc[probe.cases]
     suspects = [_suspect(name, values, probe) for name, values in unconfirmed.items()]
     alone = [suspect.name for suspect in suspects if suspect.leaks]
@@ -79,13 +84,14 @@ def _suspect(name: Hashable, values: pd.Series, probe: Probe) -> _Suspect:
     as_category = probe.on_cells(_as_flags(codes) if is_measurement else codes)
     removed = max(as_category, probe.on_numbers(codes) if is_measurement else 0.0)
     gaps_tell = missing.any() and probe.on_cells(missing) > GAP_LIMIT
+    follows_label = not is_category and probe.on_order(codes) > ORDER_LIMIT
     return _Suspect(
         name=name,
         codes=codes,
         is_category=is_category,
         is_measurement=is_measurement,
         removed=removed,
-        leaks=gaps_tell or as_category > CATEGORY_LIMIT or removed > MEASUREMENT_LIMIT,
+        leaks=gaps_tell or follows_label or as_category > CATEGORY_LIMIT or removed > MEASUREMENT_LIMIT,
         marked=~missing if missing.any() else ~_is_commonest(codes),
         bins=_binned(codes, is_category),
     )
@@ -201,6 +207,8 @@ def _pair_leaks(first: _Suspect, second: _Suspect, probe: Probe) -> bool:
     inputs = [first.codes, second.codes]
     if not (first.is_category or second.is_category):
         inputs += _combinations(first.codes, second.codes)
+        if any(probe.on_order(numbers) > PAIR_ORDER_LIMIT for numbers in (*inputs, first.codes * second.codes)):
+            return True
     cells = pd.util.hash_pandas_object(pd.DataFrame({0: first.codes, 1: second.codes}), index=False).to_numpy()
     as_category = max(probe.on_cells(cells), probe.on_cells(first.codes == second.codes))
     removed = max(as_category, probe.on_everything(np.column_stack(inputs)))

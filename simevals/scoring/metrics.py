@@ -5,6 +5,7 @@ import numpy as np
 from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.metric import Metric
+from simevals.core.target import Target
 
 
 def ratio(numerators: np.ndarray, denominators: np.ndarray) -> tuple[float, np.ndarray]:
@@ -70,7 +71,25 @@ class Auc(Metric):
 _METRICS = {metric.name: metric for metric in (Accuracy(), Auc(), LogLoss(), AbsoluteError())}
 
 
-def get_metric(metric: str | Metric) -> Metric:
+def get_metric(metric: str | Metric | None, target: Target | None = None) -> Metric:
+    """The metric of that name, or else the `target`'s usual one. One that cannot score the target is refused."""
+    if metric is None:
+        metric = Accuracy.name if target is None else target.default_metric
+    found = _named(metric)
+    if target is None or target.label_type in found.label_types:
+        return found
+    if target.label_type == "number":
+        raise SimEvalsError(
+            f"The label is a number, and the metric {found.name!r} is for classes. Use 'absolute-error' or "
+            "'log-loss', or cut the label into bands with the decision task's `thresholds`."
+        )
+    raise SimEvalsError(
+        f"The label has classes, and the metric {found.name!r} is for numbers. "
+        'If the label is a rating or a count, set `label_type` to "number".'
+    )
+
+
+def _named(metric: str | Metric) -> Metric:
     if isinstance(metric, Metric):
         return metric
     if (name := str(metric).lower()) not in _METRICS:

@@ -5,24 +5,36 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.special import entr
+from scipy.stats import rankdata
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from simevals.core.folds import FOLDS, assign_folds
+from simevals.core.quantity import Quantity
+from simevals.core.target import Target
 from simevals.data.dividing import weighted_sample
 
 _PROBED_CASES = 5000
 _WORTH_A_TREE = 0.25  # of the entropy, by an optimistic count
 _BOOSTING_ROUNDS = 40
+_FEWEST_ORDERED = 30
 
 
 class Probe:
-    """It samples at most a few thousand `cases`, and its inputs have a row for each of those."""
+    """It samples at most a few thousand `cases`, and its inputs have a row for each of those.
 
-    def __init__(self, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None) -> None:
+    If the `target` is a number, the classes are its quarters.
+    """
+
+    def __init__(
+        self, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None, target: Target | None = None
+    ) -> None:
         rng = np.random.default_rng(0)
-        self.cases, sampling = weighted_sample(labels, _PROBED_CASES, rng)
-        self.labels = labels[self.cases]
+        strata = labels if target is None else target.strata(labels)
+        strata = np.unique(strata, return_inverse=True)[1] if isinstance(target, Quantity) else strata
+        self.cases, sampling = weighted_sample(strata, _PROBED_CASES, rng)
+        self.labels = strata[self.cases]
+        self._numbers = labels[self.cases] if isinstance(target, Quantity) else None
         weights = sampling if weights is None else sampling * weights[self.cases]
         self.weights = weights / weights.min()
         self._trains = assign_folds(self.labels, groups[self.cases], rng) != np.arange(FOLDS)[:, None]
@@ -48,6 +60,14 @@ class Probe:
         trees = (clone(tree).fit(ranks[train], self.labels[train], self.weights[train]) for train in self._trains)
         # A case beside a cut could fall on either side. Sure of the wrong one, it would hide a leak of a rare class.
         return self._removed([np.stack([fitted.apply(ranks + shift) for shift in (0, -2, 2)]) for fitted in trees])
+
+    def on_order(self, values: np.ndarray) -> float:
+        """How closely `values`, where known, follow the order of a label that is a number: from 0 to 1."""
+        known = np.isfinite(values)
+        if self._numbers is None or known.sum() < _FEWEST_ORDERED:
+            return 0.0
+        ours, theirs = rankdata(self._numbers[known]), rankdata(values[known])
+        return float(abs(np.corrcoef(ours, theirs)[0, 1])) if np.ptp(ours) and np.ptp(theirs) else 0.0
 
     def on_everything(self, inputs: np.ndarray, folds: int = FOLDS) -> float:
         """Boosted trees, for many inputs that may tell only together. Fewer `folds` give a rougher figure sooner."""

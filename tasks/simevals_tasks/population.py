@@ -35,7 +35,10 @@ class Population:
         with problems.collecting():
             layout = lay_out(task, read_table(task.cases, task.columns), problems)
         problems.raise_any()
-        assert layout.classes is not None
+        if layout.classes is None:
+            raise SimEvalsError(
+                f"The label {layout.label!r} is a number, and this task needs classes. The decision task takes numbers."
+            )
         if (groups := len(np.unique(layout.groups))) < max(2 * shown, _MIN_GROUPS):
             raise SimEvalsError(
                 f"The table has {groups:,} independent rows, and at least {max(2 * shown, _MIN_GROUPS):,} are needed "

@@ -11,10 +11,13 @@ from sklearn.base import is_regressor
 
 from simevals.core.errors import Problems, SimEvalsError, listing
 from simevals.core.labels import MAX_CLASSES, Classes
+from simevals.core.quantity import Quantity
+from simevals.core.target import Target
 from simevals.core.task import Task
 from simevals.data.cells import parse_dates
 from simevals.data.columns import Column, as_names, column_type, find_column, unusable_columns
 from simevals.data.identifiers import describe_identifiers, identifying_columns, row_id_columns
+from simevals.data.label_types import label_type_notes, target_of
 from simevals.data.limits import crowded_columns
 from simevals.data.records import copied_records, independent_groups, with_near_copies
 from simevals.modalities.episodes import check_model_columns
@@ -34,12 +37,18 @@ class Layout:
     target: Hashable | None  # the column that the model predicts; also the label, unless that is given apart
     label: Hashable | None
     classes: Classes | None  # the target's
-    targets: np.ndarray
+    targets: np.ndarray  # class positions; or, to divide rows by, the quarter that a `quantity` is in
     groups: np.ndarray
     times: np.ndarray | None
     details: pd.DataFrame
     notes: list[str]
     model_features: list[Hashable]  # those of `features` that the model and explainers get
+    quantity: Quantity | None  # in place of `classes`, if the target is a number and is the label too
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What the model learns: class positions, or the values of the `quantity`."""
+        return self.targets if self.quantity is None else self.quantity.encode(self.frame[self.target])
 
 
 def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
@@ -80,16 +89,13 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     notes: list[str] = []
     given_index = frame.index
     frame = _labelled_rows(frame, [name for name in (label, target) if name is not None], notes)
-    classes, targets, times = None, np.zeros(len(frame), dtype=int), None
+    predicted, targets, times = None, np.zeros(len(frame), dtype=int), None
     with problems.collecting():
         if target is not None and not _is_regression(task, frame[target]):
-            classes = Classes.of(frame[target], task.positive if task.target is None else None)
-            targets = classes.codes(frame[target])
-            if task.two_classes and len(classes) > 2:
-                raise SimEvalsError(
-                    f"The label {target!r} has {len(classes)} classes ({listing(classes.names)}), and the "
-                    f"{task.name} task needs two. Merge them, or empty the cells whose outcome is unknown."
-                )
+            predicted = _predicted(task, frame[target], notes)
+            targets = predicted.strata(predicted.encode(frame[target]))
+    classes = predicted if isinstance(predicted, Classes) else None
+    quantity = predicted if isinstance(predicted, Quantity) else None
     with problems.collecting():
         times = None if time is None else _times(frame[time])
     hidden = pd.DataFrame({role: frame[name] for role, name in details.items()}, index=frame.index)
@@ -103,7 +109,8 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         for name in getattr(task.domain, role):
             if name not in several:
                 find(name, role)
-    if "score" in hidden and not (_are_probabilities(hidden["score"]) and (classes is None or len(classes) == 2)):
+    is_probability = "score" in hidden and quantity is None and task.label_type != "number"
+    if is_probability and not (_are_probabilities(hidden["score"]) and (classes is None or len(classes) == 2)):
         problems.add(
             "`score` should be the probability of the positive one of two classes, from 0 to 1, for every case."
         )
@@ -134,8 +141,31 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
             check_model_columns(task.model, model_columns, features)
     return Layout(
         frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes,
-        model_features=features if task.model_columns is None else model_columns,
+        model_features=features if task.model_columns is None else model_columns, quantity=quantity,
     )  # fmt: skip
+
+
+def _predicted(task: Task, values: pd.Series, notes: list[str]) -> Target:
+    """What the column that the model predicts holds."""
+    predicted: Target
+    if task.target is not None:
+        predicted = Classes.of(values)
+    elif task.two_classes and task.label_type is None:
+        predicted = Classes.of(values, task.positive)
+    else:
+        predicted = target_of(values, task.label_type, task.positive)
+        notes += label_type_notes(values, task.label_type)
+    if task.two_classes and not (isinstance(predicted, Classes) and len(predicted) == 2):
+        holds = (
+            f"{len(predicted)} classes ({listing(predicted.names)})" if isinstance(predicted, Classes) else "numbers"
+        )
+        raise SimEvalsError(
+            f"The label {values.name!r} has {holds}, and the {task.name} task needs two classes. "
+            "Merge them, or empty the cells whose outcome is unknown."
+        )
+    if task.target is None and task.ask != "model-correct":
+        get_metric(task.metric, predicted)
+    return predicted
 
 
 def _groups(features: pd.DataFrame, targets: np.ndarray, named: pd.Series | None, notes: list[str]) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
 from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys
@@ -14,21 +15,23 @@ from simevals.core.episode import Episode, Outcomes
 from simevals.core.errors import Problems, SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.panel import round_significant
+from simevals.core.quantity import Quantity
 from simevals.core.score import Score
 from simevals.core.task import Source, Task
 from simevals.data import dividing
 from simevals.data.columns import as_names, find_column
+from simevals.data.label_types import target_of
 from simevals.data.reading import read_table
 from simevals.data.records import row_keys
 from simevals.modalities.episodes import score_of
 from simevals.modalities.questions import CORRECTNESS, Question, cannot_ask
-from simevals.modalities.table.given_scores import class_probabilities
+from simevals.modalities.table.given_scores import class_probabilities, predicted_numbers
 from simevals.modalities.table.layout import Layout, lay_out
 from simevals.modalities.table.trained_on import find_training, is_other_data
 from simevals.models.chance import check_score_order, checked_cases
 from simevals.models.files import load_model
 from simevals.models.fitting import fit_model, model_notes, needs_fitting
-from simevals.models.foreign import conventional, with_category_types
+from simevals.models.foreign import conventional, fitted_classes, with_category_types
 from simevals.models.model import Model, columns_read
 from simevals.models.outputs import Stated
 from simevals.scoring.column_leaks import check_columns
@@ -56,7 +59,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         layout = replace(layout, frame=frame)
     if task.trained_on is None or is_other_data(task.trained_on):
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
-        train, train_labels = layout.frame.loc[trains, layout.features], layout.targets[trains]
+        train, train_labels = layout.frame.loc[trains, layout.features], layout.labels[trains]
         if not fits and trains.any():
             notes.append(f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`).")
     else:
@@ -65,18 +68,16 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         decided = ~np.isin(layout.groups, layout.groups[training.seen])
     train = train if task.model_columns is None else train[layout.model_features]
     cases = np.flatnonzero(decided)
-    label_known = layout.classes is not None and task.target is None
-    if layout.classes and label_known:
+    predicted = layout.classes or layout.quantity
+    label_known = predicted is not None and task.target is None
+    if predicted and label_known:
         with problems.collecting():
-            layout.classes.check_enough(
-                layout.targets[cases], layout.groups[cases], "the agents' cases", "Give more data."
-            )
-            check_columns(
-                layout.frame[layout.features].iloc[cases],
-                layout.targets[cases],
-                layout.groups[cases],
-                layout.confirmed,
-            )
+            labels, groups = layout.labels[cases], layout.groups[cases]
+            predicted.check_enough(labels, groups, "the agents' cases", "Give more data.")
+            check_columns(layout.frame[layout.features].iloc[cases], labels, groups, layout.confirmed, predicted)
+    if layout.quantity:
+        with problems.collecting():
+            _check_predicts_number(task)
     if fits and layout.classes and np.bincount(train_labels, minlength=len(layout.classes)).min() < 2:
         problems.add(
             "The model's training rows hold fewer than two cases of some class. Raise `train_share`, or give more data."
@@ -103,7 +104,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
             groups=layout.groups[cases], details=layout.details.iloc[cases],
             model=model, model_columns=None if task.model_columns is None else layout.model_features,
             score=score, classes=layout.classes,
-            train=train, train_labels=train_labels if layout.classes else None,
+            train=train, train_labels=train_labels if predicted else None,
         )  # fmt: skip
         if question is not None:
             episode = replace(episode, score=score or score_of(episode))
@@ -112,6 +113,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         chosen, weights = _sample(task, layout, cases, pd.Series(episode.labels), model, seed)
         if len(chosen) < len(cases):
             favoured = "rare classes" if task.ask == "model-output" else "rare classes and the model's errors"
+            favoured = "rare values" if layout.quantity else favoured
             notes.append(
                 f"Agents see {len(chosen):,} of {len(cases):,} cases, favouring {favoured}. "
                 "All figures are weighted back to the full set."
@@ -134,6 +136,8 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         threshold=threshold,
         ask=task.ask,
         relabelled=question is not None,
+        quantity=layout.quantity if question is None else None,
+        label_type=task.label_type if question is None else None,
     )
 
 
@@ -168,6 +172,16 @@ def _check_model(task: Task) -> bool:
     return fits
 
 
+def _check_predicts_number(task: Task) -> None:
+    model = task.model
+    if fitted_classes(model) is not None or (hasattr(model, "__sklearn_tags__") and is_classifier(model)):
+        raise SimEvalsError("The label is a number, and the model is a classifier. Give a regression model.")
+    if task.model_classes is not None or task.model_scale not in (None, "raw"):
+        raise SimEvalsError("The label is a number, so leave out `model_classes` and `model_scale`.")
+    if task.ask == "model-correct":
+        raise cannot_ask(task.ask, "the model gives a number, which is neither right nor wrong.")
+
+
 def _check_question(task: Task) -> None:
     has_model = task.model is not None or task.score is not None
     predicts_label = not callable(task.label) and task.target is None
@@ -199,7 +213,7 @@ def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) ->
 
 def _fitted_model(task: Task, layout: Layout, cases: np.ndarray) -> Model:
     rows = layout.frame[layout.model_features].iloc[cases]
-    stated = Stated(layout.classes, None, task.model_classes, task.model_scale)
+    stated = Stated(layout.classes, None, task.model_classes, "raw" if layout.quantity else task.model_scale)
     model = Model(task.model, layout.model_features, stated, sample=rows)
     if layout.classes is not None:
         model.check_against(rows, layout.targets[cases], layout.groups[cases])
@@ -221,6 +235,8 @@ def _score_columns(task: Task, layout: Layout) -> list[Hashable]:
 def _given_score(task: Task, layout: Layout, cases: np.ndarray, labels: pd.Series) -> Score:
     """The columns that stand in for a model's output, checked against what the model predicts."""
     scores = layout.frame[_score_columns(task, layout)].iloc[cases]
+    if layout.quantity or (layout.classes is None and task.label_type == "number"):
+        return Score(pd.DataFrame({"output": predicted_numbers(scores)}, scores.index))
     if layout.classes is not None:
         classes, codes = layout.classes, layout.targets[cases]
     else:
@@ -242,7 +258,7 @@ def _labels(task: Task, layout: Layout, cases: np.ndarray, model: Model | None) 
     with blaming("The label function"):
         labels = np.asarray(task.label(rows.copy(), model))
     if labels.shape != (len(rows),) or pd.isna(labels).any():
-        raise SimEvalsError(f"The label function should return a class for each of {len(rows):,} cases, none missing.")
+        raise SimEvalsError(f"The label function should return a label for each of {len(rows):,} cases, none missing.")
     return pd.Series(labels)
 
 
@@ -252,11 +268,16 @@ def _sample(
     if task.max_cases is None or len(cases) <= task.max_cases:
         return np.arange(len(cases)), np.ones(len(cases))
     is_target = layout.classes is not None and task.target is None and task.ask == "outcome"
-    codes, doubt = (layout.targets[cases] if is_target else pd.factorize(labels)[0]), None
+    codes, doubt = (layout.targets[cases] if is_target else _strata(labels, task, layout)), None
     if model and is_target:
         scores = model.predict_proba(layout.frame.iloc[cases])
         doubt = 1 - scores[np.arange(len(cases)), codes] if scores.shape[1] > 1 else None
     return dividing.weighted_sample(codes, task.max_cases, seeds.generator(seed, "sample"), doubt)
+
+
+def _strata(labels: pd.Series, task: Task, layout: Layout) -> np.ndarray:
+    target = target_of(labels, "number" if layout.quantity else task.label_type)
+    return target.strata(target.encode(labels)) if isinstance(target, Quantity) else pd.factorize(labels)[0]
 
 
 def _only(episode: Episode, chosen: np.ndarray, weights: np.ndarray) -> Episode:

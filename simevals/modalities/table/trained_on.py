@@ -40,7 +40,7 @@ def find_training(trained_on: Any, table: pd.DataFrame, layout: Layout) -> Train
         else:
             are_labels = isinstance(trained_on, pd.Index | pd.Series | set)
             seen = _named(pd.Index(listed.tolist()), table, layout, are_labels=are_labels)
-    return Training(layout.frame.loc[seen, layout.features], layout.targets[seen], seen)
+    return Training(layout.frame.loc[seen, layout.features], layout.labels[seen], seen)
 
 
 def _as_list(values: Any) -> list[Any]:
@@ -117,10 +117,12 @@ def _named(index: pd.Index, table: pd.DataFrame, layout: Layout, *, are_labels: 
 
 
 def _match_table(table: pd.DataFrame, layout: Layout) -> Training:
-    wanted = [*layout.model_features, layout.target] if layout.classes else layout.model_features
+    target = layout.classes or layout.quantity
+    wanted = [*layout.model_features, layout.target] if target else layout.model_features
     table = table[[find_column(table.columns, name, "trained_on") for name in wanted]].set_axis(wanted, axis=1)
-    labels = layout.classes.codes(table[layout.target]) if layout.classes else np.zeros(len(table), dtype=int)
-    if (labels < 0).any():
+    labels = target.encode(table[layout.target]) if target else np.zeros(len(table), dtype=int)
+    strata = target.strata(labels) if target else labels
+    if (strata < 0).any():
         raise SimEvalsError(
             f"In `trained_on`, {layout.target!r} is empty or has classes that the data lacks. Mend those rows."
         )
@@ -128,7 +130,7 @@ def _match_table(table: pd.DataFrame, layout: Layout) -> Training:
     both = pd.concat([train, layout.frame[layout.model_features]], ignore_index=True)
     # Single precision, since a table saved as text may differ from its original in the last digits.
     codes = pd.DataFrame(Schema.of(both).codes(both).astype(np.float32))
-    records = copied_records(codes, np.r_[labels, layout.targets])
+    records = copied_records(codes, np.r_[strata, layout.targets])
     seen = records[len(train) :] < len(train)
     # Rows of a few categories match by chance, so there the index must match too.
     keyed = codes.assign(index=train.index.append(layout.frame.index).to_flat_index())

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from simevals.core import SimEvalsError, Task
+from simevals.core import LabelType, SimEvalsError, Task
 from simevals.data import column_type, find_column
 from simevals_tasks.decision.costs import Costs, MeanCost
 from simevals_tasks.shop import simulate_orders
@@ -19,18 +19,21 @@ def decision(
     *,
     costs: Costs | None = None,
     thresholds: list[float] | float | None = None,
-    metric: str = "accuracy",
+    label_type: LabelType | None = None,
+    metric: str | None = None,
     **options: Unpack[TableOptions],
 ) -> Task:
-    """Any decision on a table: two or more classes, or bands of a quantity, with your own costs."""
+    """Any decision on a table: classes, a number, or bands of a number. Classes and bands may have costs."""
     label, costs = options.get("label"), costs or _DEMO_COSTS if options.get("data") is None else costs
     banded = thresholds is not None and label is not None
     bands = _Bands(label, sorted(set(np.atleast_1d(np.array(thresholds, dtype=float)).tolist()))) if banded else None
+    if bands and label_type == "number":
+        raise SimEvalsError('`thresholds` make classes of the label. Leave them out, or `label_type = "number"`.')
     if bands and isinstance(costs, list):
         if len(costs) != len(bands.names):
             raise SimEvalsError(f"`costs` should have a row for each of the {len(bands.names)} bands, from the lowest.")
         costs = {name: dict(enumerate(row)) for name, row in zip(bands.names, costs, strict=True)}
-    fields: dict[str, Any] = {"metric": metric if costs is None else MeanCost(costs)}
+    fields: dict[str, Any] = {"metric": metric if costs is None else MeanCost(costs), "label_type": label_type}
     if options.get("data") is None:
         fields["question"] = "Is this order fraudulent?"
     if bands:
