@@ -1,17 +1,20 @@
 """The interface of anything shown on a screen: the data, the score or an explanation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from simevals.core.errors import SimEvalsError
+from simevals.core.blocks import Card, Grid, Pairs, Run
+from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
 
 _OUR_KINDS = ("simevals.core.", "simevals.kinds.")  # the modules that hold them
+_MOST_LISTED = 200
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,34 @@ class Feature:
     anchor: bool = False  # agents start from a logistic fit on these
 
 
+class FeatureWeights(NamedTuple):
+    values: pd.DataFrame  # a column for each feature
+    signed: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Panel(ABC):
-    """One kind of content for a batch of cases, a row of `values` for each."""
+    """One kind of content for a batch of cases, a row of `values` for each.
+
+    A kind is a subclass, and holds all that is particular to it. A new one writes `limited` and `encode`, and `card`
+    if lines of text are not enough. If all that differs between cases is in `values`, the other methods need no change.
+    """
 
     values: pd.DataFrame
+
+    holds_facts: ClassVar[bool] = True  # about people, perhaps, so `values` is checked for identifiers before sending
 
     @property
     def names(self) -> list[Hashable]:
         """The columns that `show.hidden` can name."""
         return list(self.values.columns)
+
+    def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
+        """The panel as an explainer gave it for `cases`, or a SimEvalsError that starts with `culprit`."""
+        # A missing value is a fact about the case; an infinite one is a fault.
+        numbers = self.values.select_dtypes("number")
+        refuse_faults(numbers, np.isinf(numbers.to_numpy(dtype=float)), culprit)
+        return self
 
     @abstractmethod
     def limited(self, view: View) -> Self:
@@ -50,6 +71,59 @@ class Panel(ABC):
     def draw(self, case: int) -> list[tuple[str, str]]:
         """The panel for people, as lines of a name and its text."""
         return [(str(name), as_text(column.iloc[case])) for name, column in self.values.items()]
+
+    def card(self, screen: Screen) -> Card:
+        """How the report and the study draw this explanation. The panel has one row, that of the case on `screen`."""
+        return Card.explanation(Pairs(self.draw(0)))
+
+    def set_card(self, screen: SetScreen) -> Card:
+        """The same, where the panel's rows are the members of one case's set."""
+        count = len(self.values)
+        texts = ("; ".join(" ".join(line) for line in self.draw(place)) for place in range(min(count, _MOST_LISTED)))
+        rows = [[Run(str(number)), Run(text)] for number, text in enumerate(texts, 1)]
+        if count > _MOST_LISTED:
+            rows.append([Run("…"), Run(f"and {count - _MOST_LISTED:,} more")])
+        return Card(screen.explained_title(count), [Grid([screen.member, ""], rows)])
+
+    def case_cards(self, screen: Screen) -> list[Card]:
+        """The same, where the panel is the case itself."""
+        lines = self.draw(0)
+        return [Card("The case", [Pairs(lines)], slot="case")] if lines else []
+
+    def score_cards(self) -> list[Card]:
+        """The same, where the panel is the model's score."""
+        return []
+
+    def with_answers(self, answers: Mapping[str, str]) -> Self:
+        """With the label's classes under the names that people see."""
+        return self
+
+    def positive_class(self) -> str:
+        """Of probabilities, the class whose score is explained."""
+        return ""
+
+    def table(self) -> pd.DataFrame:
+        """The columns of the cases, if the panel is a table of them."""
+        return pd.DataFrame()
+
+    def facts(self) -> list[pd.DataFrame]:
+        """What to check for columns that identify people."""
+        return [self.values] if self.holds_facts else []
+
+    def content_in_words(self) -> str:
+        """What publishing one row gives away, to follow "each with"."""
+        return listing(self.values.columns, self.values.shape[1])
+
+    def explanation_in_words(self) -> str:
+        return "an explanation of each"
+
+    def feature_weights(self) -> FeatureWeights | None:
+        """A weight for each of the cases' columns, for diagnostics such as faithfulness."""
+        return None
+
+    def diagnostics(self) -> dict[str, float]:
+        """What the explainer measured of its own work, for the result's `explainers` table."""
+        return {}
 
     def salience(self) -> pd.DataFrame | None:
         """How strongly each item draws the eye, for panels that point at something."""
@@ -68,13 +142,35 @@ class Panel(ABC):
         return self.values
 
     def description(self) -> dict[str, Any]:
-        """Plain data that, with `stored`, is enough to draw the panel again."""
-        known = next(ancestor for ancestor in type(self).__mro__ if ancestor.__module__.startswith(_OUR_KINDS))
-        plain: dict[str, Any] = {
-            name: value for name, value in vars(self).items() if isinstance(value, str | bool | list | dict)
-        }
-        named: dict[str, Any] = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
-        return {"kind": known.__name__, "columns": list(map(str, self.values.columns)), **plain, **named}
+        """Plain data that, with `stored`, is enough to make the panel again."""
+        plain = {name: value for name, value in vars(self).items() if isinstance(value, str | bool | list | dict)}
+        if not self.is_built_in():
+            plain |= {name: value for name, value in vars(self).items() if isinstance(value, int | float | tuple)}
+        names = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
+        return plain | names | {"kind": self.kind_name(), "columns": list(map(str, self.values.columns))}
+
+    @classmethod
+    def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: "Panel | None") -> Self:
+        """The reverse of `stored` and `description`. `data` is the cases, unless this panel is they."""
+        given = {field.name: description[field.name] for field in fields(cls) if field.name in description}
+        return cls(stored[description["columns"]], **given)
+
+    def packed(self) -> dict[str, Any]:
+        """For the cache: plain data, arrays, frames and panels."""
+        return vars(self)
+
+    @classmethod
+    def unpacked(cls, packed: dict[str, Any]) -> Self:
+        return cls(**packed)
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith(_OUR_KINDS)
+
+    @classmethod
+    def kind_name(cls) -> str:
+        """A plugin's kind goes with its module's name, so that it is never taken for another."""
+        return cls.__name__ if cls.is_built_in() else f"{cls.__module__}:{cls.__name__}"
 
     def same_as(self, other: "Panel") -> bool:
         return self.values.equals(other.values)
@@ -82,6 +178,10 @@ class Panel(ABC):
     def about_all(self) -> Self | None:
         """One row for all these cases together, if the panel describes the model and not each case."""
         return None
+
+    def about(self, positions: np.ndarray, class_names: list[str]) -> Self:
+        """The same, with each case's explanation marked as that of the class at its position, if the kind says so."""
+        return self
 
     def take(self, cases: np.ndarray) -> Self:
         return replace(self, values=self.values.iloc[cases])
@@ -98,6 +198,23 @@ class Panel(ABC):
         if not others:
             return self
         return replace(self, values=pd.concat([self.values, *(other.values for other in others)]))
+
+
+def checked_weights(values: pd.DataFrame, dtype: type, culprit: str) -> pd.DataFrame:
+    """Finite numbers: a missing weight is a fault."""
+    if values.to_numpy().dtype != dtype:
+        with blaming(f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."):
+            values = values.astype(float)
+    refuse_faults(values, ~np.isfinite(values.to_numpy()), culprit)
+    return values
+
+
+def refuse_faults(numbers: pd.DataFrame, faults: np.ndarray, culprit: str) -> None:
+    if faults.any():
+        raise SimEvalsError(
+            f"{culprit} gave NaN or infinite values for {faults.any(axis=1).sum():,} of {len(numbers):,} cases, in "
+            f"{listing(numbers.columns[faults.any(axis=0)], 5)}. Give finite numbers, with 0 for an unselected feature."
+        )
 
 
 def as_text(value: object) -> str:

@@ -1,5 +1,6 @@
 """The model's output."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from simevals.core.blocks import Card, Pairs
 from simevals.core.panel import Feature, Panel, round_significant
 from simevals.core.view import View
 
@@ -46,6 +48,31 @@ class Score(Panel):
         lines = [(f"score for {name}", text) for name, text in super().draw(case)]
         return lines[-1:] if len(lines) == 2 else lines
 
+    def score_cards(self) -> list[Card]:
+        if not self.is_probability:
+            return [Card("The model", [Pairs(super().draw(0))], slot="score")]
+        return [Card("The model", [Pairs(self.draw(0))], "From 0 (unlikely) to 1 (likely).", "score")]
+
+    def with_answers(self, answers: Mapping[str, str]) -> Self:
+        if not (self.about_label and answers):
+            return self
+        return replace(self, values=self.values.set_axis(list(answers.values()), axis=1))
+
+    def positive_class(self) -> str:
+        return str(self.values.columns[-1]) if self.is_probability else ""
+
+    def headed(self) -> pd.DataFrame:
+        """The scores under headings for people. Of two classes, one says it all."""
+        values = self.values.reset_index(drop=True)
+        if not self.is_probability:
+            return values.add_prefix("model's ")
+        return (values.iloc[:, -1:] if values.shape[1] == 2 else values).add_prefix("model's score for ")
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        """An episode's model gives no probability to a class that it never met."""
+        joined = super().followed_by(others)
+        return replace(joined, values=joined.values.fillna(0.0))
+
 
 class Affinities(Score):
     """A score for each candidate, on any scale."""
@@ -57,3 +84,12 @@ class Affinities(Score):
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         return [(f"affinity of {name}", text) for name, text in Panel.draw(self, case)]
+
+    def score_cards(self) -> list[Card]:
+        return [Card("The model", [Pairs(self.draw(0))], "Higher is a closer match.", "score")]
+
+    def with_answers(self, answers: Mapping[str, str]) -> Self:
+        return self
+
+    def positive_class(self) -> str:
+        return ""

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core import seeds
+from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.printable import printable
 from simevals.core.score import Score
@@ -23,7 +24,6 @@ from simevals.humans.publishing import published_content, refuse_identifiers
 from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
 from simevals.humans.script import screen_table, sequence_table
 from simevals.humans.website import Delivery, Wording, write_site
-from simevals.report.drawing.blocks import Card
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
 from simevals.report.html import render

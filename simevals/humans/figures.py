@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from simevals.core.blocks import PALETTE, SOFT
 from simevals.humans.design import DEFAULT_TRIALS
 from simevals.report.canvas import new_figure, styled
-from simevals.report.drawing.blocks import PALETTE, SOFT
 
 if TYPE_CHECKING:
     from simevals.humans.planning import PowerPlan

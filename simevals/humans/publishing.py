@@ -4,13 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from simevals.core.errors import SimEvalsError, listing
-from simevals.core.panel import Panel
+from simevals.core.errors import SimEvalsError
 from simevals.data.identifiers import describe_identifiers
 from simevals.humans.key import PRACTICE
-from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
-from simevals.kinds.sets import Sets
 from simevals.report.privacy import shown_identifiers
 from simevals.results.result import Result
 
@@ -26,27 +23,16 @@ def refuse_identifiers(result: Result, arms: list[str]) -> None:
 def published_content(screens: pd.DataFrame, shown: Mapping[str, Observations], arms: list[str]) -> list[str]:
     """One line for each kind of content. `arms` starts with the baseline."""
     baseline = shown[arms[0]]
-    lines = [f"{screens['case'].nunique():,} cases, each with {_content(baseline.data)}"]
+    lines = [
+        f"{screens['case'].nunique():,} cases, each with {baseline.data.content_in_words() or 'none of its columns'}"
+    ]
     if baseline.score is not None:
         lines.append("the model's score for each")
     for arm in arms[1:]:
         for explanation in shown[arm].explanations.values():
-            content = _content(explanation) if isinstance(explanation, Sets) else "an explanation of each"
-            lines.append(f"under {arm}, {content}")
+            lines.append(f"under {arm}, {explanation.explanation_in_words()}")
         if baseline.score is None and shown[arm].score is not None:
             lines.append(f"under {arm}, the model's score for each")
     if practice := screens.loc[screens["kind"] == PRACTICE, "case"].nunique():
         lines.append(f"the true answers to the {practice:,} practice cases")
     return lines
-
-
-def _content(panel: Panel) -> str:
-    if isinstance(panel, Images):
-        return "its image"
-    if isinstance(panel, PixelMaps):
-        return "a map of its pixels"
-    columns = list(panel.values.columns)
-    parts = [listing(columns, len(columns))] if columns else []
-    if isinstance(panel, Sets):
-        parts.append(f"up to {panel.rows.shape[1]:,} {panel.title}s, each with {_content(panel.members)}")
-    return " and ".join(parts) or "none of its columns"

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
+from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.printable import printable
 from simevals.humans.key import CHECK, PRACTICE, PREVIEW, SCREEN
-from simevals.report.drawing.blocks import Card
 from simevals.report.html import render
 from simevals.report.wording import answers_of, question_of
 from simevals.results.result import Result

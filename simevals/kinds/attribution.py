@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from simevals.core.panel import Feature, round_significant, sum_and_selection
+from simevals.core.blocks import Bars, Card
+from simevals.core.panel import Feature, FeatureWeights, checked_weights, round_significant, sum_and_selection
 from simevals.core.predictor import Scale
+from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
+from simevals.kinds.drawing.members import weights_card
 from simevals.kinds.for_class import ForClass
 
 _ROWS_AT_ONCE = 4096
@@ -23,6 +26,9 @@ class Attribution(ForClass):
     scale: Scale = "raw"
     method: str = ""
     signed: bool = True  # False when a weight marks a feature without arguing for or against a class
+
+    def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
+        return replace(self, values=checked_weights(self.values, float, culprit))
 
     def limited(self, view: View) -> Self:
         visible = self.values.drop(columns=view.hidden_among(self.values.columns))
@@ -49,6 +55,25 @@ class Attribution(ForClass):
         selected = row[row != 0].sort_values(key=abs, ascending=False, kind="stable")
         return [(str(name), f"{weight:+g}" if self.signed else f"{weight:g}") for name, weight in selected.items()]
 
+    def card(self, screen: Screen) -> Card:
+        if not self.signed:
+            return self._bars_card(screen.values, "The longer the bar, the more that feature stands out.")
+        aim = self.for_scored_class(screen)
+        note = f"Bars to the right (+) raise the model's score{aim}; bars to the left (\N{MINUS SIGN}) lower it."
+        return self._bars_card(screen.values, note)
+
+    def _bars_card(self, values: dict[str, str], note: str) -> Card:
+        lines = [(f"{name} = {values[name]}" if name in values else name, text) for name, text in self.draw(0)]
+        if not lines:
+            return Card.explanation(note="No feature has any weight.")
+        return Card.explanation(Bars.of([(name, text, float(text)) for name, text in lines]), note=note)
+
+    def set_card(self, screen: SetScreen) -> Card:
+        return weights_card(self.values, self.signed, self.explained, screen)
+
+    def feature_weights(self) -> FeatureWeights:
+        return FeatureWeights(self.values, self.signed)
+
     def salience(self) -> pd.DataFrame:
         return self.values.abs()
 
@@ -69,12 +94,20 @@ class Attribution(ForClass):
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         """A feature that an episode's model does not read has no weight there."""
-        joined = super().followed_by(others)
-        return replace(joined, values=joined.values.fillna(0.0), base=None) if others else joined
+        if not others:
+            return self
+        joined, every = super().followed_by(others), [self, *others]
+        base = None
+        if all(panel.base is not None for panel in every):
+            base = np.concatenate([np.full(len(panel.values), panel.base) for panel in every])
+        return replace(joined, values=joined.values.fillna(0.0), base=base)
 
 
 class Importance(Attribution):
     """The same weights for every case, since they describe the model."""
 
-    def about_all(self) -> Self:
-        return self.take(np.arange(1))
+    def card(self, screen: Screen) -> Card:
+        return self._bars_card({}, "How much the model relies on each feature, over all cases.")
+
+    def about_all(self) -> Self | None:
+        return self.take(np.arange(1)) if self.explained is None else None

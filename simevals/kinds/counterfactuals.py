@@ -6,11 +6,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Card, Grid, Pairs, Run
 from simevals.core.panel import as_text
+from simevals.core.screen import Screen, SetScreen
 from simevals.data.columns import Column, find_column
-from simevals.kinds.sets import Sets
+from simevals.kinds.sets import Sets, consecutive
 from simevals.kinds.shown_model import require_one_each
 from simevals.kinds.statements import Statements
+
+_ALTERNATIVE = "alternative"
 
 Changes = Mapping[Hashable, Any]  # new values, by feature
 
@@ -50,9 +54,7 @@ class Counterfactuals(Statements):
         sizes = np.array([len(alternatives) for alternatives in each])
         repeated = rows.iloc[np.repeat(np.arange(len(rows)), sizes)].reset_index(drop=True)
         members = cls.from_changes(repeated, [change for alternatives in each for change in alternatives], method)
-        places = np.arange(sizes.max())
-        positions = np.where(places < sizes[:, None], (np.cumsum(sizes) - sizes)[:, None] + places, -1)
-        return Sets(rows.iloc[:, :0], members, positions, "alternative", method)
+        return Sets(rows.iloc[:, :0], members, consecutive(sizes), _ALTERNATIVE, method)
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         if self.withheld[case]:
@@ -62,6 +64,24 @@ class Counterfactuals(Statements):
             change = self.values[f"{name}/change"].iloc[case]
             lines.append((name, f"{'up' if change > 0 else 'down' if change < 0 else 'changed'} to {text}"))
         return lines or [("changes", "none found that turn the decision")]
+
+    def card(self, screen: Screen) -> Card:
+        values = screen.values
+        rows = [[Run(name), Run(values.get(name, "")), Run(text)] for name, text in self.statements(0)]
+        if not rows:
+            return super().card(screen)
+        note = "With all these changes, the model would decide otherwise." + self._decision_note()
+        return Card.explanation(Grid(["feature", "now", "changed to"], rows), note=note)
+
+    def set_card(self, screen: SetScreen) -> Card:
+        if screen.member != _ALTERNATIVE:
+            return super().set_card(screen)
+        if not self.mentioned.any():
+            return Card.explanation(Pairs(self.draw(0)))
+        texts = (", and ".join(" ".join(line) for line in self.draw(place)) for place in range(len(self.values)))
+        rows = [[Run(str(number)), Run(text)] for number, text in enumerate(texts, 1)]
+        note = "With the changes of any one line, the model would decide otherwise." + self._decision_note()
+        return Card.explanation(Grid(["", "changes"], rows), note=note)
 
     def _directions(self, numbers: np.ndarray) -> list[np.ndarray]:
         return [numbers > 0, numbers < 0]

@@ -8,8 +8,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from simevals.core.panel import Feature, as_text, mean_of_known, round_significant
+from simevals.core.blocks import Card
+from simevals.core.panel import Feature, as_text, mean_of_known, refuse_faults, round_significant
+from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
+from simevals.kinds.drawing.members import class_note
+from simevals.kinds.drawing.sketches import curve_sketches
 from simevals.kinds.for_class import ForClass
 
 MISSING = as_text(None)
@@ -59,6 +63,10 @@ class Curves(ForClass):
         has_place = ~np.isnan(self.x[..., -1]) | ~has_levels
         return has_place & ~np.isnan(self.heights[..., -1]).all(axis=-1)
 
+    def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
+        refuse_faults(self.values, np.isinf(self.values.to_numpy(dtype=float)), culprit)
+        return self
+
     def limited(self, view: View) -> Self:
         """`top_k` keeps the plots that vary most."""
         hidden = view.hidden_among(self.plots)
@@ -94,6 +102,18 @@ class Curves(ForClass):
                     lines.append((f"{name} ({line})" if len(self.lines) > 1 else str(name), ", ".join(points)))
         return lines
 
+    def card(self, screen: Screen) -> Card:
+        output = "average output" if self.pooled else "output"
+        note = f"The model's {output}{self.for_explained_class(screen)} as one feature changes."
+        if self.is_marked.any():
+            note += " A black dot marks this case's value."
+        return Card.explanation(*curve_sketches(self), note=note)
+
+    def set_card(self, screen: SetScreen) -> Card:
+        note = f"Each line is the model's output for one {screen.member} as one feature changes."
+        note += " A dot marks its own value." + class_note(self.explained, screen)
+        return Card(screen.explained_title(len(self.values)), [*curve_sketches(self)], note)
+
     def salience(self) -> pd.DataFrame:
         return pd.DataFrame(self._variation(), self.values.index, self.plots)
 
@@ -102,7 +122,7 @@ class Curves(ForClass):
         return {"the height of its curves": np.nan_to_num(mean_of_known(case_heights))}
 
     def about_all(self) -> Self | None:
-        if not self.pooled:
+        if not self.pooled or self.explained is not None:
             return None
         cells = self.take(np.arange(1))._cells().copy()
         cells[..., -1] = np.nan

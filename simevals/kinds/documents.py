@@ -1,16 +1,19 @@
 """Text to be read: documents, and candidates for a query."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
 from simevals.core.panel import Panel
+from simevals.core.screen import Screen
 from simevals.core.view import View
+from simevals.kinds.drawing.passages import plain_passage, texts_card
 
 QUERY = "query"
 
@@ -33,8 +36,16 @@ class Lexicon(Protocol):
 class Documents(Panel):
     """Every column but "query" holds a document."""
 
+    holds_facts = False
+
     def limited(self, view: View) -> Self:
         return self
+
+    def case_cards(self, screen: Screen) -> list[Card]:
+        texts = texts_card(self.documents.iloc[0].to_dict(), {})
+        if QUERY not in self.values:
+            return [texts]
+        return [Card("The query", [plain_passage(self.queries[0])], slot="case"), texts]
 
     @property
     def documents(self) -> pd.DataFrame:
@@ -61,6 +72,11 @@ class Candidates(Documents):
     def of(cls, queries: np.ndarray, documents: np.ndarray, library: Lexicon) -> "Candidates":
         names = [f"candidate {number}" for number in range(1, documents.shape[1] + 1)]
         return cls(pd.DataFrame(np.column_stack([queries, documents]), columns=[QUERY, *names], dtype=object), library)
+
+    @classmethod
+    def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
+        """Enough to draw: the corpus is not stored."""
+        return cls(stored[description["columns"]], None)  # type: ignore[arg-type]
 
 
 def require_candidates(cases: object) -> Candidates:

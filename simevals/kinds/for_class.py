@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.panel import Feature, Panel
+from simevals.core.screen import Screen
 
 EXPLAINED = "<explained class>"  # the stored column
 
@@ -22,6 +23,8 @@ class ForClass(Panel):
     explained: np.ndarray | None = field(default=None, kw_only=True)
     class_names: list[str] | None = field(default=None, kw_only=True)
 
+    holds_facts = False
+
     def __post_init__(self) -> None:
         """A stored panel comes back with its classes as a column."""
         if self.class_names is not None and self.explained is None:
@@ -29,7 +32,6 @@ class ForClass(Panel):
             object.__setattr__(self, "values", self.values.drop(columns=EXPLAINED))
 
     def about(self, positions: np.ndarray, class_names: list[str]) -> Self:
-        """The same, with each case's explanation marked as that of the class at its position."""
         return replace(self, explained=np.array(class_names, dtype=object)[positions], class_names=class_names)
 
     def explained_indicators(self) -> np.ndarray:
@@ -40,6 +42,15 @@ class ForClass(Panel):
 
     def encode_explained(self) -> list[Feature]:
         return [Feature(column, indicator=True) for column in self.explained_indicators().T]
+
+    def for_explained_class(self, screen: Screen) -> str:
+        """Where each case is explained for a class of its own, the words that name it."""
+        name = None if self.explained is None else self.explained[0]
+        return "" if pd.isna(name) else f" for {screen.answers.get(str(name), name)}"
+
+    def for_scored_class(self, screen: Screen) -> str:
+        """The same or, failing that, the words that name the positive class."""
+        return self.for_explained_class(screen) or (f" for {screen.positive}" if screen.positive else "")
 
     def stored(self) -> pd.DataFrame:
         values = super().stored()

@@ -1,21 +1,24 @@
 """Weighted spans of text."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import cycle
-from typing import Self
+from math import isfinite
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Card
+from simevals.core.errors import SimEvalsError
 from simevals.core.panel import Panel, round_significant
+from simevals.core.screen import Screen
 from simevals.core.view import View
 from simevals.data.segments import sentences, words
 from simevals.kinds.documents import Documents
-
-Mark = tuple[int, int, float]  # text[start:end], and its weight
+from simevals.kinds.drawing.passages import Mark, texts_card
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,8 @@ class Highlight(Panel):
 
     texts: pd.DataFrame
     method: str = ""
+
+    holds_facts = False
 
     @classmethod
     def of(cls, cases: Documents, marks: Iterable[Sequence[Mark]], method: str = "") -> "Highlight":
@@ -42,6 +47,17 @@ class Highlight(Panel):
 
     def marked(self) -> Iterable[tuple[str, Sequence[Mark]]]:
         return zip(self.texts.to_numpy().ravel(), self.values.to_numpy().ravel(), strict=True)
+
+    def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
+        highlight = replace(self, texts=cases[self.values.columns])
+        for text, marks in highlight.marked():
+            for start, end, weight in marks:
+                if not (0 <= start < end <= len(text) and isfinite(weight)):
+                    raise SimEvalsError(
+                        f"{culprit} marked ({start}, {end}) with weight {weight} in a text of {len(text)} characters. "
+                        "Give spans within the text, and finite weights."
+                    )
+        return highlight
 
     def limited(self, view: View) -> Self:
         count = None if view.top_k == "all" else view.top_k
@@ -63,6 +79,11 @@ class Highlight(Panel):
             (str(name), " ".join(f"[{text[start:end]}]{weight:+g}" for start, end, weight in marks) or "nothing marked")
             for name, text, marks in zip(self.values, self.texts.iloc[case], self.values.iloc[case], strict=True)
         ]
+
+    def card(self, screen: Screen) -> Card:
+        """The marks are drawn onto the texts, which are then not shown again."""
+        texts = screen.data.documents if isinstance(screen.data, Documents) else self.texts
+        return texts_card(texts.iloc[0].to_dict(), self.values.iloc[0].to_dict())
 
     def totals(self) -> np.ndarray:
         """The sum of the weights on each document."""
@@ -93,6 +114,27 @@ class Highlight(Panel):
         return self.values.map(
             lambda marks: [dict(zip(("start", "end", "weight"), mark, strict=True)) for mark in marks]
         )
+
+    @classmethod
+    def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
+        assert data is not None
+        cells = stored[description["columns"]]
+        marks = cells.map(lambda cell: [(mark["start"], mark["end"], mark["weight"]) for mark in cell])
+        return cls(marks, data.values[cells.columns], description.get("method", ""))
+
+    def packed(self) -> dict[str, Any]:
+        """Without the texts, which `checked` takes from the cases."""
+        cells = self.values.to_numpy().ravel()
+        marks = np.reshape([mark for text_marks in cells for mark in text_marks], (-1, 3))
+        counts = np.array([len(text_marks) for text_marks in cells])
+        return {"marks": marks, "counts": counts, "columns": self.values.columns.tolist(), "method": self.method}
+
+    @classmethod
+    def unpacked(cls, packed: dict[str, Any]) -> Self:
+        counts, columns = packed["counts"], packed["columns"]
+        blank = pd.DataFrame("", range(len(counts) // len(columns)), columns)
+        marks = (text_marks.tolist() for text_marks in np.split(packed["marks"], np.cumsum(counts)[:-1]))
+        return cls(_cells(marks, blank), blank, packed["method"])
 
     def take(self, cases: np.ndarray) -> Self:
         return replace(super().take(cases), texts=self.texts.iloc[cases])

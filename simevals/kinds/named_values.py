@@ -6,10 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
 from simevals.core.panel import Feature, Panel, round_significant, sum_and_selection
+from simevals.core.screen import SetScreen
 from simevals.core.view import View
 from simevals.data.columns import MAX_INDICATORS, Column, column_type
+from simevals.kinds.drawing.members import rows_card
 from simevals.kinds.table import encode_column
 
 _LEARNABLE = 5  # cases with the same value
@@ -39,6 +42,9 @@ class NamedValues(Panel):
 
     def unreadable(self) -> list[str]:
         return [str(name) for name, values in self.values.items() if _is_free_text(values)]
+
+    def set_card(self, screen: SetScreen) -> Card:
+        return rows_card(self.values, screen)
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(np.nan_to_num(self.values.select_dtypes("number").to_numpy(dtype=float)))

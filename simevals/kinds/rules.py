@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from simevals.core.blocks import Card, Pairs
 from simevals.core.panel import Feature, round_significant
+from simevals.core.screen import Screen
 from simevals.core.view import View
 from simevals.kinds.statements import Statements
 
@@ -34,6 +36,14 @@ class Rules(Statements):
             ("the model then decides the same", f"{100 * precision:g}% of the time"),
             ("the rule covers", f"{100 * coverage:g}% of past cases"),
         ]
+
+    def card(self, screen: Screen) -> Card:
+        if self.withheld[0]:
+            return super().card(screen)
+        lines = self.draw(0)
+        for place, (name, text) in enumerate(self.statements(0)):
+            lines[place] = (f"{'and' if place else 'if'} {name}", text)
+        return Card.explanation(Pairs(lines), note="A rule that this case meets." + self._decision_note())
 
 
 def _rounded_share(shares: np.ndarray, digits: int) -> np.ndarray:

@@ -1,15 +1,19 @@
 """Several rows on one screen: examples of the model at work, or similar past cases."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Card
 from simevals.core.panel import Feature, Panel, mean_of_known, storable
+from simevals.core.score import Score
+from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
 from simevals.data.columns import column_type
+from simevals.kinds.storing import restore
 from simevals.kinds.table import Table
 
 EACH = "each/"
@@ -61,9 +65,36 @@ class Sets(Panel):
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         members, lines = self.of_case(case), super().draw(case)
-        for place in range(min(count := len(members.values), _MEMBERS_DRAWN)):
+        count = len(members.values)
+        for place in range(min(count, _MEMBERS_DRAWN)):
             lines.append((f"{self.title} {place + 1}", ", ".join(" ".join(line) for line in members.draw(place))))
-        return lines + [("not printed", f"{count - _MEMBERS_DRAWN:,} more")] * (count > _MEMBERS_DRAWN)
+        if count > _MEMBERS_DRAWN:
+            lines.append(("not printed", f"{count - _MEMBERS_DRAWN:,} more"))
+        return lines
+
+    def case_cards(self, screen: Screen) -> list[Card]:
+        around = SetScreen(self.title, are_explanations=False, scores=_member_scores(screen))
+        return [*Table(self.values).case_cards(screen), replace(self.of_case(0).set_card(around), slot="examples")]
+
+    def card(self, screen: Screen) -> Card:
+        members = self.of_case(0)
+        if isinstance(screen.score, Score) and screen.score.about_label and "outcome" in members.values:
+            named = members.values.astype({"outcome": str}).replace({"outcome": screen.answers})
+            members = replace(members, values=named)
+        examples = screen.data.of_case(0) if isinstance(screen.data, Sets) else None
+        is_lined_up = examples is not None and len(examples.values) == len(members.values)
+        return members.set_card(SetScreen(self.title, True, examples if is_lined_up else None, _member_scores(screen)))
+
+    def facts(self) -> list[pd.DataFrame]:
+        return [self.values, *self.members.facts()]
+
+    def content_in_words(self) -> str:
+        each = self.members.content_in_words() or "none of its columns"
+        members = f"up to {self.rows.shape[1]:,} {self.title}s, each with {each}"
+        return f"{super().content_in_words()} and {members}" if self.values.shape[1] else members
+
+    def explanation_in_words(self) -> str:
+        return self.content_in_words()
 
     def salience(self) -> pd.DataFrame | None:
         each = self.members.salience()
@@ -92,6 +123,14 @@ class Sets(Panel):
 
     def description(self) -> dict[str, Any]:
         return super().description() | {"members": self.members.description()}
+
+    @classmethod
+    def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
+        lists = stored[[name for name in stored.columns if name.startswith(EACH)]]
+        sizes = lists.iloc[:, 0].map(len).to_numpy() if lists.shape[1] else np.zeros(len(stored), dtype=int)
+        cells = pd.DataFrame({name: np.concatenate(column.tolist()) for name, column in lists.items()})
+        members = restore(description["members"], cells.infer_objects(), EACH)
+        return super().restored(stored, {**description, "members": members, "rows": consecutive(sizes)}, data)
 
     def same_as(self, other: Panel) -> bool:
         return (
@@ -142,3 +181,14 @@ class Sets(Panel):
     def _mean_of_cells(self, cells: np.ndarray) -> np.ndarray:
         # Sorted, so that not even the last digit depends on the members' order.
         return mean_of_known(np.sort(np.where(self.rows >= 0, cells, np.nan), axis=1))
+
+
+def consecutive(sizes: np.ndarray) -> np.ndarray:
+    """The `rows` of sets of these sizes, whose members come one set after another."""
+    places, starts = np.arange(sizes.max()), np.cumsum(sizes) - sizes
+    return np.where(places < sizes[:, None], starts[:, None] + places, -1)
+
+
+def _member_scores(screen: Screen) -> pd.DataFrame:
+    scores = screen.score.of_case(0) if isinstance(screen.score, Sets) else None
+    return scores.headed() if isinstance(scores, Score) else pd.DataFrame()

@@ -23,6 +23,7 @@ class Statements(Panel):
     threshold: str = ""  # the score at which the decision is taken to turn, where that is not the model's own choice
 
     measures: ClassVar[tuple[str, ...]]
+    holds_facts = False
 
     @classmethod
     def of(
@@ -91,6 +92,9 @@ class Statements(Panel):
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return {"selection": np.column_stack([self.mentioned, self.mentioned.sum(axis=1)])}
+
+    def _decision_note(self) -> str:
+        return f" The decision is whether the model's score is above {self.threshold}." if self.threshold else ""
 
     def _directions(self, numbers: np.ndarray) -> list[np.ndarray]:
         return [~np.isnan(numbers)]

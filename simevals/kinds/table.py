@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from simevals.core.blocks import Card
 from simevals.core.panel import Feature, Panel
+from simevals.core.screen import SetScreen
 from simevals.core.view import View
 from simevals.data.columns import Column
+from simevals.kinds.drawing.members import rows_card
 
 
 class Table(Panel):
@@ -18,6 +21,12 @@ class Table(Panel):
 
     def encode(self) -> list[Feature]:
         return [feature for _, values in self.values.items() for feature in encode_column(values)]
+
+    def set_card(self, screen: SetScreen) -> Card:
+        return rows_card(self.values, screen)
+
+    def table(self) -> pd.DataFrame:
+        return self.values
 
 
 def encode_column(values: pd.Series) -> list[Feature]:

@@ -12,8 +12,8 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from simevals.core.blocks import INK, SOFT
 from simevals.core.printable import printable
-from simevals.report.drawing.blocks import INK, SOFT
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
 WIDTH = 5.4  # inches: a paper's text block, and still legible on a phone

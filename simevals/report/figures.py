@@ -10,11 +10,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from simevals.core.blocks import BLUE, INK, ORANGE, SOFT
 from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.printable import printable
 from simevals.core.roles import placebo_name
 from simevals.report.canvas import new_figure, styled, wrapped
-from simevals.report.drawing.blocks import BLUE, INK, ORANGE, SOFT
 from simevals.report.rows import agent_rows, baseline_arm, explained_arms, headline_part, metric_of
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simevals.report.drawing.blocks import Card
+from simevals.core.blocks import Card
 from simevals.report.drawing.cards import explanation_cards, screen
 from simevals.report.rows import baseline_arm, explained_arms, headline_part
 from simevals.report.wording import answers_of, question_of

@@ -2,21 +2,16 @@
 
 import os
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from simevals.core.panel import Panel
 from simevals.core.spellings import plain
 from simevals.data.columns import as_names
 from simevals.data.identifiers import identifying_columns
-from simevals.kinds.named_values import NamedValues
-from simevals.kinds.sets import Sets
-from simevals.kinds.table import Table
 from simevals.results.restoring import observations_of
 
 if TYPE_CHECKING:
@@ -86,16 +81,9 @@ def shown_identifiers(result: "Result", arms: list[str]) -> dict[Hashable, str]:
     panels = [shown["data"].data, *(panel for arm in arms for panel in shown[arm].explanations.values())]
     found: dict[Hashable, str] = {}
     for panel in panels:
-        for table in _tables_of_values(panel):
+        for table in panel.facts():
             for name, content in identifying_columns(table).items():
                 # An explanation's `name` may well be that of a feature.
                 if not table[name].dropna().astype(str).isin(shown["data"].data.names).all():
                     found[name] = content
     return {name: content for name, content in found.items() if plain(name) not in kept}
-
-
-def _tables_of_values(panel: Panel) -> Iterator[pd.DataFrame]:
-    if isinstance(panel, Table | NamedValues | Sets):
-        yield panel.values
-    if isinstance(panel, Sets):
-        yield from _tables_of_values(panel.members)

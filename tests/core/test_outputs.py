@@ -29,13 +29,13 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
 from simevals.engine.plan import make_plan
+from simevals.kinds.storing import observations_of, restore
 from simevals.modalities.sources import source_of
 from simevals.models.chance import check_score_order
 from simevals.models.model import Model
 from simevals.plugins.imported import Imported
 from simevals.plugins.loading import load_study
 from simevals.report.drawing.cards import explanation_cards
-from simevals.results.restoring import _restored, observations_of
 
 
 @pytest.fixture
@@ -543,6 +543,6 @@ def test_a_pixel_map_names_its_class_when_stored_and_drawn():
     maps = simevals.explain("gradient", network, images, model_classes=["cat", "dog", "fox"])
     assert maps.explained.tolist() == ["fox", "cat", "dog"]
     assert [feature.values.tolist() for feature in maps.encode()[-3:]] == np.eye(3)[[1, 2, 0]].tolist()
-    restored = _restored(maps.description(), maps.stored().rename(columns=str), "", None)
+    restored = restore(maps.description(), maps.stored().rename(columns=str))
     np.testing.assert_array_equal(restored.pixels, maps.pixels)
     assert restored.take(np.array([2])).draw(0)[0] == ("weights are for", "dog")

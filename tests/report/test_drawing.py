@@ -6,6 +6,7 @@ from report.awkward import SCRIPT
 from sklearn.linear_model import LogisticRegression
 
 import simevals
+from simevals.core.blocks import BLUE, ORANGE, rgb
 from simevals.core.panel import Panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.curves import Curves
@@ -15,7 +16,6 @@ from simevals.kinds.images import Images, PixelMaps
 from simevals.kinds.observations import Observations
 from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
-from simevals.report.drawing.blocks import BLUE, ORANGE, rgb
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
 from simevals.report.html import render

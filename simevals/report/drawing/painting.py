@@ -12,8 +12,7 @@ from matplotlib import get_data_path
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from simevals.core.errors import blaming
-from simevals.report.drawing.blocks import (
+from simevals.core.blocks import (
     BLUE,
     INK,
     ORANGE,
@@ -30,6 +29,7 @@ from simevals.report.drawing.blocks import (
     Stroke,
     rgb,
 )
+from simevals.core.errors import blaming
 
 _SCALE = 1.5  # image pixels for each of the screen's
 _WIDTH, _MARGIN, _GAP = 760, 16, 12

@@ -1,15 +1,17 @@
 """Curves, and the members of a large set, as small plots."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator
 
+from simevals.core.blocks import BLUE, INK, PALETTE, RULE, SOFT, Label, Sketch, Stroke
 from simevals.core.panel import as_text
 from simevals.data.columns import Column
-from simevals.kinds.curves import Curves
-from simevals.report.drawing.blocks import BLUE, INK, PALETTE, RULE, SOFT, Label, Sketch, Stroke
+
+if TYPE_CHECKING:
+    from simevals.kinds.curves import Curves
 
 _WIDTH, _HEIGHT = 230, 140
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 222, 8, 118
@@ -84,6 +86,8 @@ class _Axes:
 
     def _middle_ticks(self, height: int) -> None:
         """Round values, away from the labels at the ends."""
+        from matplotlib.ticker import MaxNLocator  # slow to import, and a run needs none
+
         for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*self._x):
             place = round(float(np.interp(tick, self._x, (self._left, self._right))), 1)
             if self._left + 45 < place < self._right - 45 and len(text := f"{tick:z,.6g}") <= 6:
@@ -105,7 +109,7 @@ class _Axes:
         )
 
 
-def curve_sketches(curves: Curves) -> list[Sketch]:
+def curve_sketches(curves: "Curves") -> list[Sketch]:
     """All the rows of `curves` overlaid, every plot on one scale, with a key if there are several lines."""
     every_x, every_height, many = curves.x, curves.heights, len(curves.values) > 1
     scale, sketches = span_of(every_height), []

@@ -5,7 +5,6 @@ from io import BytesIO
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE = "#0072b2", "#d55e00"
@@ -52,6 +51,14 @@ class Bars:
     rows: list[tuple[str, str, float, float]]
     zero: float
 
+    @classmethod
+    def of(cls, rows: list[tuple[str, str, float]]) -> "Bars":
+        """From a name, a text and a signed length for each bar."""
+        lengths = [0.0, *(length for *_, length in rows)]
+        low, span = min(lengths), max(lengths) - min(lengths) or 1.0
+        bars = [(name, text, (min(size, 0) - low) / span, (max(size, 0) - low) / span) for name, text, size in rows]
+        return cls(bars, (0 - low) / span)
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -72,7 +79,10 @@ class Picture:
 
     @property
     def png(self) -> bytes:
-        Image.fromarray(self.pixels).save(file := BytesIO(), "png")
+        from PIL import Image
+
+        file = BytesIO()
+        Image.fromarray(self.pixels).save(file, "png")
         return file.getvalue()
 
 
@@ -119,10 +129,15 @@ Slot = Literal["case", "score", "documents", "examples", "explanation"]
 class Card:
     """An explanation drawn onto the documents or the examples takes their `slot`, so nothing is shown twice."""
 
-    slot: Slot
     title: str
     blocks: list[Block]
     note: str = ""
+    slot: Slot = "explanation"
+
+    @classmethod
+    def explanation(cls, *blocks: Block, note: str = "") -> "Card":
+        """Under the title that every explanation has, so that participants cannot tell which arm they are in."""
+        return cls("Explanation", list(blocks), note)
 
     @property
     def is_wide(self) -> bool:

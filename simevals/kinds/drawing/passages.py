@@ -1,0 +1,39 @@
+"""Texts, with any marks on them."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import pairwise
+
+from simevals.core.blocks import Block, Card, Passage, Run
+
+Mark = tuple[int, int, float]  # text[start:end], and its weight
+
+
+def texts_card(texts: Mapping[Hashable, str], marks: Mapping[Hashable, Sequence[Mark]]) -> Card:
+    pieces = {name: _pieces(text, marks.get(name, [])) for name, text in texts.items()}
+    weights = [weight for document in pieces.values() for _, weight in document]
+    largest = max(map(abs, weights), default=0) or 1
+    passages: list[Block] = [
+        Passage(str(name), [Run(text, weight / largest) for text, weight in document])
+        for name, document in pieces.items()
+    ]
+    note = "Stronger highlights carry more weight." if any(weights) else "Nothing is highlighted." if marks else ""
+    if min(weights, default=0) < 0:
+        note += " Blue counts for a text; orange, underlined, counts against it."
+    return Card("The texts", passages, note, "documents")
+
+
+def plain_passage(text: str) -> Passage:
+    return Passage("", [Run(piece) for piece, _ in _pieces(text, [])])
+
+
+def _pieces(text: str, marks: Sequence[Mark]) -> list[tuple[str, float]]:
+    """The text cut wherever a mark starts or ends, each piece with the sum of the weights on it."""
+    cuts = sorted({0, len(text), *(place for mark in marks for place in mark[:2])})
+    return [
+        (
+            re.sub(r"\n\s+", "\n", text[start:end]),
+            sum(weight for first, last, weight in marks if first <= start and end <= last),
+        )
+        for start, end in pairwise(cuts)
+    ]
