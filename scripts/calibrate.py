@@ -14,13 +14,17 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import numeric_simulations
 import numpy as np
 import pandas as pd
+import simulations
+from numeric_simulations import PLANTED_BITS
 from scipy.stats import binomtest
-from simulations import SCENARIOS, USELESS
 
 from simevals.core.seeds import generator
 
+SCENARIOS = simulations.SCENARIOS | numeric_simulations.SCENARIOS
+USELESS = simulations.USELESS + numeric_simulations.USELESS
 STUDIES = {"linear": 200, "mlp": 50, "reader": 0, "deepset": 10, "forest": 25}
 # More studies where a rate is near its target, or where a scenario is what the agent is for.
 MORE_STUDIES = {
@@ -102,12 +106,15 @@ def rates(scenario: str, studies: list[Outcome]) -> Iterator[Rate]:
         yield rate("best left off", lambda study: BEST not in study.shortlist, with_shortlist, at_most=0.05)
     if scenario == "faint_and_useless":
         yield rate("useless arm shortlisted", lambda study: set(study.shortlist) - {BEST}, at_most=0.05)
-    if scenario in ("one_arm", "weighted_arm", "telling_sets"):
+    if scenario in ("one_arm", "weighted_arm", "telling_sets", *PLANTED_BITS):
         yield rate("gain found", lambda study: study.finds_a_gain, at_least=0.8)
         yield rate("shortlisted", lambda study: study.shortlist)
     if scenario == "small_arm":
         yield rate("called small", lambda study: "small" in study.verdicts)
         yield rate("shortlisted", lambda study: study.shortlist, at_most=0.05)
+    if scenario in PLANTED_BITS:
+        planted = PLANTED_BITS[scenario]
+        yield rate("covers the planted bits", lambda study: study.bits_low[0] <= planted <= study.bits_high[0])
     yield _coverage(studies)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 import simevals
+from simevals.core import LabelType
 from simevals.data.segments import sentences, words
 from simevals_tasks.matching.synthetic import summarised_papers
 
@@ -26,11 +27,18 @@ class World:
     arms: dict[str, Any] = field(default_factory=dict)
     groups: np.ndarray | None = None
     sample: int | None = None  # agents see this many cases, weighted back to all
+    label_type: LabelType | None = None
 
     def run(self, **settings: Any) -> simevals.Result:
         if self.sample is None:
             return simevals.evaluate(
-                self.data, self.labels, self.arms, groups=self.groups, score=self.score, **settings
+                self.data,
+                self.labels,
+                self.arms,
+                groups=self.groups,
+                score=self.score,
+                label_type=self.label_type,
+                **settings,
             )
         table = self.data.assign(label=self.labels, score=self.score)
         task = simevals.Task(cases=table, label="label", score="score", train_share=0, max_cases=self.sample)
