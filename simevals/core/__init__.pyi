@@ -2,6 +2,7 @@ from . import seeds
 from .domain import Causes, Domain, Foil
 from .episode import Context, Episode, Outcomes
 from .errors import Problems, SimEvalsError, blaming, import_extra, listing, suggestion
+from .face_value import Answers, FaceValue
 from .labels import Classes
 from .metric import Metric
 from .panel import Feature, Panel, as_text
@@ -12,17 +13,21 @@ from .seeds import generator, row_seeds
 from .spellings import plain
 from .target import LabelType, Target
 from .task import Source, Task
+from .track_record import ForecastError, TrackRecord
 from .view import View
 
 __all__ = [
     "Affinities",
+    "Answers",
     "Causes",
     "Classes",
     "Context",
     "Domain",
     "Episode",
+    "FaceValue",
     "Feature",
     "Foil",
+    "ForecastError",
     "LabelType",
     "Metric",
     "ModelScale",
@@ -36,6 +41,7 @@ __all__ = [
     "Source",
     "Target",
     "Task",
+    "TrackRecord",
     "View",
     "as_text",
     "blaming",

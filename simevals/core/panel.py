@@ -10,6 +10,7 @@ import pandas as pd
 
 from simevals.core.blocks import Card, Grid, Pairs, Run
 from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
 
@@ -132,6 +133,17 @@ class Panel(ABC):
     def leaning(self, read: pd.DataFrame | None) -> np.ndarray | None:
         """What the items read say at face value, from -1 to 1, for each case and each of the last classes."""
         return None
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """What the explanation says of the model's answer, if a person can read that off it.
+
+        `rows` puts other values in the cases' place, for a kind that people apply to a case, such as a tree.
+        """
+        return None
+
+    def consult(self, explanation: "Panel", answers: Answers) -> FaceValue | None:
+        """Where the panel is the case itself: what that explanation says of it."""
+        return explanation.face_value(answers)
 
     def side_channels(self) -> dict[str, np.ndarray]:
         """Summaries that should not reveal the label by themselves."""

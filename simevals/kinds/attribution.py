@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Bars, Card
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.panel import Feature, FeatureWeights, checked_weights, round_significant, sum_and_selection
 from simevals.core.predictor import Scale
 from simevals.core.screen import Screen, SetScreen
@@ -84,6 +85,12 @@ class Attribution(ForClass):
         total = np.abs(weights).sum(axis=1)
         leaning = (weights.sum(axis=1) / np.where(total > 0, total, 1.0))[:, None]
         return leaning if self.explained is None else leaning * self.explained_indicators()
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """The bars, added up. The base is not on the screen."""
+        if not self.signed:
+            return None
+        return FaceValue(self.values.to_numpy(dtype=float), self.towards(answers), is_relative=True)
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(self.values.to_numpy())

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Card
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.panel import Feature, as_text, mean_of_known, refuse_faults, round_significant
 from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
@@ -116,6 +117,11 @@ class Curves(ForClass):
 
     def salience(self) -> pd.DataFrame:
         return pd.DataFrame(self._variation(), self.values.index, self.plots)
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """How far above its curve's middle the case lies, on each plot."""
+        above = mean_of_known(self.heights[..., -1] - mean_of_known(self.heights[..., :-1]))
+        return FaceValue(np.nan_to_num(above), self.towards(answers), is_relative=True)
 
     def side_channels(self) -> dict[str, np.ndarray]:
         case_heights = self.heights[..., -1].reshape(len(self.values), -1)

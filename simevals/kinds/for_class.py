@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.face_value import Answers, positive_place
 from simevals.core.panel import Feature, Panel
 from simevals.core.screen import Screen
 
@@ -39,6 +40,12 @@ class ForClass(Panel):
         if self.explained is None:
             return np.empty((len(self.values), 0), dtype=bool)
         return self.explained[:, None] == np.array(self.class_names, dtype=object)
+
+    def towards(self, answers: Answers) -> np.ndarray | int:
+        """The position among `answers` of the class that each case's weights speak for, or -1 if it is not there."""
+        if self.explained is None:
+            return positive_place(answers)
+        return pd.Index(answers or []).get_indexer(self.explained)[:, None]
 
     def encode_explained(self) -> list[Feature]:
         return [Feature(column, indicator=True) for column in self.explained_indicators().T]

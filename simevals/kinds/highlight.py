@@ -13,6 +13,7 @@ import pandas as pd
 
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.panel import Panel, round_significant
 from simevals.core.screen import Screen
 from simevals.core.view import View
@@ -106,6 +107,10 @@ class Highlight(Panel):
         """Each candidate's share of the weight on the screen, which is seen at a glance."""
         totals = self.totals()
         return totals / np.maximum(np.abs(totals).sum(axis=1, keepdims=True), 1e-300)
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """The candidate that is marked most looks like the answer."""
+        return FaceValue(self.totals(), towards=np.arange(self.values.shape[1]))
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return {"selection": np.hstack([self.amounts(), self.totals()])}

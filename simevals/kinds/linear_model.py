@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.panel import Feature, round_significant, sum_and_selection
 from simevals.core.predictor import Scale
 from simevals.core.view import View
@@ -157,6 +158,14 @@ class LinearModel(ShownModel, ForClass):
         """How far each feature usually moves the sum."""
         spread = self.inputs().std(ddof=0).to_numpy() if self.applied else 1.0
         return self._by_feature(self.weights.abs().to_numpy() * spread)
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """Each term takes a product and a sum. A probability speaks for its class only above one half."""
+        if not self.applied or self.partial:
+            return None
+        terms = self.terms(rows).to_numpy()
+        base = self.base - 0.5 if self.scale == "probability" else self.base
+        return FaceValue(np.column_stack([terms, base]), self.towards(answers), 2 * np.count_nonzero(terms, axis=1))
 
     def side_channels(self) -> dict[str, np.ndarray]:
         """Of the weights, not the terms: applying the model to the case is what it is shown for."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Card
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.panel import Feature, Panel, mean_of_known, storable
 from simevals.core.score import Score
 from simevals.core.screen import Screen, SetScreen
@@ -103,6 +104,19 @@ class Sets(Panel):
             if each is None
             else pd.DataFrame({name: self._mean(column.to_numpy()) for name, column in each.items()})
         )
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """Past cases vote with their outcomes."""
+        if "outcome" not in self.members.values:
+            return None
+        outcomes, present = self.members.values["outcome"], self.rows >= 0
+        if answers is not None:
+            votes = pd.Index(answers).get_indexer(outcomes.astype(str))[self.rows]
+            return FaceValue(present.astype(float), votes, steps=present.sum(axis=1))
+        numbers = pd.to_numeric(outcomes, errors="coerce").to_numpy(dtype=float)
+        if np.isnan(numbers).any():
+            return None
+        return FaceValue(self._mean(numbers)[:, None], steps=present.sum(axis=1))
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return {

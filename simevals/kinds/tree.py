@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.face_value import Answers, FaceValue, positive_place
 from simevals.core.panel import Feature, as_text, round_significant
 from simevals.core.view import View
 from simevals.kinds.shown_model import ShownModel, Term, features_read, require_one_each, with_case_values
@@ -138,6 +139,19 @@ class Tree(ShownModel):
         for position, name in enumerate(nodes.terms):
             salience[Term.named(name, self.features).feature] += np.where(nodes.asks == position, prominence, 0).sum(1)
         return pd.DataFrame(salience, self.values.index)
+
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """The leaf's answer, reached with a step for each question. A leaf's number for a class is a probability."""
+        if not self.applied:
+            return None
+        route = self.follow(rows)
+        is_reached = pd.notna(route.answers)
+        if route.answers.dtype == object:
+            votes = pd.Index(answers or []).get_indexer(route.answers)
+            return FaceValue(is_reached[:, None].astype(float), votes[:, None], route.steps)
+        if answers is None:
+            return FaceValue(route.answers[:, None], steps=route.steps) if is_reached.all() else None
+        return FaceValue(np.nan_to_num(route.answers - 0.5)[:, None], positive_place(answers), route.steps)
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return {"selection": self.salience().to_numpy() > 0} if self.features else {}

@@ -18,6 +18,7 @@ from simevals.learning.split import Split
 if TYPE_CHECKING:
     from optuna import Trial
 
+_Any = TypeVar("_Any")
 _Stages = TypeVar("_Stages", bound=Callable[..., Iterator[list[np.ndarray]]])
 
 
@@ -69,7 +70,9 @@ def separate_stages(agent: Agent, splits: Sequence[Split], seed: int) -> Iterato
     if getattr(agent.stages, "keeps_splits_apart", False):
         yield from agent.stages(splits, seed)
         return
-    paths = [_copy(agent).stages([split], seeds.derive(seed, "split", place)) for place, split in enumerate(splits)]
+    paths = [
+        separate_copy(agent).stages([split], seeds.derive(seed, "split", place)) for place, split in enumerate(splits)
+    ]
     latest: dict[int, np.ndarray] = {}
     # A learner that stops early keeps its last answer.
     for stage in zip_longest(*paths):
@@ -79,7 +82,8 @@ def separate_stages(agent: Agent, splits: Sequence[Split], seed: int) -> Iterato
         yield [latest[place] for place in range(len(splits))]
 
 
-def _copy(agent: Agent) -> Agent:
+def separate_copy(agent: _Any) -> _Any:
+    """A copy that shares no memory of labels with the original."""
     try:
         return deepcopy(agent)
     except TypeError:  # it holds a lock or a connection

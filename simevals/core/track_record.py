@@ -1,0 +1,19 @@
+"""How far an agent's forecasts were from people's results, in studies that it was not fitted to."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ForecastError:
+    """Standard deviations, net of the human studies' own sampling noise."""
+
+    study: float  # shared by all the conditions of a study, so it cancels in a comparison
+    condition: float  # each condition's own
+    degrees_of_freedom: float  # behind `condition`
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    accuracy: ForecastError  # in shares of right answers
+    absolute_error: ForecastError  # in the logarithm of the error
+    kinds: tuple[str, ...]  # of the explanations in those studies
