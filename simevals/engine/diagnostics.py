@@ -1,9 +1,8 @@
 """Properties of the explanations themselves. None of them enters a verdict."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,9 +18,21 @@ from simevals.kinds.attribution import Attribution
 from simevals.kinds.table import Table
 from simevals.models.mixing import Mixer
 from simevals.plugins.registry import Plugin
+from simevals.scoring.records import Record
 
 _CASES = 500
 _FOILS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disagreement(Record):
+    """How far two attributions agree."""
+
+    first: str
+    second: str
+    top_k_overlap: float
+    rank_agreement: float
+    sign_agreement: float
 
 
 def agreement(first: Attribution, second: Attribution, view: View) -> dict[str, float]:
@@ -44,7 +55,7 @@ def agreement(first: Attribution, second: Attribution, view: View) -> dict[str, 
     }
 
 
-def disagreement(explanations: Mapping[str, Panel], view: View) -> list[dict[str, Any]]:
+def disagreement(explanations: Mapping[str, Panel], view: View) -> list[Disagreement]:
     whole = {name: panel for name, panel in explanations.items() if isinstance(panel, Attribution)}
     # Evenly spaced cases are enough for a mean.
     spaced = {
@@ -52,7 +63,7 @@ def disagreement(explanations: Mapping[str, Panel], view: View) -> list[dict[str
         for name, attribution in whole.items()
     }
     return [
-        {"first": first, "second": second, **agreement(spaced[first], spaced[second], view)}
+        Disagreement(first=first, second=second, **agreement(spaced[first], spaced[second], view))
         for first, second in combinations(spaced, 2)
     ]
 

@@ -1,6 +1,6 @@
 """A study with everything looked up and checked, ready for the long work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +12,12 @@ from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
 from simevals.core.task import Source, Task
 from simevals.engine import record
 from simevals.engine.arms import Material
-from simevals.engine.curves import training_size
+from simevals.engine.concluding import Prepared, result_of
 from simevals.engine.diagnostics import disagreement
 from simevals.engine.gathering import Gathered, gather
 from simevals.engine.screening import Screening
 from simevals.engine.training import Trainer
 from simevals.engine.workers import Workers
-from simevals.kinds.documents import Candidates
-from simevals.kinds.observations import Arm
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
 from simevals.modalities.sources import source_of
@@ -27,20 +25,11 @@ from simevals.plugins import registry
 from simevals.plugins.compatibility import alternatives, misfit
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study, Sweep
-from simevals.results.result import Result, main_table
-from simevals.scoring.advice import cautions, conclude, in_words
+from simevals.results.result import Result
 from simevals.scoring.column_leaks import check_columns
-from simevals.scoring.metrics import get_metric
+from simevals.scoring.records import table_of
 
 _DEFAULT_TRIALS = 10
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    screenings: dict[str, Screening]  # by part of the cases, the headline first
-    disagreement: pd.DataFrame
-    explainers: pd.DataFrame
-    failures: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -71,58 +60,12 @@ class Plan:
         # A label known in advance was checked before the model was fitted.
         if self.source.classes is None and isinstance(material.data, Table):
             check_columns(material.data.values, outcomes.labels, outcomes.groups, self.task.keep)
-        hidden = [
-            self.study.show.hidden,
-            *(self.study.sweep.hidden if isinstance(self.study.sweep, Sweep) else []),
-        ]
-        for name in {name for names in hidden if names != "all" for name in names} - set(map(str, columns)):
-            raise SimEvalsError(f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}")
+        _check_hidden(self.study, columns)
         return gathered
 
     def run(self, workers: Workers) -> Result:
         prepared = self._prepare(workers)
-        (part, screening), *other_parts = prepared.screenings.items()
-        facts = self._facts(screening, part)
-        tables = screening.tables()
-        for name, other in other_parts:
-            tables["slices"] += other.as_slice(name)
-        scored = screening.scored
-        rows, has_score = scored.rows, screening.arms[-1].observations.score is not None
-        shortlist, contenders, advice = conclude(
-            rows, scored.pairs, self.agents[0].name, facts["margin"], has_score=has_score
-        )
-        failed = [
-            {
-                "arm": arm,
-                "role": "explanation",
-                "agent": agent.name,
-                "metric": rows[0]["metric"],
-                "verdict": "failed",
-                "flags": ["failed"],
-            }
-            for agent in self.agents
-            for arm in prepared.failures
-        ]
-        if failed:
-            advice += f" This leaves out {in_words(list(prepared.failures))}, which failed."
-        return Result(
-            identity=self.identity,
-            study=self.description,
-            facts=facts,
-            shortlist=shortlist,
-            contenders=contenders,
-            advice=advice,
-            notes=self.notes() + cautions(rows, scored.leaks, _unreadable(screening.arms)),
-            failures=prepared.failures,
-            table=main_table(rows + failed),
-            pairs=pd.DataFrame(scored.pairs),
-            **{name: pd.DataFrame(tables[name]) for name in ("slices", "reliance", "curves", "sweeps")},
-            disagreement=prepared.disagreement,
-            explainers=prepared.explainers,
-            predictions=screening.prediction_table(),
-            cases=record.case_table(screening.material, screening.design),
-            shown=record.shown_table(screening.arms),
-        )
+        return result_of(prepared, self.description, self.source.fingerprint, self.notes())
 
     def notes(self) -> list[str]:
         notes = ["The data is synthetic; these figures say nothing about real cases."] if self.task.synthetic else []
@@ -136,19 +79,21 @@ class Plan:
             )
         return notes + self.source.notes
 
-    def _prepare(self, workers: Workers) -> _Prepared:
+    def _prepare(self, workers: Workers) -> Prepared:
         """All that needs the whole explanations. They are large, and are let go on return, before agents train."""
         study = self.study
         gathered = self.gather(workers)
         parts = gathered.material.parts()
         headline = next(iter(parts.values()))
-        trainer = Trainer(study.seed, _DEFAULT_TRIALS if study.tune is True else int(study.tune), workers)
-        return _Prepared(
-            screenings={
-                name: Screening.of(self.task, study, material, self.agents, trainer, self._may_know_labels())
-                for name, material in parts.items()
-            },
-            disagreement=pd.DataFrame(disagreement(headline.explanations, study.show)),
+        trials = _DEFAULT_TRIALS if study.tune is True else int(study.tune)
+        trainer = Trainer(study.seed, trials, workers)
+        screenings = {
+            name: Screening.of(self.task, study, material, self.agents, trainer, self._may_know_labels())
+            for name, material in parts.items()
+        }
+        return Prepared(
+            screenings=screenings,
+            disagreement=table_of(disagreement(headline.explanations, study.show)),
             explainers=_explainer_table(headline, gathered.measures),
             failures=gathered.failures,
         )
@@ -159,27 +104,14 @@ class Plan:
             return []
         return [explainer.name for explainer in self.explainers if not explainer.built_in]
 
-    def _facts(self, screening: Screening, part: str) -> dict[str, Any]:
-        outcomes, is_choice = screening.scorer.outcomes, isinstance(screening.material.data, Candidates)
-        return {
-            "task": self.task.name,
-            "synthetic": self.task.synthetic,
-            "part": part,
-            "is_choice": is_choice,
-            "classes": outcomes.classes.names,
-            "class_shares": outcomes.shares.tolist(),
-            "cases": len(outcomes.labels),
-            "groups": screening.scorer.groups,
-            "training_cases": training_size(screening.design),
-            "entropy": outcomes.entropy,
-            "margin": self.study.margin * outcomes.entropy,
-            "higher_is_better": get_metric(self.task.metric).higher_is_better,
-            "data_digest": self.source.fingerprint,
-            "versions": record.versions(),
-            "question": self.task.question or f"Which {'candidate fits' if is_choice else 'class applies'}?",
-            "model": record.model_name(self.task),
-            "shown": {name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
-        }
+
+def _check_hidden(study: Study, columns: Sequence[Hashable]) -> None:
+    swept = study.sweep.hidden if isinstance(study.sweep, Sweep) else []
+    named = [name for hidden in (study.show.hidden, *swept) if hidden != "all" for name in hidden]
+    known = set(map(str, columns))
+    for name in named:
+        if name not in known:
+            raise SimEvalsError(f"The cases have no column {name!r} (named by `hidden`). {suggestion(name, columns)}")
 
 
 def make_plan(study: Study, cache: bool = True) -> Plan:
@@ -213,8 +145,11 @@ def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems
 def task_of(given: Any) -> Task:
     if isinstance(given, Task):
         return given
-    options = {"name": given} if isinstance(given, str) else dict(given) if isinstance(given, Mapping) else {}
-    if not isinstance(name := options.pop("name", None), str):
+    if isinstance(given, str):
+        return registry.get_task(given)
+    options = dict(given) if isinstance(given, Mapping) else {}
+    name = options.pop("name", None)
+    if not isinstance(name, str):
         raise SimEvalsError('The study names no task. Add a [task] table with a `name`, such as "fraud".')
     return registry.get_task(name, **options)
 
@@ -223,16 +158,14 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
     plugins = []
     for entry in given:
         with problems.collecting():
-            plugins.append(plugin := registry.resolve(kind, entry))
-            if not (isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)):
+            plugin = registry.resolve(kind, entry)
+            plugins.append(plugin)
+            is_usable = isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)
+            if not is_usable:
                 wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
                 problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")
     registry.check_names_differ(kind, plugins, problems)
     return plugins
-
-
-def _unreadable(arms: Sequence[Arm]) -> dict[str, list[str]]:
-    return {arm.name: arm.observations.unreadable() for arm in arms}
 
 
 def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame:

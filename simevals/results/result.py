@@ -12,6 +12,7 @@ import pandas as pd
 
 from simevals.cache.store import write_atomically
 from simevals.core.errors import SimEvalsError, blaming
+from simevals.results.facts import Facts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +37,7 @@ class Result:
 
     identity: str
     study: dict[str, Any]
-    facts: dict[str, Any]
+    facts: Facts
     shortlist: list[str]
     contenders: list[str]
     advice: str

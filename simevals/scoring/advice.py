@@ -1,10 +1,18 @@
 """The result in plain words."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from simevals.core.errors import listing
-from simevals.scoring.rows import Row
+from simevals.scoring.records import ArmRow, PairRow, Verdict
 from simevals.scoring.verdicts import choose_arms
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    shortlist: list[str]
+    contenders: list[str]  # undecided arms that might belong on it
+    advice: str
 
 
 def in_words(names: Sequence[str]) -> str:
@@ -12,29 +20,31 @@ def in_words(names: Sequence[str]) -> str:
 
 
 def conclude(
-    rows: Sequence[Row], pairs: Sequence[Row], agent: str, margin: float, *, has_score: bool
-) -> tuple[list[str], list[str], str]:
-    """The headline agent's shortlist, the undecided arms that might belong on it, and what to take to a human study."""
-    headline = [row for row in rows if row["agent"] == agent]
-    explained = [row for row in headline if row["role"] == "explanation"]
+    rows: Sequence[ArmRow], pairs: Sequence[PairRow], agent: str, margin: float, *, has_score: bool
+) -> Conclusion:
+    """What to take to a human study, by the headline `agent`. `margin` is in bits."""
+    headline = [row for row in rows if row.agent == agent]
+    explained = [row for row in headline if row.role == "explanation"]
     if not explained:
-        return [], [], "No explanation was tested. Name some with `explainers`."
+        return Conclusion([], [], "No explanation was tested. Name some with `explainers`.")
     baseline = "the score alone" if has_score else "the data alone"
-    shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair["agent"] == agent])
+    shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent])
     if shortlist:
-        chosen = [row for name in shortlist for row in explained if row["arm"] == name]
-        others = [row for row in rows if row["agent"] != agent]
+        chosen = [row for name in shortlist for row in explained if row.arm == name]
+        others = [row for row in rows if row.agent != agent]
         sentences = [*_recommending(chosen, others, baseline, margin)]
         if contenders:
             sentences.append(f"Undecided, and not shown to be worse: {in_words(contenders)}.")
     else:
-        oracle_failed = any("oracle-failed" in row["flags"] for row in headline)
+        oracle_failed = any("oracle-failed" in row.flags for row in headline)
         sentences = [*_declining(explained, baseline, margin, oracle_failed)]
     sentences += _set_aside(explained)
-    return shortlist, contenders, " ".join(sentences)
+    return Conclusion(shortlist, contenders, " ".join(sentences))
 
 
-def _recommending(chosen: Sequence[Row], other_agents: Sequence[Row], baseline: str, margin: float) -> Iterator[str]:
+def _recommending(
+    chosen: Sequence[ArmRow], other_agents: Sequence[ArmRow], baseline: str, margin: float
+) -> Iterator[str]:
     helpful, promising = _with_verdict(chosen, "helps"), _with_verdict(chosen, "undecided")
     if len(helpful) == 1:
         yield f"Take {helpful[0]} to a human study: it beats {baseline} and its own placebo."
@@ -45,9 +55,9 @@ def _recommending(chosen: Sequence[Row], other_agents: Sequence[Row], baseline: 
         )
     if promising:
         yield f"Take {in_words(promising)} too: the signs of a gain are weaker, but the best may be among them."
-    if max(min(row["bits"], row["over_data"]) for row in chosen) < margin:
+    if max(row.bits_over_better_baseline for row in chosen) < margin:
         yield f"The size of the gain is uncertain, and it may be too small to matter ({margin:.2g} bits)."
-    unconvinced = {row["arm"] for row in other_agents if row["verdict"] != "helps"}
+    unconvinced = {row.arm for row in other_agents if row.verdict != "helps"}
     doubted = [arm for arm in helpful if arm in unconvinced]
     if doubted:
         yield f"Not every agent finds a gain that matters from {in_words(doubted)}."
@@ -55,13 +65,13 @@ def _recommending(chosen: Sequence[Row], other_agents: Sequence[Row], baseline: 
         yield "This is one agent's view; see whether another agrees (`agents`) before you commit."
 
 
-def _declining(explained: Sequence[Row], baseline: str, margin: float, oracle_failed: bool) -> Iterator[str]:
+def _declining(explained: Sequence[ArmRow], baseline: str, margin: float, oracle_failed: bool) -> Iterator[str]:
     """The first sentence is the same whichever side of zero a small gain's interval happens to end on."""
-    scored = [row for row in explained if "encodes-label" not in row["flags"] and row["verdict"] != "unreadable"]
+    scored = [row for row in explained if not row.leaks and row.verdict != "unreadable"]
     if not scored:
         yield "No explanation could be judged."
         return
-    shows_gain = any(row["bits_low"] > 0 for row in scored)
+    shows_gain = any(row.bits.low > 0 for row in scored)
     if oracle_failed and not shows_gain:
         yield (
             f"Not even the oracle is shown to beat {baseline}, so this study cannot separate methods. "
@@ -73,15 +83,15 @@ def _declining(explained: Sequence[Row], baseline: str, margin: float, oracle_fa
     undecided = _with_verdict(scored, "undecided")
     if undecided:
         yield f"Still undecided, which is not a null: {in_words(undecided)}."
-    if any(row["bits_low"] > 0 and row["verdict"] != "undecided" for row in scored):
+    if any(row.bits.low > 0 and row.verdict != "undecided" for row in scored):
         yield "Some do add a little, but the gain is small."
-    detectable = max(row["detectable"] for row in scored)
+    detectable = max(row.detectable for row in scored)
     if undecided or (not shows_gain and detectable < margin):
         yield f"The smallest gain that the study could detect is about {detectable:.2g} bits."
 
 
-def _set_aside(explained: Sequence[Row]) -> Iterator[str]:
-    leaking = [row["arm"] for row in explained if "encodes-label" in row["flags"]]
+def _set_aside(explained: Sequence[ArmRow]) -> Iterator[str]:
+    leaking = [row.arm for row in explained if row.leaks]
     if leaking:
         yield f"Set aside for giving the label away: {in_words(leaking)}."
     unreadable = _with_verdict(explained, "unreadable")
@@ -89,18 +99,18 @@ def _set_aside(explained: Sequence[Row]) -> Iterator[str]:
         yield f"Agents cannot read all of {in_words(unreadable)}, which is not a null."
 
 
-def _with_verdict(rows: Sequence[Row], verdict: str) -> list[str]:
-    return [row["arm"] for row in rows if row["verdict"] == verdict]
+def _with_verdict(rows: Sequence[ArmRow], verdict: Verdict) -> list[str]:
+    return [row.arm for row in rows if row.verdict == verdict]
 
 
-def cautions(rows: Sequence[Row], leaks: Mapping[str, str], unreadable: Mapping[str, Sequence[str]]) -> list[str]:
+def cautions(rows: Sequence[ArmRow], leaks: Mapping[str, str], unreadable: Mapping[str, Sequence[str]]) -> list[str]:
     """Leaks, small gains, and disagreement between agents or between bits and the task's metric.
 
     `leaks` says how each arm gives the label away, and `unreadable` which of its columns agents cannot read.
     """
     notes = []
-    for arm in dict.fromkeys(row["arm"] for row in rows if row["role"] == "explanation"):
-        by_agent = [row for row in rows if row["arm"] == arm]
+    for arm in dict.fromkeys(row.arm for row in rows if row.role == "explanation"):
+        by_agent = [row for row in rows if row.arm == arm]
         headline = by_agent[0]
         if arm in leaks:
             notes.append(
@@ -112,17 +122,17 @@ def cautions(rows: Sequence[Row], leaks: Mapping[str, str], unreadable: Mapping[
                 f"Agents cannot read {listing(unreadable[arm])} in {arm}: the values seldom repeat, as in free text. "
                 "Give numbers or a few categories to have it judged."
             )
-        if headline["verdict"] == "small":
-            gain = min(headline["bits"], headline["over_data"])
+        if headline.verdict == "small":
+            gain = headline.bits_over_better_baseline
             notes.append(f"The gain from {arm} is real but small: {gain:.2g} bits, too little to be shortlisted.")
-        verdicts = {row["verdict"] for row in by_agent}
+        verdicts = {row.verdict for row in by_agent}
         if len(verdicts) > 1 and verdicts & {"helps", "hurts"}:
-            views = ", ".join(f"{row['verdict']} for {row['agent']}" for row in by_agent)
+            views = ", ".join(f"{row.verdict} for {row.agent}" for row in by_agent)
             notes.append(f"Agents disagree on {arm}: {views}.")
         notes += [
-            f"Bits and {row['metric']} disagree on {arm} for {row['agent']}: the verdict is {row['verdict']}, but the "
-            f"gain in {row['metric']} is {row['gain']:+.2g} ({row['gain_low']:+.2g} to {row['gain_high']:+.2g})."
+            f"Bits and {row.metric} disagree on {arm} for {row.agent}: the verdict is {row.verdict}, but the "
+            f"gain in {row.metric} is {row.gain.value:+.2g} ({row.gain.low:+.2g} to {row.gain.high:+.2g})."
             for row in by_agent
-            if "metric-disagrees" in row["flags"]
+            if "metric-disagrees" in row.flags
         ]
     return notes

@@ -13,7 +13,7 @@ from simevals.core.score import Score
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Observations
 from simevals.scoring.probe import Probe
-from simevals.scoring.rows import Row
+from simevals.scoring.records import ArmRow
 
 # Shares of the label's entropy.
 CHANNEL_LIMIT = 0.8
@@ -33,7 +33,7 @@ class LeakDetector:
     shows_score: bool
     selection_is_message: bool
 
-    def by_channel(self, explanation: Panel, rows: Sequence[Row]) -> str | None:
+    def by_channel(self, explanation: Panel, rows: Sequence[ArmRow]) -> str | None:
         """How a summary that should say little gives the label away, unless the baseline does so honestly."""
         honest = max(self._removed_by_score if self.shows_score else 0.0, self._removed_by_baselines(rows))
         if honest > BASELINE_LIMIT and not self._label_is_hidden_score:
@@ -51,7 +51,7 @@ class LeakDetector:
                 return f"through {_CHANNELS.get(name, name)}"
         return None
 
-    def by_effect(self, arm: str, explanation: Panel, rows: Sequence[Row]) -> str | None:
+    def by_effect(self, arm: str, explanation: Panel, rows: Sequence[ArmRow]) -> str | None:
         """Whether the arm tells far more than any explanation of one model could, by whatever channel.
 
         Such an explanation is a function of the data, and what the model makes of the data is in its score.
@@ -59,7 +59,7 @@ class LeakDetector:
         if isinstance(self.whole.data, Candidates):
             return None
         honest = self._removed_by_baselines(rows)
-        by_agents = self._removed_by_agents([row for row in rows if row["arm"] == arm])
+        by_agents = self._removed_by_agents([row for row in rows if row.arm == arm])
         whole, explanation = self.whole.take(self._probe.cases), explanation.take(self._probe.cases)
         channels = explanation.side_channels()
         selection = channels.pop("selection", None)
@@ -97,11 +97,11 @@ class LeakDetector:
         limit = EFFECT_LIMIT_WITHOUT_SCORE if self.whole.score is None else EFFECT_LIMIT
         return max(limit * (1 - honest), _SMALLEST_EFFECT)
 
-    def _removed_by_baselines(self, rows: Sequence[Row]) -> float:
-        return self._removed_by_agents([row for row in rows if row["role"] in ("baseline", "reference")])
+    def _removed_by_baselines(self, rows: Sequence[ArmRow]) -> float:
+        return self._removed_by_agents([row for row in rows if row.role in ("baseline", "reference")])
 
-    def _removed_by_agents(self, rows: Sequence[Row]) -> float:
-        return 1 - min(row["log_loss"] for row in rows) / self.outcomes.entropy
+    def _removed_by_agents(self, rows: Sequence[ArmRow]) -> float:
+        return 1 - min(row.log_loss for row in rows) / self.outcomes.entropy
 
 
 def _side_by_side(*inputs: np.ndarray) -> np.ndarray:

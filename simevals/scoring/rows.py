@@ -1,16 +1,23 @@
 """One agent's rows of the result table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 from simevals.core.folds import Predictions
 from simevals.core.metric import Metric
 from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
-from simevals.scoring.intervals import Estimate, Measured, Scorer
-from simevals.scoring.verdicts import Evidence, Verdict, compare_pairs, judge
+from simevals.scoring.intervals import Measured, Scorer
+from simevals.scoring.records import ZERO, ArmRow, Interval, PairRow
+from simevals.scoring.verdicts import Evidence, Judgement, compare_pairs, judge
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True)
+class Scores:
+    """A row for each arm, and one for each pair of explanation arms."""
+
+    rows: list[ArmRow]
+    pairs: list[PairRow]
 
 
 def baseline_of(arms: Sequence[Arm]) -> str:
@@ -18,44 +25,42 @@ def baseline_of(arms: Sequence[Arm]) -> str:
 
 
 def score_arms(
-    arms: Sequence[Arm], predictions: Mapping[str, Predictions], scorer: Scorer, metric: Metric, margin: float
-) -> tuple[list[Row], list[Row]]:
-    """A row for each arm, and one for each pair of explanation arms. `margin` is a share of the label's entropy."""
+    agent: str,
+    arms: Sequence[Arm],
+    predictions: Mapping[str, Predictions],
+    scorer: Scorer,
+    metric: Metric,
+    margin: float,
+) -> Scores:
+    """`margin` is the smallest gain that matters, in bits."""
     baseline = baseline_of(arms)
     losses = {arm.name: scorer.loss(predictions[arm.name]) for arm in arms}
     scores = {arm.name: scorer.measure(metric, predictions[arm.name]) for arm in arms}
     evidence = {arm.name: _evidence(arm, baseline, losses, scorer) for arm in arms if arm.role == "explanation"}
-    judgements = judge(evidence, margin * scorer.outcomes.entropy, len(scorer.cases))
+    judgements = judge(evidence, margin, len(scorer.cases))
     rows = []
     for arm in arms:
         bits = scorer.bits(losses[arm.name], losses[baseline])
-        gain = scorer.gain(scores[arm.name], scores[baseline], metric)
-        differences = gain.columns("gain") | bits.columns("bits")
-        row: Row = {
-            "arm": arm.name,
-            "role": arm.role,
-            "metric": metric.name,
-            **scorer.score(scores[arm.name], metric).columns("score", metric.bounds),
-            **(dict.fromkeys(differences, 0.0) if arm.role == "baseline" else differences),
-            "log_loss": losses[arm.name].value,
-            "p": None,
-            "verdict": None,
-            "cases_needed": None,
-            "flags": [],
-            "detectable": None,
-        }
-        if arm.role == "explanation":
-            gains, judgement = evidence[arm.name], judgements[arm.name]
-            row |= vars(judgement)
-            row["detectable"] = scorer.detectable(bits, len(evidence))
-            row |= gains.over_placebo.columns("over_placebo")
-            row |= (gains.over_data or bits).columns("over_data")
-            if _metric_disagrees(judgement.verdict, gain, bits):
-                row["flags"].append("metric-disagrees")
-        if arm.role == "oracle" and bits.low <= 0:
-            row["flags"].append("oracle-failed")
+        row = ArmRow(
+            agent=agent,
+            arm=arm.name,
+            role=arm.role,
+            metric=metric.name,
+            score=Interval.of(scorer.score(scores[arm.name], metric), metric.bounds),
+            gain=Interval.of(scorer.gain(scores[arm.name], scores[baseline], metric)),
+            bits=Interval.of(bits),
+            log_loss=losses[arm.name].value,
+        )
+        if arm.role == "baseline":
+            row = replace(row, gain=ZERO, bits=ZERO)
+        elif arm.role == "explanation":
+            row = _with_verdict(row, evidence[arm.name], judgements[arm.name])
+            row = replace(row, detectable=scorer.detectable(bits, len(evidence)))
+        elif arm.role == "oracle" and bits.low <= 0:
+            row = replace(row, flags=("oracle-failed",))
         rows.append(row)
-    return rows, compare_pairs(scorer, {name: losses[name] for name in evidence})
+    pairs = compare_pairs(agent, scorer, {name: losses[name] for name in evidence})
+    return Scores(rows, pairs)
 
 
 def _evidence(arm: Arm, baseline: str, losses: Mapping[str, Measured], scorer: Scorer) -> Evidence:
@@ -68,12 +73,28 @@ def _evidence(arm: Arm, baseline: str, losses: Mapping[str, Measured], scorer: S
     )
 
 
-def _metric_disagrees(verdict: Verdict, gain: Estimate, bits: Estimate) -> bool:
+def _with_verdict(row: ArmRow, evidence: Evidence, judgement: Judgement) -> ArmRow:
+    judged = replace(
+        row,
+        p=judgement.p,
+        verdict=judgement.verdict,
+        cases_needed=judgement.cases_needed,
+        flags=tuple(judgement.flags),
+        promising=judgement.promising,
+        over_placebo=Interval.of(evidence.over_placebo),
+        over_data=Interval.of(evidence.over_data or evidence.over_baseline),
+    )
+    if _metric_disagrees(judged):
+        return replace(judged, flags=(*judged.flags, "metric-disagrees"))
+    return judged
+
+
+def _metric_disagrees(row: ArmRow) -> bool:
     """Bits are decided and the metric points the other way, or bits see nothing and the metric is sure of a change."""
-    if verdict == "helps":
-        return gain.value <= 0
-    if verdict == "hurts":
-        return gain.value >= 0
-    if bits.low <= 0 < gain.low:
+    if row.verdict == "helps":
+        return row.gain.value <= 0
+    if row.verdict == "hurts":
+        return row.gain.value >= 0
+    if row.bits.low <= 0 < row.gain.low:
         return True
-    return verdict in ("small", "equivalent") and gain.high < 0
+    return row.verdict in ("small", "equivalent") and row.gain.high < 0

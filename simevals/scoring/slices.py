@@ -12,7 +12,8 @@ from simevals.core.metric import Metric
 from simevals.data.columns import column_type
 from simevals.kinds.observations import Arm
 from simevals.scoring.intervals import Scorer
-from simevals.scoring.rows import Row, baseline_of
+from simevals.scoring.records import ZERO, Interval, RelianceRow, SliceRow
+from simevals.scoring.rows import baseline_of
 
 MAX_SUBGROUPS = 50
 SEVERAL = ": "  # "subgroup: race" is one of several columns to break results down by
@@ -45,7 +46,8 @@ class Slicer:
         for name, values in outcomes.details.items():
             by, _, column = str(name).partition(SEVERAL)
             if by == "subgroup":
-                partitions[str(name)] = f"{column} = " * bool(column) + subgroups(values)
+                prefix = f"{column} = " if column else ""
+                partitions[str(name)] = prefix + subgroups(values)
             elif by == "scenario":  # these may overlap, and need not cover every case
                 partitions[str(name)] = np.where(values.isna(), "", subgroups(values))
         self._slices = {
@@ -55,36 +57,43 @@ class Slicer:
             if value or by == "subgroup"
         }
 
-    def slices(self, arms: Sequence[Arm], predictions: Mapping[str, Predictions]) -> list[Row]:
+    def slices(self, agent: str, arms: Sequence[Arm], predictions: Mapping[str, Predictions]) -> list[SliceRow]:
         rows = []
         for (by, value), scorer in self._slices.items():
             baseline = scorer.loss(predictions[baseline_of(arms)])
             for arm in arms:
-                arm_predictions = predictions[arm.name]
-                figures = scorer.bits(scorer.loss(arm_predictions), baseline).columns("bits")
-                figures = dict.fromkeys(figures, 0.0) if arm.role == "baseline" else figures
-                with np.errstate(invalid="ignore", divide="ignore"):  # AUC has no value on one class
-                    score = scorer.score(scorer.measure(self._metric, arm_predictions), self._metric)
-                    figures |= score.columns("score", self._metric.bounds)
+                loss = scorer.loss(predictions[arm.name])
+                bits = ZERO if arm.role == "baseline" else Interval.of(scorer.bits(loss, baseline))
+                score = self._score(scorer, predictions[arm.name])
                 if scorer.groups < _MIN_GROUPS:
-                    figures |= {name: np.nan for name in figures if name.endswith(("_low", "_high"))}
-                rows.append({"arm": arm.name, "by": by, "slice": value, "cases": len(scorer.cases), **figures})
+                    bits, score = _without_ends(bits), _without_ends(score)
+                cases = len(scorer.cases)
+                rows.append(
+                    SliceRow(agent=agent, arm=arm.name, by=by, slice=value, cases=cases, bits=bits, score=score)
+                )
         return rows
 
-    def reliance(self, predictions: Mapping[str, Predictions]) -> list[Row]:
-        """Over-reliance: following the model where it is wrong. Under-reliance: overruling it where it is right."""
+    def reliance(self, agent: str, predictions: Mapping[str, Predictions]) -> list[RelianceRow]:
         if self._advice is None:
             return []
-        weights, right = self._outcomes.weights * self._scored, self._advice == self._outcomes.labels
+        is_right = self._advice == self._outcomes.labels
+        rows = []
+        for arm, arm_predictions in predictions.items():
+            follows = self._metric.decide(arm_predictions.probabilities, self._outcomes) == self._advice
+            over, under = self._rate(follows, among=~is_right), self._rate(~follows, among=is_right)
+            rows.append(RelianceRow(agent=agent, arm=arm, over_reliance=over, under_reliance=under))
+        return rows
 
-        def rate(event: np.ndarray, among: np.ndarray) -> float:
-            return float(weights @ (event & among) / total) if (total := weights @ among) else np.nan
+    def _score(self, scorer: Scorer, predictions: Predictions) -> Interval:
+        with np.errstate(invalid="ignore", divide="ignore"):  # AUC has no value on one class
+            measured = scorer.measure(self._metric, predictions)
+            return Interval.of(scorer.score(measured, self._metric), self._metric.bounds)
 
-        follows = {
-            arm: self._metric.decide(arm_predictions.probabilities, self._outcomes) == self._advice
-            for arm, arm_predictions in predictions.items()
-        }
-        return [
-            {"arm": arm, "over_reliance": rate(followed, ~right), "under_reliance": rate(~followed, right)}
-            for arm, followed in follows.items()
-        ]
+    def _rate(self, event: np.ndarray, among: np.ndarray) -> float:
+        weights = self._outcomes.weights * self._scored
+        total = weights @ among
+        return float(weights @ (event & among) / total) if total else np.nan
+
+
+def _without_ends(interval: Interval) -> Interval:
+    return Interval(interval.value, np.nan, np.nan)

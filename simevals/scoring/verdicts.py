@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
 
 import numpy as np
 from scipy.special import ndtri
 
 from simevals.scoring.intervals import ALPHA, POWER, Estimate, Measured, Scorer
-
-Verdict = Literal["helps", "small", "equivalent", "hurts", "unreadable", "undecided"]
+from simevals.scoring.records import ArmRow, Flag, Interval, PairRow, Verdict
 
 # In margins. A gain is called small only if its interval rules out one this large.
 CLEARLY_MATTERS = 1.5
@@ -57,7 +55,7 @@ class Judgement:
     verdict: Verdict
     p: float
     cases_needed: int | None
-    flags: list[str]
+    flags: list[Flag]
     promising: bool  # it shows a gain when judged alone and leniently
 
 
@@ -101,8 +99,8 @@ def _verdict(gains: Evidence, p_above: float, p_below: float, margin: float) -> 
     return "undecided"
 
 
-def _flags(gains: Evidence) -> list[str]:
-    flags = []
+def _flags(gains: Evidence) -> list[Flag]:
+    flags: list[Flag] = []
     if gains.over_baseline.high < 0 <= gains.over_placebo.high:
         flags.append("clutter")
     if gains.over_better_baseline.low <= 0 < gains.over_baseline.low:
@@ -127,47 +125,48 @@ def _cases_needed(gains: Evidence, margin: float, cases: int, arms: int) -> int 
     return int(float(f"{needed:.2g}"))
 
 
-def compare_pairs(scorer: Scorer, losses: Mapping[str, Measured]) -> list[dict[str, Any]]:
+def compare_pairs(agent: str, scorer: Scorer, losses: Mapping[str, Measured]) -> list[PairRow]:
     """Every pair of arms, two-sided and Holm-adjusted. Positive bits favour `first`."""
     pairs = list(combinations(losses, 2))
     differences = [scorer.bits(losses[first], losses[second], both_informed=True) for first, second in pairs]
     adjusted = holm([2 * min(difference.p_positive, difference.p_negative) for difference in differences])
     return [
-        {
-            "first": first,
-            "second": second,
-            **difference.columns("bits"),
-            "p": float(p),
-            "different": bool(p < 2 * ALPHA),
-        }
+        PairRow(
+            agent=agent,
+            first=first,
+            second=second,
+            bits=Interval.of(difference),
+            p=float(p),
+            different=bool(p < 2 * ALPHA),
+        )
         for (first, second), difference, p in zip(pairs, differences, adjusted, strict=True)
     ]
 
 
-def choose_arms(rows: Sequence[Mapping[str, Any]], pairs: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[str]]:
+def choose_arms(rows: Sequence[ArmRow], pairs: Sequence[PairRow]) -> tuple[list[str], list[str]]:
     """The shortlist and the contenders, best first. Both are empty unless an arm helps without leaking.
 
     Among faint arms, the truly best one often just fails to reach `helps` while a rival does. So an undecided arm
     that shows a gain of its own is shortlisted too.
     """
-    honest = [row for row in rows if "encodes-label" not in row["flags"]]
-    honest.sort(key=lambda row: -row["bits"])
-    helpful = [row["arm"] for row in honest if row["verdict"] == "helps"]
+    honest = [row for row in rows if not row.leaks]
+    honest.sort(key=lambda row: -row.bits.value)
+    helpful = [row.arm for row in honest if row.verdict == "helps"]
     if not helpful:
         return [], []
     beaten = _beaten_by(helpful[0], pairs)
-    rivals = [row for row in honest if row["arm"] not in beaten]
-    undecided = [row for row in rivals if row["verdict"] == "undecided"]
-    shortlist = [row["arm"] for row in rivals if row["verdict"] == "helps"]
-    shortlist += [row["arm"] for row in undecided if row["promising"]]
-    contenders = [row["arm"] for row in undecided if not row["promising"]]
+    rivals = [row for row in honest if row.arm not in beaten]
+    undecided = [row for row in rivals if row.verdict == "undecided"]
+    shortlist = [row.arm for row in rivals if row.verdict == "helps"]
+    shortlist += [row.arm for row in undecided if row.promising]
+    contenders = [row.arm for row in undecided if not row.promising]
     return shortlist, contenders
 
 
-def _beaten_by(arm: str, pairs: Sequence[Mapping[str, Any]]) -> set[str]:
+def _beaten_by(arm: str, pairs: Sequence[PairRow]) -> set[str]:
     beaten = set()
     for pair in pairs:
-        winner, loser = (pair["first"], pair["second"]) if pair["bits"] > 0 else (pair["second"], pair["first"])
-        if pair["different"] and winner == arm:
+        winner, loser = (pair.first, pair.second) if pair.bits.value > 0 else (pair.second, pair.first)
+        if pair.different and winner == arm:
             beaten.add(loser)
     return beaten

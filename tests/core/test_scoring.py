@@ -17,6 +17,7 @@ from simevals.engine.arms import deal
 from simevals.kinds.observations import Arm, Observations
 from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.metrics import Accuracy, Auc, LogLoss
+from simevals.scoring.records import ArmRow, Interval, PairRow
 from simevals.scoring.regret import PercentDollarRegret
 from simevals.scoring.rows import score_arms
 from simevals.scoring.verdicts import Evidence, choose_arms, holm, judge
@@ -120,9 +121,15 @@ def test_the_shortlist_skips_leaks_small_gains_and_beaten_arms():
         ("faint", 0.06, "undecided", True, []),
         ("unknown", 0.02, "undecided", False, []),
     ]
-    rows = [dict(zip(("arm", "bits", "verdict", "promising", "flags"), arm, strict=True)) for arm in arms]
-    pairs = [("leak", "best", 0.8, True), ("near", "best", -0.01, False), ("far", "best", -0.07, True)]
-    pairs = [dict(zip(("first", "second", "bits", "different"), pair, strict=True)) for pair in pairs]
+    same = {"agent": "a", "role": "explanation", "metric": "accuracy"}
+    rows = [
+        ArmRow(**same, arm=arm, bits=Interval(bits, bits, bits), verdict=verdict, promising=promising, flags=flags)
+        for arm, bits, verdict, promising, flags in arms
+    ]
+    pairs = [
+        PairRow(agent="a", first=first, second="best", bits=Interval(bits, bits, bits), p=0.0, different=different)
+        for first, bits, different in [("leak", 0.8, True), ("near", -0.01, False), ("far", -0.07, True)]
+    ]
     assert choose_arms(rows, pairs) == (["best", "near", "faint"], ["unknown"])
     assert choose_arms([rows[0], *rows[4:]], pairs) == ([], [])
 
@@ -214,8 +221,8 @@ def test_an_arm_must_do_more_than_win_back_what_the_score_costs(rng, strength, v
         [Arm(*pair, Observations(None)) for pair in roles.items()],
         Scorer(outcomes_of(labels), np.arange(3000)),
     )
-    mine = score_arms(arms, predictions, scorer, LogLoss(), 0.02)[0][2]
-    assert (mine["verdict"], mine["flags"]) == (verdict, flags) and mine["bits_low"] > 0.05
+    mine = score_arms("agent", arms, predictions, scorer, LogLoss(), 0.02).rows[2]
+    assert (mine.verdict, list(mine.flags)) == (verdict, flags) and mine.bits.low > 0.05
 
 
 def test_the_detectable_gain_falls_with_the_number_of_cases(rng):

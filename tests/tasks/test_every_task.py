@@ -34,8 +34,8 @@ def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_lab
         shuffled = Screening.of(
             plan.task, study, replace(material, outcomes=outcomes), plan.agents, Trainer(0, 0, workers)
         )
-        rows = [row for row in shuffled.scored.rows if row["role"] == "explanation"]
-    assert len(rows) == 2 and all(row["verdict"] != "helps" and row["bits_low"] < 0 for row in rows)
+        rows = [row for row in shuffled.scored.rows if row.role == "explanation"]
+    assert len(rows) == 2 and all(row.verdict != "helps" and row.bits.low < 0 for row in rows)
     assert result.cases.groupby("group").fold.nunique().max() == 1
 
     result.save("run")

@@ -1,0 +1,85 @@
+"""A screening's further tables: slices, reliance, learning curves, sweeps and predictions."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from simevals.core.score import Score
+from simevals.core.view import View
+from simevals.engine.arms import build_arms
+from simevals.engine.curves import LearningCurve
+from simevals.engine.screening import Screening
+from simevals.plugins.study import Study, Sweep
+from simevals.scoring.records import CurveRow, RelianceRow, SliceRow, SweepRow
+from simevals.scoring.slices import Slicer
+
+_DEFAULT_SWEEP = Sweep(top_k=[1, 3, 6, "all"], digits=[1, 2], sign_only=[True], hidden=["all"])
+
+
+def slices_and_reliance(screening: Screening) -> tuple[list[SliceRow], list[RelianceRow]]:
+    score = screening.material.score
+    model_beliefs = score.probabilities() if isinstance(score, Score) and score.about_label else None
+    slicer = Slicer(screening.material.outcomes, screening.design.scored, screening.metric, model_beliefs)
+    slices, reliance = [], []
+    for agent, predictions in screening.predictions.items():
+        slices += slicer.slices(agent, screening.arms, predictions)
+        reliance += slicer.reliance(agent, predictions)
+    return slices, reliance
+
+
+def as_slice(screening: Screening, part: str) -> list[SliceRow]:
+    """These cases as a breakdown of another screening's result."""
+    cases = len(screening.scorer.cases)
+    return [
+        SliceRow(agent=row.agent, arm=row.arm, by="part", slice=part, cases=cases, bits=row.bits, score=row.score)
+        for row in screening.scored.rows
+    ]
+
+
+def curves(screening: Screening) -> list[CurveRow]:
+    wanted = screening.study.curves
+    if not wanted:
+        return []
+    sizes = None if isinstance(wanted, bool) else wanted
+    rows = []
+    for agent in screening.agents:
+        curve = LearningCurve(screening.trainer, agent, screening.arms, screening.design, screening.scorer)
+        rows += curve.rows(screening.predictions[agent.name], sizes)
+    return rows
+
+
+def sweeps(screening: Screening) -> list[SweepRow]:
+    """The table under each other view. Agents train again only on the arms that it changes."""
+    headline = {arm.name: arm.observations for arm in screening.arms}
+    rows = []
+    for setting, value, view in _other_views(screening.study):
+        arms = build_arms(screening.material, view, screening.study.seed, show_score=screening.task.show_score)
+        changed = [arm for arm in arms if not arm.observations.shows_the_same(headline[arm.name])]
+        fresh = screening.train(changed, f"Sweep: {setting} = {value}")
+        predictions = {agent: screening.predictions[agent] | by_arm for agent, by_arm in fresh.items()}
+        scored = screening.score(arms, predictions)
+        rows += [SweepRow(setting=setting, value=value, row=row) for row in scored.rows if row.role != "reference"]
+    return rows
+
+
+def _other_views(study: Study) -> Iterator[tuple[str, str, View]]:
+    """Each swept setting's name, its value as text, and the view with that value."""
+    if study.sweep is False:
+        return
+    sweep = _DEFAULT_SWEEP if study.sweep is True else study.sweep
+    for setting, values in sweep:
+        for value in values:
+            text = ", ".join(value) if isinstance(value, list) else str(value).lower()
+            yield setting, text, study.show.model_copy(update={setting: value})
+
+
+def prediction_table(screening: Screening) -> pd.DataFrame:
+    cases, outcomes = screening.scorer.cases, screening.scorer.outcomes
+    labels = pd.Categorical.from_codes(outcomes.labels, outcomes.classes.names)
+    columns = [f"p_{name}" for name in outcomes.classes.names]
+    tables = []
+    for agent, by_arm in screening.predictions.items():
+        for arm, predictions in by_arm.items():
+            beliefs = dict(zip(columns, predictions.probabilities[cases].T, strict=True))
+            tables.append(pd.DataFrame({"arm": arm, "agent": agent, "case": cases, "label": labels, **beliefs}))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,100 @@
+"""Putting a screened study's rows, advice and tables together as a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from simevals.engine import breakdowns, record
+from simevals.engine.curves import training_size
+from simevals.engine.screening import Screening
+from simevals.kinds.documents import Candidates
+from simevals.results.facts import Facts
+from simevals.results.result import Result, main_table
+from simevals.scoring.advice import cautions, conclude, in_words
+from simevals.scoring.records import ArmRow, table_of
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A study whose explanations are made, and whose agents are yet to train."""
+
+    screenings: dict[str, Screening]  # by part of the cases, the headline first
+    disagreement: pd.DataFrame
+    explainers: pd.DataFrame
+    failures: dict[str, str]
+
+
+def result_of(prepared: Prepared, description: dict[str, Any], data_digest: str, notes: Sequence[str]) -> Result:
+    """Train the agents and score them."""
+    (part, screening), *other_parts = prepared.screenings.items()
+    scored = screening.scored
+    slices, reliance = breakdowns.slices_and_reliance(screening)
+    curves = breakdowns.curves(screening)
+    sweeps = breakdowns.sweeps(screening)
+    for name, other in other_parts:
+        slices += breakdowns.as_slice(other, name)
+
+    has_score = screening.arms[-1].observations.score is not None
+    conclusion = conclude(scored.rows, scored.pairs, screening.agents[0].name, screening.margin, has_score=has_score)
+    advice = conclusion.advice
+    if prepared.failures:
+        advice += f" This leaves out {in_words(list(prepared.failures))}, which failed."
+    unreadable = {arm.name: arm.observations.unreadable() for arm in screening.arms}
+    rows = scored.rows + _failed_rows(screening, list(prepared.failures))
+    return Result(
+        identity=record.identity(description),
+        study=description,
+        facts=_facts(screening, part, data_digest),
+        shortlist=conclusion.shortlist,
+        contenders=conclusion.contenders,
+        advice=advice,
+        notes=[*notes, *cautions(scored.rows, scored.leaks, unreadable)],
+        failures=prepared.failures,
+        table=main_table([row.columns() for row in rows]),
+        pairs=table_of(scored.pairs),
+        slices=table_of(slices),
+        reliance=table_of(reliance),
+        curves=table_of(curves),
+        sweeps=table_of(sweeps),
+        disagreement=prepared.disagreement,
+        explainers=prepared.explainers,
+        predictions=breakdowns.prediction_table(screening),
+        cases=record.case_table(screening.material, screening.design),
+        shown=record.shown_table(screening.arms),
+    )
+
+
+def _failed_rows(screening: Screening, failed: Sequence[str]) -> list[ArmRow]:
+    metric = screening.metric.name
+    return [
+        ArmRow(agent=agent.name, arm=arm, role="explanation", metric=metric, verdict="failed", flags=("failed",))
+        for agent in screening.agents
+        for arm in failed
+    ]
+
+
+def _facts(screening: Screening, part: str, data_digest: str) -> Facts:
+    task, outcomes = screening.task, screening.scorer.outcomes
+    is_choice = isinstance(screening.material.data, Candidates)
+    usual_question = "Which candidate fits?" if is_choice else "Which class applies?"
+    return Facts(
+        task=task.name,
+        synthetic=task.synthetic,
+        part=part,
+        is_choice=is_choice,
+        classes=outcomes.classes.names,
+        class_shares=outcomes.shares.tolist(),
+        cases=len(outcomes.labels),
+        groups=screening.scorer.groups,
+        training_cases=training_size(screening.design),
+        entropy=outcomes.entropy,
+        margin=screening.margin,
+        higher_is_better=screening.metric.higher_is_better,
+        data_digest=data_digest,
+        versions=record.versions(),
+        question=task.question or usual_question,
+        model=record.model_name(task),
+        shown={name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
+    )

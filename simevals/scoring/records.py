@@ -1,0 +1,138 @@
+"""The rows of a result's tables, and how they become columns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from math import nan
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+from simevals.core.roles import Role
+from simevals.scoring.intervals import Estimate
+
+Verdict = Literal["helps", "small", "equivalent", "hurts", "unreadable", "undecided", "failed"]
+Flag = Literal["clutter", "not-above-data", "metric-disagrees", "encodes-label", "oracle-failed", "failed"]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure with its 95% interval. In a table it is three columns, such as `bits`, `bits_low` and `bits_high`."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, estimate: Estimate, bounds: tuple[float, float] = (-float("inf"), float("inf"))) -> Self:
+        return cls(estimate.value, max(estimate.low, bounds[0]), min(estimate.high, bounds[1]))
+
+
+EMPTY = Interval(nan, nan, nan)  # not measured
+ZERO = Interval(0.0, 0.0, 0.0)  # the baseline's difference from itself
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One row of a table. Each field is a column."""
+
+    def columns(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {}
+        for name in (each.name for each in fields(self) if each.metadata.get("column", True)):
+            value = getattr(self, name)
+            if isinstance(value, Interval):
+                columns |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+            elif isinstance(value, Record):
+                columns |= value.columns()
+            elif isinstance(value, tuple):
+                columns[name] = list(value)
+            else:
+                columns[name] = value
+        return columns
+
+
+def table_of(records: Iterable[Record]) -> pd.DataFrame:
+    return pd.DataFrame([record.columns() for record in records])
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmRow(Record):
+    """How one agent did on one arm. docs/results.md describes the columns."""
+
+    agent: str
+    arm: str
+    role: Role
+    metric: str
+    score: Interval = EMPTY
+    gain: Interval = EMPTY
+    bits: Interval = EMPTY
+    log_loss: float = nan
+    p: float = nan
+    verdict: Verdict | None = None
+    cases_needed: int | None = None
+    flags: tuple[Flag, ...] = ()
+    detectable: float = nan
+    over_placebo: Interval = EMPTY
+    over_data: Interval = EMPTY
+    promising: bool = field(default=False, metadata={"column": False})  # a gain, when judged alone and leniently
+
+    @property
+    def leaks(self) -> bool:
+        return "encodes-label" in self.flags
+
+    @property
+    def bits_over_better_baseline(self) -> float:
+        return min(self.bits.value, self.over_data.value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairRow(Record):
+    """Two explanation arms. Positive bits favour `first`."""
+
+    agent: str
+    first: str
+    second: str
+    bits: Interval
+    p: float
+    different: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceRow(Record):
+    """One arm on some of the cases."""
+
+    agent: str
+    arm: str
+    by: str
+    slice: str
+    cases: int
+    bits: Interval
+    score: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelianceRow(Record):
+    agent: str
+    arm: str
+    over_reliance: float  # following the model where it is wrong
+    under_reliance: float  # overruling it where it is right
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurveRow(Record):
+    """One point of an arm's learning curve."""
+
+    agent: str
+    arm: str
+    role: Role
+    training_cases: int
+    bits: Interval
+    log_loss: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepRow(Record):
+    """An arm's row when one of the `show` settings has another value."""
+
+    setting: str
+    value: str
+    row: ArmRow
