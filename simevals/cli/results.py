@@ -53,7 +53,8 @@ def report(
     """Rebuild a run's report, and write its figures and tables as files."""
     from simevals.report.writing import check_formats, write_files, write_report
     from simevals.report.written import read_report
-    from simevals.results.result import REPORT, REPORT_FILES, load
+    from simevals.results.folder import REPORT, REPORT_FILES
+    from simevals.results.result import load
 
     check_formats(endings := listed(formats))
     result, out = load(folder), out or folder

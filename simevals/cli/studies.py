@@ -66,7 +66,7 @@ def run(
     from simevals.plugins.loading import load_study
     from simevals.report.terminal import console, progress_display, show_result
     from simevals.report.written import read_report
-    from simevals.results.result import REPORT
+    from simevals.results.folder import REPORT
 
     flags = _shared_flags(data, label, seed, confirm, allow_pickle)
     changes = _changes({**flags, "explainers": _names(explainers), "agents": _names(agents)}, assignments)

@@ -84,8 +84,8 @@ class LearningCurve:
         gains = [before.value - after.value for after, before in zip(losses, baseline, strict=True)]
         from_draws = float(np.var(gains, ddof=1)) / draws
         variance = bits.variance + from_draws
-        roughness = bits.variance**2 / bits.freedom + from_draws**2 / (draws - 1)
-        return replace(bits, variance=variance, freedom=variance**2 / roughness)
+        roughness = bits.variance**2 / bits.degrees_of_freedom + from_draws**2 / (draws - 1)
+        return replace(bits, variance=variance, degrees_of_freedom=variance**2 / roughness)
 
 
 def _mean(draws: Sequence[Measured]) -> Measured:

@@ -20,7 +20,8 @@ from simevals.cache.keys import Keys, installation
 from simevals.core.errors import SimEvalsError
 from simevals.plugins import registry
 from simevals.plugins.study import Study
-from simevals.results.result import FILES, REPORT, Result, load
+from simevals.results.folder import FILES, REPORT
+from simevals.results.result import Result, load
 
 _PART = "results"
 _MOST_CELLS = 20_000_000  # on the screen; a larger result is not worth a second copy

@@ -15,7 +15,8 @@ import pandas as pd
 from simevals.cache.keys import Keys
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.report.written import read_report
-from simevals.results.result import FILES, REPORT, REPORT_FILES, RESULTS, Result, claim_folder, identity_in, load
+from simevals.results.folder import FILES, REPORT, REPORT_FILES, RESULTS, claim_folder, identity_in
+from simevals.results.result import Result, load
 
 _DECIMALS = 6  # of diagnostics, which see a model's last digits, and those may vary with its threads
 

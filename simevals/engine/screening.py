@@ -88,7 +88,7 @@ class Screening:
     @property
     def margin(self) -> float:
         """The smallest gain that matters, in bits."""
-        return self.study.margin * self.scorer.outcomes.entropy
+        return self.scorer.outcomes.margin(self.study.margin)
 
     @cached_property
     def predictions(self) -> ByAgent:

@@ -15,7 +15,7 @@ from simevals.humans.answers import spelled, spelling
 from simevals.humans.columns import check_roles, find_roles, with_time_unit, words_of
 from simevals.humans.key import SCREEN, find_key, marked_with
 from simevals.humans.trials import Trials, trials_of
-from simevals.results.result import RESULTS
+from simevals.results.folder import RESULTS
 
 
 def read_trials(

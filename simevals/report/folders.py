@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from simevals.core.errors import SimEvalsError, blaming
-from simevals.results.result import identity_in
+from simevals.results.folder import identity_in
 
 _MARK = ".simevals"  # says whose files the folder holds
 _LIST = ".simevals-files"  # the digest of each file as it was written

@@ -11,6 +11,7 @@ from simevals.report.references import Reference
 from simevals.report.rows import baseline_arm, metric_of
 from simevals.report.tables import latex_text
 from simevals.report.wording import verdict_rules
+from simevals.results.facts import Facts
 from simevals.scoring.advice import in_words
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def methods_of(result: "Result") -> Methods:
     return Methods(printable(text), latex + "\n", "\n".join(reference.bibtex for reference in cited))
 
 
-def describe_cases(facts: Mapping[str, Any]) -> str:
+def describe_cases(facts: Facts) -> str:
     kind = " ".join(filter(None, ["synthetic" * facts["synthetic"], facts["part"], "cases"]))
     groups = f" in {facts['groups']:,} groups" * (facts["groups"] < facts["cases"])
     if facts["is_choice"]:

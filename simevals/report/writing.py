@@ -20,7 +20,8 @@ from simevals.report.sections import interval_drawings, sections
 from simevals.report.tables import TABLE_WRITERS, write_tables
 from simevals.report.wording import question_of
 from simevals.report.written import read_report
-from simevals.results.result import REPORT, REPORT_FILES, Result, identity_in
+from simevals.results.folder import REPORT, REPORT_FILES, identity_in
+from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 FORMATS = (*FIGURE_FORMATS, *TABLE_WRITERS)

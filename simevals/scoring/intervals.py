@@ -20,7 +20,7 @@ class Estimate:
 
     value: float
     variance: float
-    freedom: float
+    degrees_of_freedom: float
     growth_above: float = 0.0
     growth_below: float = 0.0
 
@@ -49,12 +49,15 @@ class Estimate:
         }
 
     def _reach(self, growth: float) -> float:
-        critical = stdtrit(self.freedom, 1 - ALPHA) ** 2
+        """The distance d to the interval's end, which solves d ** 2 = t ** 2 * (variance + growth * d)."""
+        critical = stdtrit(self.degrees_of_freedom, 1 - ALPHA) ** 2
         shift = critical * growth / 2
         return float(shift + np.sqrt(shift**2 + critical * self.variance))
 
     def _tail(self, distance: float, growth: float) -> float:
-        return float(stdtr(self.freedom, -distance / np.sqrt(self.variance + growth * max(distance, 0) + 1e-300)))
+        variance_at_zero = self.variance + growth * max(distance, 0)
+        t_statistic = distance / np.sqrt(variance_at_zero + 1e-300)
+        return float(stdtr(self.degrees_of_freedom, -t_statistic))
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,10 @@ class Scorer:
         self.resolution = self._design_effect() / (self.outcomes.weights.sum() * np.log(2))
 
     def measure(self, metric: Metric, predictions: Predictions) -> Measured:
-        each = [
-            metric.measure(probabilities[self.cases], self.outcomes)
-            for probabilities in (predictions.probabilities, *predictions.members)
-        ]
-        return Measured(each[0][0], np.stack([np.bincount(self._member_of, influence) for _, influence in each]))
+        value, influence = metric.measure(predictions.probabilities[self.cases], self.outcomes)
+        of_learners = [metric.measure(member[self.cases], self.outcomes)[1] for member in predictions.members]
+        by_group = [np.bincount(self._member_of, by_case) for by_case in (influence, *of_learners)]
+        return Measured(value, np.stack(by_group))
 
     def loss(self, predictions: Predictions) -> Measured:
         return self.measure(LogLoss(), predictions)
@@ -97,7 +99,8 @@ class Scorer:
         # Two arms may happen to decide alike on every case; that is not certainty, so allow for one case that differs.
         squares = baseline.influence[0] ** 2
         one_case = squares @ squares / max(squares.sum(), 1e-300)
-        return self._estimate(arm - baseline if metric.higher_is_better else baseline - arm, floor=one_case)
+        improvement = arm - baseline if metric.higher_is_better else baseline - arm
+        return self._estimate(improvement, floor=one_case)
 
     def bits(self, loss: Measured, reference: Measured, *, both_informed: bool = False) -> Estimate:
         """An agent ignores a signal that its sample happened to hide, and the loss then varies too little to show
@@ -107,7 +110,7 @@ class Scorer:
 
     def detectable(self, bits: Estimate, comparisons: int) -> float:
         """The smallest true gain found with 80% power. A real gain of g bits adds 2 g * resolution to the variance."""
-        critical = (stdtrit(bits.freedom, 1 - ALPHA / comparisons) + ndtri(POWER)) ** 2
+        critical = (stdtrit(bits.degrees_of_freedom, 1 - ALPHA / comparisons) + ndtri(POWER)) ** 2
         noise = max(bits.variance - 2 * self.resolution * max(bits.value, 0), self.resolution**2)
         shift = critical * self.resolution
         return float(shift + np.sqrt(shift**2 + critical * noise))
@@ -119,15 +122,18 @@ class Scorer:
         from_learners = correction * measured.influence[1:].var(axis=0, ddof=1).sum()
         # A case also trains the learners that predict the others, which can count its noise a second time.
         variance = from_cases + from_learners + min(from_cases, 2 * from_learners) + floor
-        # Satterthwaite: when a few groups carry the variance, as rare positives do, it is known only roughly.
-        freedom = 2 * variance**2 / spread if (spread := len(squares) * squares.var()) > 1e-300 else np.inf
-        return Estimate(
-            measured.value, float(variance), float(np.clip(freedom, 1, max(self.groups - 1, 1))), above, below
-        )
+        return Estimate(measured.value, float(variance), self._degrees_of_freedom(variance, squares), above, below)
+
+    def _degrees_of_freedom(self, variance: float, squares: np.ndarray) -> float:
+        """Satterthwaite's: when a few groups carry the variance, as rare positives do, it is known only roughly."""
+        variance_of_variance = len(squares) * squares.var()
+        matched = 2 * variance**2 / variance_of_variance if variance_of_variance > 1e-300 else np.inf
+        return float(np.clip(matched, 1, max(self.groups - 1, 1)))
 
     def _design_effect(self) -> float:
         """How many cases count as one, going by how alike the labels in a group are."""
         weights, labels = self.outcomes.weights, self.outcomes.strata
         residuals = [ratio(weights * (labels == label), weights)[1] for label in np.unique(labels)]
         grouped = sum((np.bincount(self._member_of, residual) ** 2).sum() for residual in residuals)
-        return max(grouped / max(sum(residual @ residual for residual in residuals), 1e-300), 1.0)
+        independent = sum(residual @ residual for residual in residuals)
+        return max(grouped / max(independent, 1e-300), 1.0)

@@ -18,7 +18,8 @@ from simevals.plugins.compatibility import declares, misfit
 from simevals.plugins.loading import as_in_preset, load_study, preset_of
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
-from simevals.results.result import REPORT, Result
+from simevals.results.folder import REPORT
+from simevals.results.result import Result
 from simevals.suites.suite import SuiteColumn
 
 Row = dict[str, Any]

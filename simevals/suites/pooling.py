@@ -31,9 +31,9 @@ def pooled(rows: pd.DataFrame, name: str) -> Estimate:
     between = values.var(ddof=1) / count if count > 1 else 0.0
     # A study's interval reaches further up than down, and the pooled one keeps that.
     below, above = np.mean(reaches**2, axis=1) / ndtri(1 - ALPHA) ** 2 + between
-    freedom = min((count - 1) * (below / between) ** 2, 1e6) if between else 1e6
-    growth = max(above - below, 0) / max(stdtrit(freedom, 1 - ALPHA) * np.sqrt(above), 1e-300)
-    return Estimate(float(values.mean()), float(below), float(freedom), float(growth))
+    degrees_of_freedom = min((count - 1) * (below / between) ** 2, 1e6) if between else 1e6
+    growth = max(above - below, 0) / max(stdtrit(degrees_of_freedom, 1 - ALPHA) * np.sqrt(above), 1e-300)
+    return Estimate(float(values.mean()), float(below), float(degrees_of_freedom), float(growth))
 
 
 def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
