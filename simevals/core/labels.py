@@ -116,7 +116,7 @@ class Classes(Target):
     def answers(self, beliefs: np.ndarray) -> np.ndarray:
         return beliefs.argmax(axis=1)
 
-    def belief_columns(self, beliefs: np.ndarray) -> dict[str, np.ndarray]:
+    def belief_columns(self, beliefs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         return {f"p_{name}": column for name, column in zip(self.names, beliefs.T, strict=True)}
 
     def margin(self, share: float, entropy: float) -> float:

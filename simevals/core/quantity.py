@@ -99,11 +99,12 @@ class Quantity(Target):
         ranks = np.clip(ndtr(normal_scores), extreme, 1 - extreme)
         return self.values[np.searchsorted(np.cumsum(self.shares)[:-1], ranks)]
 
-    def belief_columns(self, beliefs: np.ndarray) -> dict[str, np.ndarray]:
+    def belief_columns(self, beliefs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         return {
             "answer": self.answers(beliefs),
             "answer_low": self.quantiles(beliefs, 0.1),
             "answer_high": self.quantiles(beliefs, 0.9),
+            "likelihood": self.likelihoods(beliefs, labels),
             "location": beliefs[:, 0],
             "spread": beliefs[:, 1],
         }

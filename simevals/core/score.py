@@ -50,7 +50,8 @@ class Score(Panel):
 
     def score_cards(self) -> list[Card]:
         if not self.is_probability:
-            return [Card("The model", [Pairs(super().draw(0))], slot="score")]
+            lines = [("prediction" if self.about_label else name, text) for name, text in super().draw(0)]
+            return [Card("The model", [Pairs(lines)], slot="score")]
         return [Card("The model", [Pairs(self.draw(0))], "From 0 (unlikely) to 1 (likely).", "score")]
 
     def with_answers(self, answers: Mapping[str, str]) -> Self:

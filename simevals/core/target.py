@@ -47,7 +47,7 @@ class Target(ABC):
         """The single best answer under each belief, encoded as labels are."""
 
     @abstractmethod
-    def belief_columns(self, beliefs: np.ndarray) -> dict[str, np.ndarray]:
+    def belief_columns(self, beliefs: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         """Beliefs as columns of a result's `predictions`."""
 
     @abstractmethod

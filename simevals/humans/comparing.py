@@ -13,10 +13,11 @@ from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.humans.agreement import agreement_by_agent, guess_baseline, in_a_sentence, match_arms, side_by_side
 from simevals.humans.measures import Measurer
 from simevals.humans.responses import read_trials
+from simevals.humans.runs import run_with_classes
 from simevals.humans.trials import Trials
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
-from simevals.results.result import Result, opened
+from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 FEW = 10
@@ -66,7 +67,7 @@ def compare(
     keep_inattentive: bool = False,
 ) -> Comparison:
     """Results for each arm from a table or folder of responses and, given a run, their agreement with its agents."""
-    result = None if run is None else opened(run)
+    result = None if run is None else run_with_classes(run)
     trials = read_trials(
         responses,
         near=study or (None if isinstance(run, Result) else run),

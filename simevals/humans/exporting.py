@@ -21,6 +21,7 @@ from simevals.core.score import Score
 from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
 from simevals.humans.key import CHECK, KEY_FILE, PRACTICE, PREVIEW, SCREEN, Key
 from simevals.humans.publishing import published_content, refuse_identifiers
+from simevals.humans.runs import run_with_classes
 from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
 from simevals.humans.script import screen_table, sequence_table
 from simevals.humans.website import Delivery, Wording, write_site
@@ -29,7 +30,7 @@ from simevals.report.drawing.painting import Typeface, paint
 from simevals.report.html import render
 from simevals.report.tables import write_table
 from simevals.results.restoring import observations_of
-from simevals.results.result import Result, opened
+from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 MAX_PARTICIPANTS = 5_000
@@ -86,7 +87,7 @@ def export(
     seed: int = 0,
 ) -> Exported:
     """Write a site, its private key, and images for survey tools. docs/human-study.md describes each option."""
-    result = opened(run)
+    result = run_with_classes(run)
     folder = _new_folder(out, run)
     chosen, notes = choose_arms(result, arms)
     refuse_identifiers(result, chosen)

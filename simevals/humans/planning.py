@@ -17,12 +17,13 @@ from simevals.humans.figures import power_figure
 from simevals.humans.inference import ALPHA
 from simevals.humans.power import Simulation
 from simevals.humans.responses import read_trials
+from simevals.humans.runs import run_with_classes
 from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
 from simevals.humans.variation import Variation, estimate_variation
 from simevals.report.canvas import write_figure
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
-from simevals.results.result import Result, opened
+from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 MAX_SIMULATIONS = 100_000
@@ -87,7 +88,7 @@ def plan(
     seed: int = 0,
 ) -> PowerPlan:
     """Participants needed for each gain in people's accuracy. The agents' gains play no part."""
-    result = opened(run)
+    result = run_with_classes(run)
     chosen, notes = choose_arms(result, arms)
     if not 0.5 <= power <= 0.99:
         raise SimEvalsError(f"`power` should be from 0.5 to 0.99. Got {power:g}.")

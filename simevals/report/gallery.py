@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from simevals.core.blocks import Card
 from simevals.report.drawing.cards import explanation_cards, screen
 from simevals.report.rows import baseline_arm, explained_arms, headline_part
-from simevals.report.wording import answers_of, question_of
+from simevals.report.wording import answers_of, asks_for_number, number_in_full, question_of
 from simevals.results.restoring import observations_of
 
 if TYPE_CHECKING:
@@ -22,37 +23,66 @@ class Exhibit:
     title: str
     truth: str
     baseline: list[Card]
-    belief: float  # the agent's probability of the true answer, under the baseline
-    arms: list[tuple[str, Card, float]]
+    belief: str  # what the agent made of the case, under the baseline
+    arms: list[tuple[str, Card, str]]
     is_open: bool
 
 
 def exhibits(result: "Result") -> list[Exhibit]:
     """A typical case, then for each arm the cases where the agent gained and lost most by it."""
     arms, baseline = explained_arms(result), baseline_arm(result)
-    predictions, classes = headline_part(result, result.predictions, [baseline, *arms]), result.facts["classes"]
-    cases = predictions["case"].to_numpy().reshape(len(arms) + 1, -1)[0]
-    truth = predictions["label"].astype("category").cat.set_categories(classes).cat.codes.to_numpy()
-    given = predictions[[f"p_{name}" for name in classes]].to_numpy()[np.arange(len(truth)), truth]
-    beliefs = given.reshape(len(arms) + 1, -1)
-    bits = np.log2(np.maximum(beliefs, 1e-15))
-    # With rare positives, the median of all cases would be an obvious negative.
-    positives = np.flatnonzero(truth[: len(cases)] == truth.max())
-    picks = [("A typical case", positives[np.argsort(bits[0, positives])[len(positives) // 2]], "")]
-    for arm, gains in zip(arms, bits[1:] - bits[0], strict=True):
-        picks += [(f"Where {arm} helped most", gains.argmax(), arm)] * bool(gains.max() > 0)
-        picks += [(f"Where {arm} misled most", gains.argmin(), arm)] * bool(gains.min() < 0)
-    shown = observations_of(result, cases[[pick for _, pick, _ in picks]])
-    answers, made = answers_of(result, question_of(result)), []
+    answers = answers_of(result, question_of(result))
+    predictions = {arm: _predictions(result, arm) for arm in (baseline, *arms)}
+    bits = {arm: np.log2(np.maximum(rows["likelihood"].to_numpy(), 1e-15)) for arm, rows in predictions.items()}
+    plain = predictions[baseline]
+
+    picks = [("A typical case", _typical(result, plain), "")]
+    for arm in arms:
+        gains = bits[arm] - bits[baseline]
+        if gains.max() > 0:
+            picks.append((f"Where {arm} helped most", int(gains.argmax()), arm))
+        if gains.min() < 0:
+            picks.append((f"Where {arm} misled most", int(gains.argmin()), arm))
+
+    shown = observations_of(result, plain["case"].to_numpy()[[pick for _, pick, _ in picks]])
+    made = []
     for place, (title, pick, featured) in enumerate(picks):
         under_all = not featured or (place + 1) * len(arms) <= _MOST_CARDS
-        plain = screen(shown[baseline], place, answers)
         cards = [
-            (arm, card, float(beliefs[1 + arms.index(arm), pick]))
+            (arm, card, _belief(result, predictions[arm].iloc[pick]))
             for arm in sorted(arms, key=lambda arm: arm != featured)
             if under_all or arm == featured
             for card in explanation_cards(shown[arm], place, answers)
         ]
-        true_answer = answers[classes[truth[pick]]]
-        made.append(Exhibit(title, true_answer, plain, float(beliefs[0, pick]), cards, is_open=not featured))
+        label = plain["label"].iloc[pick]
+        truth = number_in_full(label) if asks_for_number(result.facts) else answers[label]
+        belief = _belief(result, plain.iloc[pick])
+        made.append(Exhibit(title, truth, screen(shown[baseline], place, answers), belief, cards, not featured))
     return made
+
+
+def _predictions(result: "Result", arm: str) -> pd.DataFrame:
+    """The headline agent's, with the `likelihood` that it gave to the truth."""
+    rows = headline_part(result, result.predictions, [arm])
+    if asks_for_number(result.facts):
+        return rows
+    classes = result.facts["classes"]
+    truth = pd.Index(classes).get_indexer(rows["label"].astype(str))
+    probabilities = rows[[f"p_{name}" for name in classes]].to_numpy()
+    return rows.assign(likelihood=probabilities[np.arange(len(rows)), truth])
+
+
+def _typical(result: "Result", predictions: pd.DataFrame) -> int:
+    """With rare positives, the median of all cases would be an obvious negative."""
+    among = np.arange(len(predictions))
+    if not asks_for_number(result.facts):
+        truth = pd.Index(result.facts["classes"]).get_indexer(predictions["label"].astype(str))
+        among = np.flatnonzero(truth == truth.max())
+    return int(among[np.argsort(predictions["likelihood"].to_numpy()[among])[len(among) // 2]])
+
+
+def _belief(result: "Result", prediction: pd.Series) -> str:
+    if not asks_for_number(result.facts):
+        return f"The agent's probability for the true answer: {100 * prediction['likelihood']:.3g}%."
+    answer, low, high = (number_in_full(prediction[f"answer{end}"]) for end in ("", "_low", "_high"))
+    return f"The agent's answer: {answer}, with an 80% chance of {low} to {high}."

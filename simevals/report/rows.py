@@ -9,7 +9,12 @@ from simevals.core.errors import SimEvalsError, suggestion
 if TYPE_CHECKING:
     from simevals.results.result import Result
 
-METRIC_NAMES = {"auc": "AUC", "pdr": "Percent Dollar Regret", "log-loss": "log loss"}
+METRIC_NAMES = {
+    "auc": "AUC",
+    "pdr": "Percent Dollar Regret",
+    "log-loss": "log loss",
+    "absolute-error": "absolute error",
+}
 
 
 def agents_of(result: "Result") -> list[str]:

@@ -15,6 +15,7 @@ from rich.text import Text
 
 from simevals.core.printable import printable
 from simevals.core.roles import SCORE, placebo_name
+from simevals.report.wording import asks_for_number, describe_number, score_decimals
 
 if TYPE_CHECKING:
     from simevals.results.result import Result
@@ -73,14 +74,18 @@ def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[str | Text]]
 def show_result(result: "Result", screen: Console) -> None:
     facts = result.facts
     kind = " ".join(filter(None, ["synthetic" if facts["synthetic"] else "", facts["part"], "cases"]))
-    if facts["is_choice"]:
+    if asks_for_number(facts):
+        labels = describe_number(facts)
+    elif facts["is_choice"]:
         labels = f"each a choice among {len(facts['classes'])}"
     else:
         labels = f"{facts['class_shares'][-1]:.2%} of them positive ({facts['classes'][-1]!r})"
-    screen.print(
-        f"{facts['task']}: {facts['cases']:,} {kind}, {labels}. Label entropy {facts['entropy']:.3g} bits. "
-        "Brackets are 95% intervals.\n"
+    scale = (
+        "One bit halves an agent's uncertainty."
+        if asks_for_number(facts)
+        else f"Label entropy {facts['entropy']:.3g} bits."
     )
+    screen.print(f"{facts['task']}: {facts['cases']:,} {kind}, {labels}. {scale} Brackets are 95% intervals.\n")
     places = max(3, 1 - int(np.floor(np.log10(0.02 * facts["entropy"]))))
     for agent, rows in result.table.groupby("agent", sort=False):
         screen.print(_ranking(str(agent), rows, facts["higher_is_better"], places, wide=screen.width >= 120))
@@ -103,7 +108,7 @@ def _interval(row: Any, name: str, form: str, separator: str = " ") -> str:
 
 def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int, *, wide: bool) -> Table:
     by_arm, metric = rows[rows["verdict"] != "failed"].set_index("arm"), rows["metric"].iloc[0]
-    digits, gap = 2 if rows["score"].abs().max() > 2 else 3, " " if wide else "\n"
+    digits, gap = score_decimals(rows["score"]), " " if wide else "\n"
     lines: list[list[str | Text]] = []
     for arm, row in by_arm[by_arm["role"] != "placebo"].sort_values("bits", ascending=False, kind="stable").iterrows():
         verdict = Text(row["verdict"] if row["role"] == "explanation" else f"({row['role']})")
@@ -116,8 +121,8 @@ def _ranking(agent: str, rows: pd.DataFrame, higher_is_better: bool, places: int
         lines.append(
             [
                 str(arm),
-                _interval(row, "score", f".{digits}f", gap),
-                *([_interval(row, "gain", f"+z.{digits}f") if compared else ""] if wide else []),
+                _interval(row, "score", f",.{digits}f", gap),
+                *([_interval(row, "gain", f"+z,.{digits}f") if compared else ""] if wide else []),
                 _interval(row, "bits", f"+z.{places}f", gap) if compared else "",
                 f"{by_arm.loc[placebo_name(str(arm)), 'bits']:+z.{places}f}" if row["role"] == "explanation" else "",
                 "" if pd.isna(row["p"]) else f"{row['p']:.3f}" if row["p"] >= 0.001 else "<.001",

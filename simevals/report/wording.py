@@ -1,21 +1,51 @@
 """The question, the answers and the rules of the verdicts, as a person reads them."""
 
+import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.roles import SCORE
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from simevals.results.result import Result
 
 _YES_OR_NO = (["0", "1"], ["False", "True"])
 _OPEN_QUESTIONS = ("which", "what", "who", "how", "where", "when")
 
 
+def asks_for_number(facts: Mapping[str, Any]) -> bool:
+    return facts.get("label_type") == "number"  # format 1 has only classes, and does not say so
+
+
+def number_in_full(value: float) -> str:
+    """A label or an answer, to six digits or to the unit."""
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:,.6g}"
+
+
+def score_decimals(scores: "pd.Series") -> int:
+    """Enough to compare arms in the task's metric, which may be in the label's own unit."""
+    largest = scores.abs().max()
+    if 0 < largest < 0.01:
+        return min(2 - math.floor(math.log10(largest)), 12)
+    return 0 if largest >= 1000 else 2 if largest > 2 else 3
+
+
+def describe_number(facts: Mapping[str, Any]) -> str:
+    low, median, high = map(number_in_full, facts["quartiles"])
+    return f"each asking for a number (median {median}; middle half {low} to {high})"
+
+
 def question_of(result: "Result") -> str:
     question, label = result.facts["question"], result.study["task"]["label"]
-    if question == "Which class applies?" and isinstance(label, str) and label[:1] != "<" and " " not in label:
+    if (
+        question in ("Which class applies?", "What is the true value?")
+        and isinstance(label, str)
+        and label[:1] != "<"
+        and " " not in label
+    ):
         return f"What is the true value of {label} for this case?"
     return question
 

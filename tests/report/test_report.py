@@ -140,7 +140,8 @@ def test_the_gallery_shows_the_extreme_cases_as_the_agent_saw_them(result):
         arm, card, belief = by_title[title].arms[0]
         weights = result.shown.filter(regex="^shap/").loc[case]
         drawn = {f"shap/{name.partition(' = ')[0]}": float(text) for name, text, *_ in card.blocks[0].rows}
-        assert (arm, belief) == ("shap", truth["shap"][case]) and drawn == weights[weights != 0].to_dict()
+        assert arm == "shap" and belief.endswith(f" {100 * truth['shap'][case]:.3g}%.")
+        assert drawn == weights[weights != 0].to_dict()
 
 
 def test_the_methods_paragraph_names_what_ran_and_cites_it(result):
