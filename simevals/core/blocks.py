@@ -121,7 +121,19 @@ class Sketch:
     labels: list[Label] = field(default_factory=list)
 
 
-Block = Pairs | Grid | Bars | Passage | Picture | Sketch
+@dataclass(frozen=True)
+class Branching:
+    """A tree: a box of text and, unless it is a leaf, the labelled branches that lead on from it."""
+
+    text: str
+    branches: list[tuple[str, "Branching"]] = field(default_factory=list)
+
+    @property
+    def leaves(self) -> int:
+        return sum(branch.leaves for _, branch in self.branches) or 1
+
+
+Block = Branching | Pairs | Grid | Bars | Passage | Picture | Sketch
 Slot = Literal["case", "score", "documents", "examples", "explanation"]
 
 
@@ -143,4 +155,5 @@ class Card:
     def is_wide(self) -> bool:
         tiles = sum(isinstance(block, Sketch | Picture) for block in self.blocks)
         has_wide_grid = any(isinstance(block, Grid) and len(block.header) > 3 for block in self.blocks)
-        return tiles > 2 or has_wide_grid or self.slot in ("documents", "examples")
+        has_wide_tree = any(isinstance(block, Branching) and block.leaves > 2 for block in self.blocks)
+        return tiles > 2 or has_wide_grid or has_wide_tree or self.slot in ("documents", "examples")

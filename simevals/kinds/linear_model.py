@@ -7,10 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Card, Grid, Run
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.face_value import Answers, FaceValue
-from simevals.core.panel import Feature, round_significant, sum_and_selection
+from simevals.core.panel import Feature, as_text, round_significant, sum_and_selection
 from simevals.core.predictor import Scale
+from simevals.core.screen import Screen
 from simevals.core.view import View
 from simevals.kinds.for_class import ForClass
 from simevals.kinds.shown_model import ShownModel, Term, features_read, require_one_each, with_case_values
@@ -153,6 +155,48 @@ class LinearModel(ShownModel, ForClass):
         weights = self.weights.iloc[case]
         lines = [(str(name), f"{weight:+g}") for name, weight in weights[weights != 0].items()]
         return [("start from", f"{self.base[case]:g}"), *lines]
+
+    def card(self, screen: Screen) -> Card:
+        """The products and their sum are left to the reader."""
+        weights = self.weights.iloc[0]
+        shown = [term for term in self._terms if weights[str(term)]]
+        values = self._values_in_words(shown) if self.applied else [[] for _ in shown]
+        rows = [
+            [Run(self._name_in_words(term)), *value, Run(f"{weights[str(term)]:+g}")]
+            for term, value in zip(shown, values, strict=True)
+        ]
+        header = ["feature", "value", "weight"] if self.applied else ["feature", "weight"]
+        if self.partial:
+            note = f"Part of a simple stand-in for the model. Positive weights raise {self._score_in_words(screen)}."
+            return Card.explanation(Grid(header, rows), note=note)
+        note = f"Start from {self.base[0]:g}, and add each value times its weight. {self._total_in_words(screen)}"
+        return Card.explanation(Grid(header, rows), note=note)
+
+    def _name_in_words(self, term: Term) -> str:
+        if f"{_LOW}{term}" in self.values and pd.notna(self.values[f"{_LOW}{term}"].iloc[0]):
+            low, high = (as_text(self.values[f"{end}{term}"].iloc[0]) for end in (_LOW, _HIGH))
+            return f"{term} ({low} counts as 0, and {high} as 1)"
+        return str(term) if term.level is None else f"{term.feature} is {term.level}"
+
+    def _values_in_words(self, terms: list[Term]) -> list[list[Run]]:
+        inputs, rows, cells = self.inputs().iloc[0], self.rows, []
+        for term in terms:
+            number, text = inputs[str(term)], as_text(rows[term.feature].iloc[0])
+            if term.level is not None:
+                text = "yes" if number else "no"
+            cells.append([Run(text if text == as_text(number) else f"{text}, counts as {round(number, 3):zg}")])
+        return cells
+
+    def _total_in_words(self, screen: Screen) -> str:
+        score = self._score_in_words(screen)
+        if self.explained is not None and pd.notna(self.explained[0]):
+            score = f"the model's score{self.for_explained_class(screen)}"
+        if self.scale == "log-odds":
+            return f"The higher the total, the higher {score}. A total of 0 means a score of about 0.5."
+        return f"The total estimates {score}."
+
+    def about_all(self) -> Self | None:
+        return super().about_all() if self.explained is None else None
 
     def salience(self) -> pd.DataFrame:
         """How far each feature usually moves the sum."""

@@ -1,14 +1,15 @@
 """What a linear model and a tree share: a model small enough to show, which the reader applies to the case."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from simevals.core.errors import SimEvalsError, suggestion
+from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.core.panel import Panel, as_text
+from simevals.core.screen import Screen
 from simevals.data.columns import Column, column_type
 
 VALUE = "value/"  # starts the columns that hold the case's own values
@@ -57,11 +58,25 @@ class ShownModel(Panel):
     method: str = ""
     shared: bool = True  # one model was given for all the cases of an episode
     applied: bool = True  # False where the model stands alone, with no case to apply it to
+    score_for: str = ""  # the class whose score it estimates, if it does
+    measured: dict[str, float] = field(default_factory=dict)  # such as its fidelity to the model that it stands for
+
+    holds_facts = False
 
     @property
     def rows(self) -> pd.DataFrame:
         """The cases' values, as far as they are shown."""
         return self.values[[f"{VALUE}{name}" for name in self.features]].set_axis(self.features, axis=1)
+
+    def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
+        """It is applied to the cases' own values, so it can show nothing of them that they do not."""
+        absent = [name for name in self.features if name not in cases.columns]
+        if absent:
+            raise SimEvalsError(f"{culprit} gave a model that reads {listing(absent)}, which the cases do not show.")
+        return self._beside(cases[self.features]) if self.applied else self
+
+    def diagnostics(self) -> dict[str, float]:
+        return self.measured
 
     def about_all(self) -> Self | None:
         if not self.shared:
@@ -70,8 +85,20 @@ class ShownModel(Panel):
         return replace(first._beside(first.rows.reindex([None]).set_axis(first.values.index)), applied=False)
 
     def followed_by(self, others: Sequence[Self]) -> Self:
-        features = dict.fromkeys(name for panel in (self, *others) for name in panel.features)
-        return replace(super().followed_by(others), features=list(features))
+        every = [self, *others]
+        features = dict.fromkeys(name for panel in every for name in panel.features)
+        each_case = pd.DataFrame([panel.measured for panel in every])
+        each_case = each_case.loc[each_case.index.repeat([len(panel.values) for panel in every])]
+        return replace(super().followed_by(others), features=list(features), measured=each_case.mean().to_dict())
+
+    def _score_in_words(self, screen: Screen) -> str:
+        if not self.score_for:
+            return "the model's output"
+        return f"the model's score for {self._class_names(screen).get(self.score_for, self.score_for)}"
+
+    def _class_names(self, screen: Screen) -> Mapping[str, str]:
+        """The answers name the label's classes, which need not be the model's."""
+        return screen.answers if self.applied and getattr(screen.score, "about_label", True) else {}
 
     def _beside(self, rows: pd.DataFrame) -> Self:
         """The same models, beside these values."""

@@ -7,9 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Branching, Card
 from simevals.core.face_value import Answers, FaceValue, positive_place
 from simevals.core.panel import Feature, as_text, round_significant
+from simevals.core.screen import Screen
 from simevals.core.view import View
+from simevals.data.columns import column_type
 from simevals.kinds.shown_model import ShownModel, Term, features_read, require_one_each, with_case_values
 from simevals.kinds.table import encode_column
 from simevals.kinds.tree_nodes import NOWHERE, TreeNodes
@@ -120,16 +123,39 @@ class Tree(ShownModel):
         return dealt._with(dealt.nodes.with_leaves_shuffled(rng), dealt.rows) if self.applied else dealt
 
     def draw(self, case: int) -> list[tuple[str, str]]:
-        nodes = self.take(np.array([case])).nodes
+        def rules(node: Branching, turns: list[str]) -> list[tuple[str, str]]:
+            if not node.branches:
+                return [(", ".join(turns) or "always", node.text)]
+            return [rule for turn, branch in node.branches for rule in rules(branch, [*turns, f"{node.text} {turn}"])]
 
-        def rules(node: int, conditions: list[str]) -> list[tuple[str, str]]:
+        return rules(self.take(np.array([case]))._branching({}), [])
+
+    def card(self, screen: Screen) -> Card:
+        """The way through is left to the reader."""
+        estimate = "the model's answer" if self.nodes.answer.dtype == object else self._score_in_words(screen)
+        note = f"Start at the top, and answer each question for the case. The box that you reach estimates {estimate}."
+        return Card.explanation(self._branching(self._class_names(screen)), note=note)
+
+    def _branching(self, answers: Mapping[str, str]) -> Branching:
+        """The first case's tree, in words."""
+        nodes, rows = self.nodes, self.rows
+
+        def from_node(node: int) -> Branching:
             if nodes.asks[0, node] == NOWHERE:
-                return [(" and ".join(conditions) or "always", as_text(nodes.answer[0, node]))]
-            name, threshold = nodes.terms[nodes.asks[0, node]], as_text(nodes.threshold[0, node])
-            low = rules(nodes.at_most[0, node], [*conditions, f"{name} at most {threshold}"])
-            return low + rules(nodes.above[0, node], [*conditions, f"{name} above {threshold}"])
+                answer = nodes.answer[0, node]
+                text = "not shown" if pd.isna(answer) else as_text(answer)
+                return Branching(text if self.score_for else answers.get(text, text))
+            term, threshold = Term.named(nodes.terms[nodes.asks[0, node]], self.features), nodes.threshold[0, node]
+            low, high = nodes.at_most[0, node], nodes.above[0, node]
+            if term.level is not None and 0 <= threshold < 1:
+                return Branching(f"{term.feature} is {term.level}?", [("no", from_node(low)), ("yes", from_node(high))])
+            turns = {low: "no", high: "yes"}
+            if self.applied and nodes.missing[0, node] in turns and pd.isna(rows[term.feature].iloc[0]):
+                turns[nodes.missing[0, node]] += ", or missing"
+            question = f"{term} above {_in_units_of(rows[term.feature], threshold)}?"
+            return Branching(question, [(turn, from_node(child)) for child, turn in turns.items()])
 
-        return rules(0, [])
+        return from_node(0)
 
     def salience(self) -> pd.DataFrame:
         """Features asked about near the top stand out most."""
@@ -158,3 +184,12 @@ class Tree(ShownModel):
 
     def _with(self, nodes: TreeNodes, rows: pd.DataFrame) -> Self:
         return replace(self, values=with_case_values(nodes.frame(), rows), features=list(rows.columns))
+
+
+def _in_units_of(values: pd.Series, threshold: float) -> str:
+    match column_type(values):
+        case "date":
+            return str(pd.Timestamp(threshold, unit="D").floor("s")).removesuffix(" 00:00:00")
+        case "duration":
+            return str(pd.Timedelta(seconds=threshold))
+    return f"{threshold:.15g}"

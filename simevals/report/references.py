@@ -119,6 +119,8 @@ EXPLAINERS: dict[str, tuple[str, list[Reference]]] = {
     "anchors": ("anchor rules", [_ANCHORS]),
     "counterfactual": ("counterfactual changes", [_COUNTERFACTUALS]),
     "gam": ("the terms of a generalized additive model", [_GAM]),
+    "linear-surrogate": ("the weights of a linear model", []),
+    "tree-surrogate": ("a decision tree", []),
     "neighbours": ("similar training cases with their outcomes", []),
     "gradient": ("gradient maps", [_GRADIENT, _CAPTUM]),
     "integrated-gradients": ("integrated gradients", [_INTEGRATED, _CAPTUM]),

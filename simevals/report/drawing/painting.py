@@ -19,6 +19,7 @@ from simevals.core.blocks import (
     RULE,
     SOFT,
     Bars,
+    Branching,
     Card,
     Grid,
     Pairs,
@@ -37,6 +38,8 @@ _INNER = _WIDTH - 2 * _MARGIN
 _TEXT, _SMALL, _TICK, _HEADING = 14, 12, 10, 16
 _LEADING = 1.45
 _WIDEST_COLUMN = 190
+_MOST_LEAVES_ACROSS = 8
+_INDENT, _PADDING, _WIDEST_NODE = 26, 4, 190
 
 
 class Typeface:
@@ -105,6 +108,10 @@ class _Page:
                         self._grid(block)
                     case Bars():
                         self._bars(block)
+                    case Branching() if block.leaves <= _MOST_LEAVES_ACROSS:
+                        self.y = self._spread_tree(block, _MARGIN, self.y, _INNER)
+                    case Branching():
+                        self._indented_tree(block, _MARGIN)
                     case Passage():
                         self.y += self._text(block.title, _MARGIN, self.y, _INNER, _HEADING, BLUE)
                         self.y += self._runs(block.runs, _MARGIN, self.y, _INNER) + _GAP
@@ -167,6 +174,47 @@ class _Page:
             self._box(left + block.zero * length, self.y, 0.3, height, INK)
             self._text(text, left + length + _GAP, self.y, _WIDTH)
             self.y += height
+
+    def _node(self, node: Branching, x: float, y: float, width: float) -> float:
+        """A box around the node's text; returns its height."""
+        behind = len(self.steps)
+        height = self._text(node.text, x + _PADDING, y + _PADDING, width - 2 * _PADDING, _SMALL) + 2 * _PADDING
+        self._box(x, y, width, height, SOFT if node.branches else BLUE)
+        self._box(x + 1, y + 1, width - 2, height - 2, "white" if node.branches else Run("", 0.01).tint)
+        self.steps[behind:] = [*self.steps[-2:], *self.steps[behind:-2]]
+        return height
+
+    def _node_width(self, node: Branching, room: float) -> float:
+        return min(self.typeface.width(node.text, _SMALL) + 2 * _PADDING + 4, room)
+
+    def _spread_tree(self, node: Branching, x: float, y: float, room: float) -> float:
+        """From the top, with equal room for each leaf; returns where it ends."""
+        width, middle = self._node_width(node, min(room - _PADDING, _WIDEST_NODE)), x + room / 2
+        bottom = y + self._node(node, middle - width / 2, y, width)
+        fork, lowest = bottom + 8, bottom
+        for label, branch in node.branches:
+            share = room * branch.leaves / node.leaves
+            centre = x + share / 2
+            self._box(middle, bottom, 0, fork - bottom, SOFT)
+            self._box(min(centre, middle), fork, abs(centre - middle), 0, SOFT)
+            self._box(centre, fork, 0, 5, SOFT)
+            label_width = min(self.typeface.width(label, _SMALL) + 1, share)
+            below = fork + 5 + self._text(label, centre - label_width / 2, fork + 5, label_width, _SMALL, SOFT)
+            self._box(centre, below, 0, 5, SOFT)
+            lowest = max(lowest, self._spread_tree(branch, x, below + 5, share))
+            x += share
+        return lowest
+
+    def _indented_tree(self, node: Branching, x: float, label: str = "") -> None:
+        self._text(label, x, self.y + _PADDING, _INNER, _SMALL, SOFT)
+        left = x + self.typeface.width(label, _SMALL) + 2 * _PADDING if label else x
+        self.y += self._node(node, left, self.y, self._node_width(node, _WIDTH - _MARGIN - left))
+        top = self.y
+        for branch_label, branch in node.branches:
+            self.y += _PADDING
+            self._box(x + 8, top, 0, self.y + 13 - top, SOFT)
+            self._box(x + 8, self.y + 13, _INDENT - 12, 0, SOFT)
+            self._indented_tree(branch, x + _INDENT, branch_label)
 
     def _grid(self, block: Grid) -> None:
         """Columns that do not fit go into a further table, under the same row names."""
