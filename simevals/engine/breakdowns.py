@@ -18,7 +18,10 @@ _DEFAULT_SWEEP = Sweep(top_k=[1, 3, 6, "all"], digits=[1, 2], sign_only=[True], 
 
 def slices_and_reliance(screening: Screening) -> tuple[list[SliceRow], list[RelianceRow]]:
     score = screening.material.score
-    model_beliefs = score.probabilities() if isinstance(score, Score) and score.about_label else None
+    model_beliefs = None
+    # A predicted number is neither right nor wrong, and cannot be followed or overruled outright.
+    if isinstance(score, Score) and score.about_label and score.is_probability:
+        model_beliefs = score.probabilities()
     slicer = Slicer(screening.material.outcomes, screening.design.scored, screening.metric, model_beliefs)
     slices, reliance = [], []
     for agent, predictions in screening.predictions.items():
@@ -75,11 +78,10 @@ def _other_views(study: Study) -> Iterator[tuple[str, str, View]]:
 
 def prediction_table(screening: Screening) -> pd.DataFrame:
     cases, outcomes = screening.scorer.cases, screening.scorer.outcomes
-    labels = pd.Categorical.from_codes(outcomes.labels, outcomes.classes.names)
-    columns = [f"p_{name}" for name in outcomes.classes.names]
+    labels = outcomes.target.decode(outcomes.labels)
     tables = []
     for agent, by_arm in screening.predictions.items():
         for arm, predictions in by_arm.items():
-            beliefs = dict(zip(columns, predictions.probabilities[cases].T, strict=True))
+            beliefs = outcomes.target.belief_columns(predictions.probabilities[cases], outcomes.labels)
             tables.append(pd.DataFrame({"arm": arm, "agent": agent, "case": cases, "label": labels, **beliefs}))
     return pd.concat(tables, ignore_index=True)

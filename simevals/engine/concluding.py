@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simevals.engine import breakdowns, record
@@ -78,14 +79,20 @@ def _failed_rows(screening: Screening, failed: Sequence[str]) -> list[ArmRow]:
 def _facts(screening: Screening, part: str, data_digest: str) -> Facts:
     task, outcomes = screening.task, screening.scorer.outcomes
     is_choice = isinstance(screening.material.data, Candidates)
-    usual_question = "Which candidate fits?" if is_choice else "Which class applies?"
+    has_classes = outcomes.target.label_type == "classes"
+    usual_question = "Which class applies?" if has_classes else "What is the true value?"
+    usual_question = "Which candidate fits?" if is_choice else usual_question
+    quarters = [0.25, 0.5, 0.75]
+    quartiles = np.quantile(outcomes.labels, quarters, weights=outcomes.weights, method="inverted_cdf")
     return Facts(
         task=task.name,
         synthetic=task.synthetic,
         part=part,
         is_choice=is_choice,
-        classes=outcomes.classes.names,
-        class_shares=outcomes.shares.tolist(),
+        label_type=outcomes.target.label_type,
+        classes=outcomes.classes.names if has_classes else [],
+        class_shares=outcomes.shares.tolist() if has_classes else [],
+        quartiles=[] if has_classes else quartiles.tolist(),
         cases=len(outcomes.labels),
         groups=screening.scorer.groups,
         training_cases=training_size(screening.design),

@@ -10,7 +10,7 @@ from simevals.report import references
 from simevals.report.references import Reference
 from simevals.report.rows import baseline_arm, metric_of
 from simevals.report.tables import latex_text
-from simevals.report.wording import verdict_rules
+from simevals.report.wording import asks_for_number, describe_number, verdict_rules
 from simevals.results.facts import Facts
 from simevals.scoring.advice import in_words
 
@@ -42,6 +42,8 @@ def methods_of(result: "Result") -> Methods:
 def describe_cases(facts: Facts) -> str:
     kind = " ".join(filter(None, ["synthetic" * facts["synthetic"], facts["part"], "cases"]))
     groups = f" in {facts['groups']:,} groups" * (facts["groups"] < facts["cases"])
+    if asks_for_number(facts):
+        return f"{facts['cases']:,} {kind}{groups}, {describe_number(facts)}"
     if facts["is_choice"]:
         return f"{facts['cases']:,} {kind}{groups}, each a choice among {len(facts['classes'])}"
     if len(facts["classes"]) > 2:
@@ -121,6 +123,11 @@ def _inference(result: "Result") -> Iterator[Piece]:
     )
     tuning = ", with an equal tuning budget for every arm" * bool(study["tune"])
     yield f"; learning was cross-fitted on {FOLDS} folds split by group{tuning}. "
+    if asks_for_number(result.facts):
+        yield (
+            "Agents predicted a calibrated logistic distribution over the label's normal scores. Its median was their "
+            "answer, and its log loss was that of the true value's percentile. "
+        )
     yield f"We report {metric_of(result)}"
     yield [references.REGRET] * (result.table["metric"].iloc[0] == "pdr")
     yield (

@@ -1,6 +1,8 @@
 """What a result records about its cases, beside the settings and the scores."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
+
+from simevals.core.target import LabelType
 
 
 class Facts(TypedDict):
@@ -10,12 +12,14 @@ class Facts(TypedDict):
     synthetic: bool
     part: str  # the headline's cases, where a task has several sets of them
     is_choice: bool  # each case is a choice among candidates
-    classes: list[str]
+    label_type: NotRequired[LabelType]  # format 1 has only classes, and does not say so
+    classes: list[str]  # none for a number
     class_shares: list[float]
+    quartiles: NotRequired[list[float]]  # of a number
     cases: int  # those that are scored
     groups: int
     training_cases: int  # that each agent learns from
-    entropy: float  # of the label, in bits
+    entropy: float  # of the label, in bits; for a number, of its percentile
     margin: float  # the smallest gain that matters, in bits
     higher_is_better: bool  # in the task's metric
     data_digest: str

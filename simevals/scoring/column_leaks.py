@@ -149,7 +149,9 @@ def _leaking_pairs(suspects: list[_Suspect], probe: Probe) -> list[tuple[Hashabl
         first, second = (suspects[position] for position in divmod(place, len(suspects)))
         if promise.flat[place] < _PROMISING:
             break
-        if _pair_leaks(first, second, probe) and not _is_the_rule(first, second, suspects, probe):
+        if _work_out_label(first, second, probe) or (
+            _pair_leaks(first, second, probe) and not _is_the_rule(first, second, suspects, probe)
+        ):
             leaking.append((first.name, second.name))
     return leaking
 
@@ -203,12 +205,18 @@ def _combinations(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]
     yield first / np.where(second == 0, np.nan, second)
 
 
+def _work_out_label(first: _Suspect, second: _Suspect, probe: Probe) -> bool:
+    """As cost and profit add up to a price, or as area and price per area multiply to it."""
+    if first.is_category or second.is_category:
+        return False
+    results = *_combinations(first.codes, second.codes), first.codes * second.codes
+    return any(probe.on_order(numbers) > PAIR_ORDER_LIMIT for numbers in results)
+
+
 def _pair_leaks(first: _Suspect, second: _Suspect, probe: Probe) -> bool:
     inputs = [first.codes, second.codes]
     if not (first.is_category or second.is_category):
         inputs += _combinations(first.codes, second.codes)
-        if any(probe.on_order(numbers) > PAIR_ORDER_LIMIT for numbers in (*inputs, first.codes * second.codes)):
-            return True
     cells = pd.util.hash_pandas_object(pd.DataFrame({0: first.codes, 1: second.codes}), index=False).to_numpy()
     as_category = max(probe.on_cells(cells), probe.on_cells(first.codes == second.codes))
     removed = max(as_category, probe.on_everything(np.column_stack(inputs)))

@@ -99,6 +99,9 @@ class Scorer:
         # Two arms may happen to decide alike on every case; that is not certainty, so allow for one case that differs.
         squares = baseline.influence[0] ** 2
         one_case = squares @ squares / max(squares.sum(), 1e-300)
+        if self.outcomes.target.label_type == "number":
+            # The largest errors are those of outliers, which would cancel between any two arms.
+            one_case = np.median((baseline.influence[0] - np.median(baseline.influence[0])) ** 2)
         improvement = arm - baseline if metric.higher_is_better else baseline - arm
         return self._estimate(improvement, floor=one_case)
 

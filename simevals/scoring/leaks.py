@@ -78,7 +78,7 @@ class LeakDetector:
 
     @cached_property
     def _probe(self) -> Probe:
-        return Probe(self.outcomes.labels, self.outcomes.groups, self.outcomes.weights)
+        return Probe(self.outcomes.labels, self.outcomes.groups, self.outcomes.weights, self.outcomes.target)
 
     @cached_property
     def _removed_by_score(self) -> float:
@@ -101,7 +101,7 @@ class LeakDetector:
         return self._removed_by_agents([row for row in rows if row.role in ("baseline", "reference")])
 
     def _removed_by_agents(self, rows: Sequence[ArmRow]) -> float:
-        return 1 - min(row.log_loss for row in rows) / self.outcomes.entropy
+        return self.outcomes.target.share_removed(min(row.log_loss for row in rows), self.outcomes.entropy)
 
 
 def _side_by_side(*inputs: np.ndarray) -> np.ndarray:
