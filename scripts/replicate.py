@@ -54,8 +54,8 @@ def forward_simulation(seed: int, adult: dict[str, Any]) -> Iterator[Finding]:
     rows = arms(run("forward-simulation", seed, **adult))
     yield "forward-simulation", "(none)", f"{accuracies(rows)}; {sum(rows.verdict == 'helps')} help", None
     rows = arms(run("forward-simulation", seed, ["shap"], explain="case", **adult))
-    flagged = "encodes-label" in rows["flags"]["shap"]
-    yield "forward-simulation, the case explained", "SHAP is flagged as a leak", accuracies(rows), flagged
+    flagged = "shows-answer" in rows["flags"]["shap"]
+    yield "forward-simulation, the case explained", "SHAP shows the answer", accuracies(rows), flagged
 
 
 def hiring_audit(seed: int) -> Iterator[Finding]:

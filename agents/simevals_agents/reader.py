@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from simevals.core import LabelType, Score
-from simevals.kinds import Candidates, Encoded, Judge, Observations, encode_choices
+from simevals.kinds import Encoded, Judge, Observations, encode_skimmed
 from simevals.learning import Agent, QuantitySplit, Split, keeps_splits_apart, separate_stages
 from simevals_agents.linear import Linear
 
@@ -61,9 +61,7 @@ class Reader(Agent):
         return pd.DataFrame(np.argsort(order, axis=1) < (self.attention or 3), columns=items)
 
     def encode(self, shown: Observations) -> Encoded:
-        if isinstance(shown.data, Candidates):
-            return encode_choices(shown, self.attention or 1, [self.judge])
-        return shown.encode()
+        return encode_skimmed(shown, self.attention or 1, self.judge)
 
     def attend(self, training: Split) -> Encoded:
         """Unread inputs become missing, and the reader knows which items it has read."""

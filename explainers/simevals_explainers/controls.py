@@ -5,7 +5,7 @@ import pandas as pd
 
 from simevals.core import Context
 from simevals.data import sentences
-from simevals.kinds import Attribution, Documents, Highlight, Images, Mark
+from simevals.kinds import Attribution, Documents, Highlight, Images, Mark, PixelMaps
 from simevals.plugins import explains
 
 _IRRELEVANT_FIELDS = [
@@ -15,13 +15,13 @@ _IRRELEVANT_FIELDS = [
 
 
 @explains("tables", "text", "images")
-def random(cases: pd.DataFrame | Documents | Images, context: Context) -> Attribution | Highlight | np.ndarray:
+def random(cases: pd.DataFrame | Documents | Images, context: Context) -> Attribution | Highlight | PixelMaps:
     """Control: random weights on the case's own features or pixels, or on three sentences of each document."""
     if isinstance(cases, Documents):
         marks = (_random_sentences(document, context.rng) for _, document in cases.pairs())
         return Highlight.of(cases, marks, "random sentences")
     if isinstance(cases, Images):
-        return context.rng.normal(size=(len(cases.values), *cases.shape[1:]))
+        return PixelMaps.by_batch(cases, lambda batch: context.rng.normal(size=(len(batch.values), *cases.shape[1:])))
     weights = context.rng.normal(size=cases.shape)
     return Attribution(pd.DataFrame(weights, cases.index, cases.columns), method="random weights")
 

@@ -9,17 +9,26 @@ import torch
 from pydantic import PositiveInt
 
 from simevals.core import Context, SimEvalsError, import_extra, suggestion
+from simevals.data import batch_size
 from simevals.kinds import Images, PixelMaps
 from simevals.plugins import explains
 
-_IMAGES_AT_ONCE = 64
+_IMAGES_AT_ONCE, _PIXELS_AT_ONCE = 64, 2**20
+_VARIANTS = 8  # of each image in a batch, such as steps or occlusions, that go through the network together
+
+
+def _at_once(cases: Images) -> int:
+    return batch_size(cases.shape, _IMAGES_AT_ONCE, _PIXELS_AT_ONCE)
 
 
 def _maps(cases: Images, method: str, attribute: Callable[[Any, torch.Tensor], torch.Tensor]) -> PixelMaps:
     captum = import_extra("captum.attr", "images", "A pixel map")
-    batches = torch.from_numpy(cases.pixels).split(_IMAGES_AT_ONCE)
-    weights = [attribute(captum, batch.requires_grad_()).detach().sum(dim=1).float().cpu().numpy() for batch in batches]
-    return PixelMaps.of(np.concatenate(weights), method=f"Captum's {method}").with_index(cases.values.index)
+
+    def weigh(batch: Images) -> np.ndarray:
+        weights = attribute(captum, torch.from_numpy(batch.pixels).requires_grad_())
+        return weights.detach().sum(dim=1).float().cpu().numpy()
+
+    return PixelMaps.by_batch(cases, weigh, _at_once(cases), f"Captum's {method}")
 
 
 @explains("images", needs=("model",))
@@ -39,7 +48,7 @@ class IntegratedGradients:
     def __call__(self, cases: Images, context: Context) -> PixelMaps:
         def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
             method = captum.IntegratedGradients(context.model.log_odds)
-            return method.attribute(pixels, n_steps=self.steps, internal_batch_size=8 * _IMAGES_AT_ONCE)
+            return method.attribute(pixels, n_steps=self.steps, internal_batch_size=_VARIANTS * _at_once(cases))
 
         return _maps(cases, f"IntegratedGradients from black, {self.steps} steps", attribute)
 
@@ -59,7 +68,7 @@ class Occlusion:
         def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
             method = captum.Occlusion(context.model.log_odds)
             window, strides = (channels, side, side), (channels, step, step)
-            together = 8 * _IMAGES_AT_ONCE // len(pixels)
+            together = _VARIANTS * _at_once(cases) // len(pixels)
             return method.attribute(pixels, window, strides, perturbations_per_eval=together) / channels
 
         return _maps(cases, f"Occlusion, {side}-pixel patches", attribute)

@@ -1,7 +1,8 @@
 """Scoring explanations that were made elsewhere."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,7 +14,8 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.panel import Panel
-from simevals.core.target import LabelType
+from simevals.core.score import Score
+from simevals.core.target import LabelType, Target
 from simevals.core.task import Ask, Task
 from simevals.data.columns import as_names, find_column
 from simevals.data.label_types import target_of
@@ -21,9 +23,12 @@ from simevals.data.reading import read_table
 from simevals.engine.explainer_calls import aligned, as_panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
+from simevals.modalities.episodes import as_cases
+from simevals.modalities.modality import PICTURES, TEXTS
+from simevals.modalities.ready_cases import ReadyCases
 from simevals.modalities.table.class_weights import Aim, ClassWeights, with_case_columns
 from simevals.modalities.table.given_scores import class_probabilities, predicted_numbers
-from simevals.models.outputs import sorted_outputs
+from simevals.models.outputs import Stated, sorted_outputs
 from simevals.results.result import Result
 
 # Names that no column of the user's will have.
@@ -36,8 +41,8 @@ class _Given:
 
     panel: Panel
 
-    def __call__(self, cases: pd.DataFrame, context: Context) -> Panel:
-        return self.panel.take(self.panel.values.index.get_indexer(cases.index))
+    def __call__(self, cases: pd.DataFrame | Panel, context: Context) -> Panel:
+        return self.panel.take(self.panel.values.index.get_indexer(as_cases(cases).values.index))
 
 
 def evaluate(
@@ -60,53 +65,73 @@ def evaluate(
 ) -> Result:
     """Compare ready-made explanations: one array or frame for each arm, with one row for each case.
 
+    `observations` are a table, a list of texts or an array of images. An arm then holds a weight for each column, a
+    list of (start, end, weight) for each text, or a weight for each pixel; or it is any kind of panel.
+
     `labels`, `groups` and `subgroup` are each a value for every case, or the name of a column of `observations`.
     So is `score`, the model's probability of the positive class; or it is a column for each class, as
     `predict_proba` gives them; or, if the labels are numbers, its prediction. `label_type` says whether they are
     "classes" or a "number". With a `score`, `ask` may be "model-correct" or "model-output". `model_columns` are
     those that the model read and the explanations cover, if not all. Other keywords are those of `run`.
     """
-    table = read_table(observations)
+    if not isinstance(explanations, Mapping):
+        raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
+    cases = _texts_or_images(observations)
+    table = read_table(observations) if cases is None else cases.values
     given = {_LABEL: labels, _GROUP: groups, _SUBGROUP: subgroup}
     columns = {role: _per_case(table, values, role) for role, values in given.items() if values is not None}
     known_labels = pd.Series(columns[_LABEL], name=labels if isinstance(labels, str) else None).dropna()
     target = target_of(known_labels, label_type, positive)
     scores, score_names = _scores(table, score)
-    if isinstance(target, Classes):
-        probabilities = None if scores is None else class_probabilities(scores, target)
-        score_columns, aim = _score_columns(probabilities, target), _aim(target, columns[_LABEL], probabilities)
+    checked_score = None if scores is None else _checked_score(scores, target)
+    index = table.index if table.index.is_unique else pd.RangeIndex(len(table))
+    task = Task(
+        name="evaluate", cases=None, ask=ask, model_columns=model_columns, metric=metric, drop=drop, keep=keep,
+        selection_is_message=selection_is_message,
+    )  # fmt: skip
+    if cases is None:
+        by_name = [role for role in (_LABEL, _GROUP) if isinstance(given[role], str)]
+        named = [find_column(table.columns, given[role], role) for role in by_name]
+        shown = table.drop(columns=[*named, *score_names])
+        read = [find_column(shown.columns, name, "model_columns") for name in as_names(model_columns)]
+        aim = _aim(target, columns[_LABEL], checked_score)
+        as_arm = partial(_panel, shown[read] if read else shown, aim)
+        task = _table_task(task, shown.set_axis(index), columns, _score_columns(checked_score, target))
+        task = replace(task, label_type=label_type, positive=positive)
     else:
-        score_columns, aim = {} if scores is None else {_SCORE: predicted_numbers(scores)}, Aim(None)
-    named = [find_column(table.columns, given[role], role) for role in (_LABEL, _GROUP) if isinstance(given[role], str)]
-    shown = table.drop(columns=[*named, *score_names])
-    index = shown.index if shown.index.is_unique else pd.RangeIndex(len(shown))
-    if not isinstance(explanations, Mapping):
-        raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')
-    read = [find_column(shown.columns, name, "model_columns") for name in as_names(model_columns)]
-    explained = shown[read] if read else shown
+        as_arm = partial(_panel_beside, cases)
+        ready = ReadyCases(
+            cases.with_index(index), columns[_LABEL], target, checked_score and checked_score.with_index(index),
+            columns.get(_GROUP), columns.get(_SUBGROUP), metric,
+        )  # fmt: skip
+        task = replace(task, cases=ready, shows=cases.sort)
     arms = [
-        {"name": _Given(_panel(values, explained, f"The arm {name!r}", aim).with_index(index)), "as": name}
+        {"name": _Given(as_arm(values, f"The arm {name!r}").with_index(index)), "as": name}
         for name, values in explanations.items()
     ]
-    task = Task(
-        name="evaluate",
-        cases=shown.set_axis(index).assign(**columns, **score_columns),
-        label=_LABEL,
-        label_type=label_type,
-        ask=ask,
-        model_columns=model_columns,
-        group=None if groups is None else _GROUP,
-        subgroup=None if subgroup is None else _SUBGROUP,
-        score=list(score_columns) or None,
-        train_share=0,
-        metric=metric,
-        positive=positive,
-        drop=[*as_names(drop), *([] if subgroup is None else [_SUBGROUP])],
-        keep=keep,
-        selection_is_message=selection_is_message,
-    )
     settings["show"] = {"top_k": "all", **settings.get("show", {})}
     return run(task, explainers=arms, **settings)
+
+
+def _texts_or_images(observations: Any) -> Panel | None:
+    for modality in (PICTURES, TEXTS):
+        if modality.holds(observations, None):
+            return modality.open(observations, None, Stated())[0]
+    return None
+
+
+def _table_task(task: Task, shown: pd.DataFrame, columns: Mapping[str, Any], scores: Mapping[str, Any]) -> Task:
+    has_subgroup = _SUBGROUP in columns
+    return replace(
+        task,
+        cases=shown.assign(**columns, **scores),
+        label=_LABEL,
+        group=_GROUP if _GROUP in columns else None,
+        subgroup=_SUBGROUP if has_subgroup else None,
+        score=list(scores) or None,
+        train_share=0,
+        drop=[*as_names(task.drop), _SUBGROUP] if has_subgroup else as_names(task.drop),
+    )
 
 
 def _per_case(table: pd.DataFrame, given: Any, role: str) -> pd.api.extensions.ExtensionArray:
@@ -136,16 +161,26 @@ def _scores(table: pd.DataFrame, score: Any) -> tuple[pd.DataFrame | None, list[
     return aligned(scores, table.index, "`score`"), []
 
 
-def _score_columns(probabilities: np.ndarray | None, classes: Classes) -> dict[str, np.ndarray]:
-    """As a task takes them: the positive one of two classes, or all in sorted order."""
-    if probabilities is None:
+def _checked_score(scores: pd.DataFrame, target: Target) -> Score:
+    if isinstance(target, Classes):
+        return Score(pd.DataFrame(class_probabilities(scores, target), columns=target.names))
+    return Score(pd.DataFrame({"output": predicted_numbers(scores)}))
+
+
+def _score_columns(score: Score | None, target: Target) -> dict[str, np.ndarray]:
+    """As a task takes them: a number, the positive one of two classes, or all in sorted order."""
+    if score is None:
         return {}
-    if len(classes) == 2:
-        return {_SCORE: probabilities[:, -1]}
-    return {f"{_SCORE} {column}": probabilities[:, column] for column in classes.codes(classes.sorted_values)}
+    outputs = score.values.to_numpy()
+    if not isinstance(target, Classes) or len(target) == 2:
+        return {_SCORE: outputs[:, -1]}
+    return {f"{_SCORE} {column}": outputs[:, column] for column in target.codes(target.sorted_values)}
 
 
-def _aim(classes: Classes, labels: Any, probabilities: np.ndarray | None) -> Aim:
+def _aim(classes: Target, labels: Any, score: Score | None) -> Aim:
+    if not isinstance(classes, Classes):
+        return Aim(None)
+    probabilities = None if score is None else score.values.to_numpy()
     outputs = sorted_outputs(classes)
     if probabilities is None:
         # Only which way round a whole arm faces is read from the labels, and agents would learn that anyway.
@@ -153,7 +188,15 @@ def _aim(classes: Classes, labels: Any, probabilities: np.ndarray | None) -> Aim
     return Aim(outputs, lambda: probabilities, outputs.likeliest(probabilities) if outputs.explains_predicted else None)
 
 
-def _panel(given: Any, cases: pd.DataFrame, culprit: str, aim: Aim) -> Panel:
+def _panel_beside(cases: Panel, given: Any, culprit: str) -> Panel:
+    """Of texts or images. A frame holds facts of its own."""
+    if isinstance(given, pd.DataFrame):
+        given = NamedValues(given)
+    panel = given if isinstance(given, Panel) else cases.explanation_from(given, culprit)
+    return as_panel(panel, cases.values, culprit)
+
+
+def _panel(cases: pd.DataFrame, aim: Aim, given: Any, culprit: str) -> Panel:
     """Numbers are an attribution, tied by name or position to the observations' columns where they match."""
     if isinstance(given, Panel):
         return as_panel(given, cases, culprit)

@@ -17,10 +17,9 @@ from simevals.data.columns import unusable_columns
 from simevals.engine.by_class import is_model_free
 from simevals.engine.explainer_calls import call_explainer
 from simevals.kinds.attribution import Attribution
-from simevals.kinds.documents import Documents
 from simevals.kinds.table import Table
 from simevals.modalities import row_input
-from simevals.modalities.text.models import Classifier
+from simevals.modalities.modality import PICTURES, TEXTS
 from simevals.models import foreign
 from simevals.models.fitting import needs_fitting
 from simevals.models.model import Model, columns_read
@@ -55,16 +54,10 @@ def explain(
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
     stated = Stated(None, positive, model_classes, model_scale)
     context = Context(None, None, None, seeds.generator(seed, "explain"), given_background=background is not None)
-    if row_input.is_images(rows, model):
-        from simevals.modalities.image_input import images_and_network
-
-        images, network = images_and_network(rows, model, stated)
-        return call_explainer(plugin, images, replace(context, model=network))
-    if row_input.is_texts(rows, model, background):
-        texts = pd.Series(rows, dtype=object).to_frame("text")
-        if model is not None:
-            context = replace(context, model=Classifier(Model(model, ["text"], stated, takes="texts", sample=texts)))
-        return call_explainer(plugin, Documents(texts), context)
+    is_images = row_input.is_images(rows, model)
+    if is_images or row_input.is_texts(rows, model, background):
+        cases, adapted = (PICTURES if is_images else TEXTS).open(rows, model, stated)
+        return call_explainer(plugin, cases, replace(context, model=adapted))
     model = foreign.conventional(model)
     return _explain_table(plugin, model, rows, background, labels, stated, context)
 

@@ -53,7 +53,9 @@ def _about_label(material: Material) -> list[str]:
     if not isinstance(outcomes.target, Classes):
         lowest, median, highest = np.quantile(outcomes.labels, [0, 0.5, 1])
         return [f"The label is a number from {lowest:,.8g} to {highest:,.8g}, with a median of {median:,.8g}."]
-    return [f"The positive class is {outcomes.target.names[-1]!r}."] if isinstance(material.data, Table) else []
+    if material.data.is_choice or isinstance(material.data, Sets):
+        return []
+    return [f"The positive class is {outcomes.target.names[-1]!r}."]
 
 
 def _columns(material: Material) -> Iterator[list[str]]:

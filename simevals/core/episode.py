@@ -10,7 +10,6 @@ import pandas as pd
 from simevals.core.domain import Domain
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import MAX_CLASSES, Classes
-from simevals.core.panel import Panel
 from simevals.core.predictor import ModelScale
 from simevals.core.score import Score
 from simevals.core.target import Target
@@ -23,9 +22,9 @@ class Episode:
     With `examples`, every case also shows those rows, and it is they that are scored and explained.
     """
 
-    cases: pd.DataFrame | Panel
+    cases: Any  # a DataFrame, texts, images, or a Panel
     labels: Any
-    examples: pd.DataFrame | Panel | None = None
+    examples: Any = None
     show_examples: bool = True  # False shows only their explanations
     model: Any = None
     model_columns: Sequence[Hashable] | None = None  # all that the model and explainers get; by default, the task's
@@ -33,7 +32,7 @@ class Episode:
     model_scale: ModelScale | None = None
     positive: Any = None  # explained, if it is one of the model's classes; by default, the task's
     score: Score | None = None  # by default, the model's output
-    train: pd.DataFrame | None = None
+    train: Any = None  # in the same form as the cases
     train_labels: Any = None
     classes: Classes | None = None  # that `train_labels` are positions among
     weights: np.ndarray | None = None

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from simevals.core.view import View
 
 _OUR_KINDS = ("simevals.core.", "simevals.kinds.")  # the modules that hold them
 _MOST_LISTED = 200
+
+Cases = Literal["tables", "text", "matching", "images"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Panel(ABC):
 
     values: pd.DataFrame
 
+    sort: ClassVar[Cases] = "tables"  # of case, where the panel is the cases
+    is_choice: ClassVar[bool] = False  # each class is one of the case's candidates, and they must be treated alike
     holds_facts: ClassVar[bool] = True  # about people, perhaps, so `values` is checked for identifiers before sending
 
     @property
@@ -76,6 +80,14 @@ class Panel(ABC):
     def card(self, screen: Screen) -> Card:
         """How the report and the study draw this explanation. The panel has one row, that of the case on `screen`."""
         return Card.explanation(Pairs(self.draw(0)))
+
+    def for_explainer(self) -> Any:
+        """Where the panel is the cases: the copy of them that an explainer gets."""
+        return replace(self, values=self.values.copy(deep=False))
+
+    def explanation_from(self, output: Any, culprit: str) -> "Panel | None":
+        """Where the panel is the cases: what an explainer's bare arrays or lists mean. None for a table's weights."""
+        return None
 
     def set_card(self, screen: SetScreen) -> Card:
         """The same, where the panel's rows are the members of one case's set."""

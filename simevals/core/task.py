@@ -11,11 +11,11 @@ from simevals.core.episode import Episode
 from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.labels import Classes
 from simevals.core.metric import Metric
+from simevals.core.panel import Cases
 from simevals.core.predictor import ModelScale, Predictor
 from simevals.core.quantity import Quantity
 from simevals.core.target import LabelType, Target
 
-Cases = Literal["tables", "text", "images"]
 Ask = Literal["outcome", "model-correct", "model-output"]
 
 
@@ -77,7 +77,7 @@ class Task:
     drop: Sequence[Hashable] | Hashable = None
     keep: Sequence[Hashable] | Hashable = None
     domain: Domain = field(default_factory=Domain)
-    shows: Cases = "tables"
+    shows: Cases | None = None  # a generator need not say; then its first episode tells
     show_score: bool = True
     selection_is_message: bool = False
     name: str = "custom"
@@ -85,6 +85,8 @@ class Task:
     synthetic: bool = False
 
     def __post_init__(self) -> None:
+        if self.shows is None and not callable(self.cases):
+            object.__setattr__(self, "shows", "tables")
         if self.ask not in get_args(Ask):
             raise SimEvalsError(f"`ask` cannot be {self.ask!r}. {suggestion(self.ask, get_args(Ask))}")
         if self.label_type not in (None, *get_args(LabelType)):

@@ -1,6 +1,7 @@
 from . import segments
 from .columns import Column, Schema, as_id, as_names, column_type, find_column
 from .dummies import column_groups, dummy_sets
+from .rasters import batch_size
 from .reading import load_from_hub, read_table, read_tables, table_files, tables_in
 from .segments import Span, Unit, Word, has_words, sentences, units
 from .vectors import paired_products, unit_length
@@ -13,6 +14,7 @@ __all__ = [
     "Word",
     "as_id",
     "as_names",
+    "batch_size",
     "column_groups",
     "column_type",
     "dummy_sets",

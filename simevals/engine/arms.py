@@ -12,7 +12,6 @@ from simevals.core.quantity import Quantity
 from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
 from simevals.core.score import MIN_DIGITS, Score
 from simevals.core.view import View
-from simevals.kinds.documents import Candidates
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.observations import Arm, Observations
 from simevals.kinds.sets import Sets
@@ -95,7 +94,7 @@ def _oracle(material: Material, rng: np.random.Generator) -> NamedValues:
     if isinstance(outcomes.target, Quantity):
         hint = _hint_of_number(outcomes.target.normal_scores(outcomes.labels), material.score, rng)
         return NamedValues(pd.DataFrame({"planted hint": hint}, outcomes.details.index))
-    first = 0 if isinstance(material.data, Candidates) else 1  # candidates must be treated alike
+    first = 0 if material.data.is_choice else 1  # candidates must be treated alike
     hints = _PLANTED_SEPARATION * np.eye(len(outcomes.classes))[outcomes.labels, first:]
     names = [f"planted hint of {name}" for name in outcomes.classes.names[first:]]
     return NamedValues(pd.DataFrame(hints + rng.normal(size=hints.shape), outcomes.details.index, names))

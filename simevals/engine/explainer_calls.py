@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,10 @@ import pandas as pd
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, Unsuited, blaming, listing
 from simevals.core.panel import Panel
-from simevals.core.task import Cases
 from simevals.engine.by_class import explain_predicted, needs_each_class
 from simevals.kinds.attribution import Attribution
-from simevals.kinds.curves import Curves
-from simevals.kinds.highlight import Highlight
-from simevals.kinds.images import Images, PixelMaps
-from simevals.kinds.table import Table
 from simevals.modalities.table.class_weights import ClassWeights, is_explanation, with_case_columns
-from simevals.plugins.compatibility import wrong_cases
+from simevals.plugins.compatibility import require_sort
 from simevals.plugins.imported import aim_of
 from simevals.plugins.registry import Plugin
 
@@ -34,26 +28,19 @@ def call_explainer(explainer: Plugin, data: Panel, context: Context) -> Panel:
 def _call_once(explainer: Plugin, data: Panel, context: Context) -> Panel:
     """Explainers get a table as a DataFrame, and any other kind of data as its panel."""
     culprit = f"The explainer {explainer.name!r}"
-    is_table = isinstance(data, Table)
-    shows: Cases = "tables" if is_table else "images" if isinstance(data, Images) else "text"
-    if reason := wrong_cases(explainer, shows):
-        raise Unsuited(f"{culprit} cannot run: {reason}", {explainer.name: reason})
-    cases = data.values.copy(deep=False) if is_table else replace(data, values=data.values.copy(deep=False))
+    require_sort(explainer, data.sort)
     # Copies, since the same cases and training rows go on to the other arms. pandas makes them when written to.
     train = None if context.train is None else context.train.copy(deep=False)
     labels = None if context.labels is None else context.labels.copy()
     with blaming(culprit):
         try:
-            output = explainer.instance(cases, replace(context, train=train, labels=labels))
+            output = explainer.instance(data.for_explainer(), replace(context, train=train, labels=labels))
         except SimEvalsError as error:
             raise Unsuited(f"{culprit} cannot run: {error}", {explainer.name: str(error)}) from error
-    if isinstance(data, Images) and not isinstance(output, Panel):
-        output = _weights_on_pixels(output, data, culprit)
-    if not is_table and not isinstance(output, Panel):
-        raise SimEvalsError(f"{culprit} should return a simevals.Highlight for text; it gave {type(output).__name__}.")
-    if isinstance(output, Panel):
-        return as_panel(output, data.values, culprit)
-    return _bare_weights(output, data.values, context, culprit)
+    panel = output if isinstance(output, Panel) else data.explanation_from(output, culprit)
+    if panel is None:
+        return _bare_weights(output, data.values, context, culprit)
+    return as_panel(panel, data.values, culprit)
 
 
 def _bare_weights(output: Any, cases: pd.DataFrame, context: Context, culprit: str) -> Panel:
@@ -80,40 +67,7 @@ def _has_classes(output: Any, cases: pd.DataFrame) -> bool:
 def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     """A checked panel with a row for each case, in the cases' order."""
     panel = output if isinstance(output, Panel) else Attribution(_weights_on_columns(output, cases, culprit))
-    values = aligned(panel.values, cases.index, culprit)
-    if isinstance(panel, Highlight):
-        return _checked_spans(replace(panel, values=values, texts=cases[values.columns]), culprit)
-    weighs = isinstance(panel, Attribution | PixelMaps)
-    if weighs and values.to_numpy().dtype != (float if isinstance(panel, Attribution) else np.float32):
-        with blaming(f"Reading numbers from {culprit[0].lower()}{culprit[1:]}", "An attribution holds numbers only."):
-            values = values.astype(float)
-    numbers = values if weighs or isinstance(panel, Curves) else values.select_dtypes("number")
-    cells = numbers.to_numpy(dtype=float)
-    # A missing named value is a fact about the case; a missing weight is a fault.
-    faults = ~np.isfinite(cells) if weighs else np.isinf(cells)
-    if faults.any():
-        raise SimEvalsError(
-            f"{culprit} gave NaN or infinite values for {faults.any(axis=1).sum():,} of {len(cases):,} cases, in "
-            f"{listing(numbers.columns[faults.any(axis=0)], 5)}. Give finite numbers, with 0 for an unselected feature."
-        )
-    return replace(panel, values=values)
-
-
-def _checked_spans(highlight: Highlight, culprit: str) -> Highlight:
-    for text, marks in highlight.marked():
-        for start, end, weight in marks:
-            if not (0 <= start < end <= len(text) and isfinite(weight)):
-                raise SimEvalsError(
-                    f"{culprit} marked ({start}, {end}) with weight {weight} in a text of {len(text)} characters. "
-                    "Give spans within the text, and finite weights."
-                )
-    return highlight
-
-
-def _weights_on_pixels(output: Any, images: Images, culprit: str) -> PixelMaps:
-    with blaming(culprit, "Return a weight for each image and pixel, with or without an axis of channels."):
-        weights = np.asarray(output, dtype=float).reshape(len(images.values), -1, *images.shape[1:])
-    return PixelMaps.of(weights.sum(axis=1)).with_index(images.values.index)
+    return replace(panel, values=aligned(panel.values, cases.index, culprit)).checked(cases, culprit)
 
 
 def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.DataFrame:

@@ -22,6 +22,7 @@ from simevals.engine.batches import Recipe, make_pieces
 from simevals.engine.explainer_work import ExplainerWork
 from simevals.engine.pieces import Opened, Piece, reserved_groups, stop_if_hopeless
 from simevals.engine.workers import Workers
+from simevals.plugins.compatibility import require_sort
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 
@@ -80,6 +81,8 @@ def _episodes(source: Source, workers: Workers) -> Iterator[Any]:
 
 def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, explained: int | None) -> None:
     whole = opened.explained
+    for explainer in explainers:
+        require_sort(explainer, whole.sort)
     first = whole if explained is None else whole.take(np.arange(len(whole.values))[:explained])
     items = [
         ExplainerWork(

@@ -10,7 +10,6 @@ import pyarrow
 
 from simevals.cache.entries import Entry, as_array
 from simevals.kinds.catalogue import KINDS
-from simevals.kinds.highlight import Highlight
 
 Arrays = dict[str, np.ndarray]
 
@@ -41,15 +40,8 @@ def _pack(value: Any, arrays: Arrays) -> Any:
         return {"array": name}
     if isinstance(value, pd.DataFrame):
         return {"frame": _pack([_cells(value), np.asarray(value.index), value.columns.tolist()], arrays)}
-    if type(value) is Highlight:
-        # Its texts are those of the cases, which are at hand when it is restored.
-        marks = value.values.to_numpy().ravel()
-        flat = np.reshape([mark for text_marks in marks for mark in text_marks], (-1, 3))
-        return {
-            "marks": _pack([flat, np.array([*map(len, marks)]), value.values.columns.tolist(), value.method], arrays)
-        }
     if KINDS.get(type(value).__name__) is type(value):
-        return {"panel": _pack([type(value).__name__, vars(value)], arrays)}
+        return {"panel": _pack([type(value).__name__, value.packed()], arrays)}
     raise TypeError(type(value))
 
 
@@ -78,11 +70,5 @@ def _unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             cells, index, columns = content
             table = pd.DataFrame(cells, copy=False) if cells.ndim == 2 else pd.read_parquet(io.BytesIO(cells.tobytes()))
             return table.set_axis(index).set_axis(columns, axis=1)
-        case "marks":
-            flat, counts, columns, method = content
-            like = pd.DataFrame("", range(len(counts) // len(columns)), columns)
-            return Highlight.on(
-                like, (text_marks.tolist() for text_marks in np.split(flat, np.cumsum(counts)[:-1])), method
-            )
     kind, fields = content
-    return KINDS[kind](**fields)
+    return KINDS[kind].unpacked(fields)

@@ -18,8 +18,8 @@ from simevals.engine.gathering import Gathered, gather
 from simevals.engine.screening import Screening
 from simevals.engine.training import Trainer
 from simevals.engine.workers import Workers
-from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
+from simevals.modalities.questions import OUTCOME, as_posed
 from simevals.modalities.sources import source_of
 from simevals.plugins import registry
 from simevals.plugins.compatibility import alternatives, misfit
@@ -39,10 +39,11 @@ class Plan:
     source: Source
     explainers: Sequence[Plugin]
     agents: Sequence[Plugin]
+    declared: Task  # before `ask` changed its question and metric
 
     @cached_property
     def description(self) -> dict[str, Any]:
-        return record.describe(self.task, self.study, self.explainers, self.agents, self.source.fingerprint)
+        return record.describe(self.declared, self.study, self.explainers, self.agents, self.source.fingerprint)
 
     @property
     def identity(self) -> str:
@@ -54,13 +55,11 @@ class Plan:
         except Unsuited as error:
             if error.failed:
                 raise
-            raise Unsuited(f"{error} {alternatives(self.task)}", error.reasons) from error
-        material = gathered.material
-        outcomes, columns = material.outcomes, material.data.names
-        # A label known in advance was checked before the model was fitted.
-        if self.source.classes is None and isinstance(material.data, Table):
-            check_columns(material.data.values, outcomes.labels, outcomes.groups, self.task.keep)
-        _check_hidden(self.study, columns)
+            narrowed = "" if self.task.model_columns is None else "Explainers get only the `model_columns`."
+            message = " ".join(filter(None, [str(error), narrowed, alternatives(self.task)]))
+            raise Unsuited(message, error.reasons) from error
+        self._check_columns(gathered.material)
+        _check_hidden(self.study, gathered.material.data.names)
         return gathered
 
     def run(self, workers: Workers) -> Result:
@@ -78,6 +77,16 @@ class Plan:
                 f"{self.study.holdout:.0%} of groups are reserved. Score them once, at the end, with --confirm."
             )
         return notes + self.source.notes
+
+    def _check_columns(self, material: Material) -> None:
+        """An outcome that was known in advance was checked before the model was fitted."""
+        table, outcomes, source = material.data.table(), material.outcomes, self.source
+        if table.empty:
+            return
+        if source.ask == "outcome" and source.target is None:
+            check_columns(table, outcomes.labels, outcomes.groups, self.task.keep, outcomes.target)
+        elif source.ask == "model-correct" and callable(self.task.cases):
+            check_columns(table, pd.factorize(outcomes.details[OUTCOME])[0], outcomes.groups, self.task.keep)
 
     def _prepare(self, workers: Workers) -> Prepared:
         """All that needs the whole explanations. They are large, and are let go on return, before agents train."""
@@ -100,7 +109,8 @@ class Plan:
 
     def _may_know_labels(self) -> list[str]:
         """Built-in explainers never meet a label. Where each case has its own model, an honest arm may tell it all."""
-        if callable(self.task.cases) and not self.source.model_predicts_label:
+        model_predicts_outcome = self.source.model_predicts_label or self.source.ask == "model-correct"
+        if callable(self.task.cases) and not model_predicts_outcome:
             return []
         return [explainer.name for explainer in self.explainers if not explainer.built_in]
 
@@ -129,7 +139,7 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
         _refuse_misfits(explainers, task, problems)
         source = source_of(task, study.seed, cache)
     problems.raise_any()
-    return Plan(study, task, source, explainers, agents)
+    return Plan(study, as_posed(task, source), source, explainers, agents, task)
 
 
 def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems) -> None:

@@ -25,6 +25,7 @@ from simevals.engine.arms import Material
 from simevals.kinds.observations import Arm
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
+from simevals.results.repeats import holds_bytes
 
 
 def describe(
@@ -125,7 +126,7 @@ def _as_stored(table: pd.DataFrame) -> pd.DataFrame:
     for place in np.flatnonzero(table.dtypes.map(is_object_dtype)):
         cells = table.iloc[:, place]
         holds_arrays = isinstance(cells.iloc[0], np.ndarray) and cells.iloc[0].dtype != object
-        if not holds_arrays:
+        if not (holds_arrays or holds_bytes(cells)):  # an arm and its placebo share their pictures
             with suppress(pyarrow.ArrowException):  # then it cannot be saved, but may still be used
                 table.isetitem(place, pyarrow.array(cells, from_pandas=True).to_pandas().array)
     return table

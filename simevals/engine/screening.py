@@ -19,7 +19,7 @@ from simevals.plugins.study import Study
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.leaks import LeakDetector
 from simevals.scoring.metrics import get_metric
-from simevals.scoring.records import ArmRow, PairRow
+from simevals.scoring.records import ArmRow, Flag, PairRow
 from simevals.scoring.rows import score_arms
 
 ByAgent = dict[str, dict[str, Predictions]]  # by agent, then by arm
@@ -113,8 +113,10 @@ class Screening:
             rows += scores.rows
             pairs += scores.pairs
         leaks = self._leaks(arms, rows)
-        rows = [replace(row, flags=(*row.flags, "encodes-label")) if row.arm in leaks else row for row in rows]
-        return Scored(rows, pairs, leaks)
+        # To convey the model's output is what an explanation is for, so where that is the question it is no leak.
+        flag: Flag = "shows-answer" if self.task.ask == "model-output" else "encodes-label"
+        rows = [replace(row, flags=(*row.flags, flag)) if row.arm in leaks else row for row in rows]
+        return Scored(rows, pairs, leaks if flag == "encodes-label" else {})
 
     @cached_property
     def _detector(self) -> LeakDetector:

@@ -1,13 +1,15 @@
 from .attribution import Attribution, Importance
-from .choices import Judge, encode_choices
+from .choices import Judge
 from .counterfactuals import Counterfactuals
 from .curves import MISSING, Curves
+from .decision import Decision
 from .documents import Candidates, Documents, Lexicon, require_candidates
 from .highlight import Highlight, Mark
 from .images import Images, PixelMaps
 from .linear_model import LinearModel
 from .named_values import NamedValues
 from .observations import Arm, Encoded, Observations
+from .reading import encode_skimmed
 from .rules import Rules
 from .sets import Sets
 from .shown_model import Term
@@ -21,6 +23,7 @@ __all__ = [
     "Candidates",
     "Counterfactuals",
     "Curves",
+    "Decision",
     "Documents",
     "Encoded",
     "Highlight",
@@ -39,6 +42,6 @@ __all__ = [
     "Table",
     "Term",
     "Tree",
-    "encode_choices",
+    "encode_skimmed",
     "require_candidates",
 ]

@@ -35,7 +35,7 @@ def encode_choices(
         return [measure for judge in judges for measure in _JUDGES[judge](candidates, cases, readings)]
 
     if attention is not None:
-        measures += [("data", measure) for measure in judged(cases, _read(whole, highlights, attention))]
+        measures += [("data", measure) for measure in judged(cases, sentences_read(whole, highlights, attention))]
     else:
         # The best sentence is found in every arm, or a highlight would win just by cutting the text into sentences.
         counts = np.array([len(sentences) for sentences in whole])
@@ -77,7 +77,7 @@ def _against_rivals(measure: np.ndarray) -> list[np.ndarray]:
     return [measure - measure.mean(axis=1, keepdims=True), measure - best_rival, measure]
 
 
-def _read(whole: list[list[str]], highlights: Sequence[Highlight], count: int) -> list[list[str]]:
+def sentences_read(whole: list[list[str]], highlights: Sequence[Highlight], count: int) -> list[list[str]]:
     """The first sentences of each document, or else the most marked, with the highlights taking turns."""
     if not highlights:
         return [sentences[:count] for sentences in whole]

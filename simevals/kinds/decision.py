@@ -27,8 +27,7 @@ class Decision(Score):
 
     @property
     def score(self) -> Score:
-        # An episode's model gives no probability to a class that it never met.
-        return Score(self.values.iloc[:, 1:].fillna(0.0))
+        return Score(self.values.iloc[:, 1:])
 
     def limited(self, view: View) -> Self:
         return replace(self, values=pd.concat([self.decided, self.score.limited(view).values], axis=1))

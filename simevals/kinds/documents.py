@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from simevals.core.blocks import Card
-from simevals.core.errors import SimEvalsError
-from simevals.core.panel import Panel
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.panel import Cases, Feature, Panel
 from simevals.core.screen import Screen
 from simevals.core.view import View
+from simevals.data.topics import text_topics
 from simevals.kinds.drawing.passages import plain_passage, texts_card
 
-QUERY = "query"
+QUERY, TEXT = "query", "text"
+_TOPICS = 64
 
 
 class Lexicon(Protocol):
@@ -34,12 +36,36 @@ class Lexicon(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Documents(Panel):
-    """Every column but "query" holds a document."""
+    """Every column but "query" holds a document. A case that is a single text has the one column "text"."""
 
+    sort: ClassVar[Cases] = "text"
     holds_facts = False
+
+    @classmethod
+    def single(cls, texts: Sequence[str] | pd.Series) -> Self:
+        """Cases of one text each."""
+        return cls(pd.Series(texts, dtype=object).to_frame(TEXT))
 
     def limited(self, view: View) -> Self:
         return self
+
+    def encode(self) -> list[Feature]:
+        """Each text's length, and which words it has, as topics."""
+        features = []
+        for _, texts in self.values.items():
+            features.append(Feature(np.log1p(texts.map(len).to_numpy())))
+            features += [Feature(column) for column in text_topics(tuple(texts), _TOPICS).T]
+        return features
+
+    def explanation_from(self, output: Any, culprit: str) -> Panel:
+        from simevals.kinds.highlight import Highlight
+
+        advice = "Give a simevals.Highlight for text, or a list of (start, end, weight) for each text."
+        if not isinstance(output, list | tuple | pd.Series) or len(output) != self.documents.size:
+            raise SimEvalsError(f"{culprit} gave {type(output).__name__} for {self.documents.size:,} texts. {advice}")
+        with blaming(culprit, advice):
+            marks = output.loc[self.values.index] if isinstance(output, pd.Series) else output
+            return Highlight.of(self, marks)
 
     def case_cards(self, screen: Screen) -> list[Card]:
         texts = texts_card(self.documents.iloc[0].to_dict(), {})
@@ -67,6 +93,9 @@ class Candidates(Documents):
     """A query, and the documents to choose among. Class k is the k-th of them."""
 
     library: Lexicon
+
+    sort = "matching"
+    is_choice = True
 
     @classmethod
     def of(cls, queries: np.ndarray, documents: np.ndarray, library: Lexicon) -> "Candidates":

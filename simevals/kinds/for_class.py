@@ -60,7 +60,9 @@ class ForClass(Panel):
         return self.for_explained_class(screen) or (f" for {screen.positive}" if screen.positive else "")
 
     def stored(self) -> pd.DataFrame:
-        values = super().stored()
+        return self.with_explained_column(super().stored())
+
+    def with_explained_column(self, values: pd.DataFrame) -> pd.DataFrame:
         return values if self.explained is None else values.assign(**{EXPLAINED: self.explained})
 
     def description(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Weighted spans of text."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,22 +15,24 @@ import pandas as pd
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
 from simevals.core.face_value import Answers, FaceValue
-from simevals.core.panel import Panel, round_significant
+from simevals.core.panel import Feature, Panel, round_significant
 from simevals.core.screen import Screen
 from simevals.core.view import View
-from simevals.data.segments import sentences, words
+from simevals.data.segments import sentences, terms, words
+from simevals.data.topics import topics
 from simevals.kinds.documents import Documents
 from simevals.kinds.drawing.passages import Mark, texts_card
+from simevals.kinds.for_class import EXPLAINED, ForClass
+
+_TOPICS = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Highlight(Panel):
+class Highlight(ForClass):
     """Each cell holds the marks on one document. Marks may overlap, and their weights then add up."""
 
     texts: pd.DataFrame
     method: str = ""
-
-    holds_facts = False
 
     @classmethod
     def of(cls, cases: Documents, marks: Iterable[Sequence[Mark]], method: str = "") -> "Highlight":
@@ -75,6 +78,21 @@ class Highlight(Panel):
         lent = zip(self.take(donors).marked(), self.texts.to_numpy().ravel(), strict=True)
         return self._with(_moved(marks, source, text, rng) for (source, marks), text in lent)
 
+    def encode(self) -> list[Feature]:
+        """Of single texts: how much is marked and how strongly, and which words count for and against, as topics."""
+        weights = [np.array([weight for *_, weight in marks]) for _, marks in self.marked()]
+        measures = [
+            self.totals().ravel(),
+            self.amounts().ravel(),
+            np.array([len(text_weights) for text_weights in weights]),
+            np.array([text_weights.clip(min=0).sum() for text_weights in weights]),
+            np.array([text_weights.max(initial=0) for text_weights in weights]),
+            np.array([text_weights.min(initial=0) for text_weights in weights]),
+            *topics([_marked_terms(text, marks) for text, marks in self.marked()], _TOPICS).T,
+        ]
+        by_case = [column for measure in measures for column in measure.reshape(self.values.shape).T]
+        return [*map(Feature, by_case), *self.encode_explained()]
+
     def draw(self, case: int) -> list[tuple[str, str]]:
         return [
             (str(name), " ".join(f"[{text[start:end]}]{weight:+g}" for start, end, weight in marks) or "nothing marked")
@@ -84,7 +102,7 @@ class Highlight(Panel):
     def card(self, screen: Screen) -> Card:
         """The marks are drawn onto the texts, which are then not shown again."""
         texts = screen.data.documents if isinstance(screen.data, Documents) else self.texts
-        return texts_card(texts.iloc[0].to_dict(), self.values.iloc[0].to_dict())
+        return texts_card(texts.iloc[0].to_dict(), self.values.iloc[0].to_dict(), self.for_scored_class(screen))
 
     def totals(self) -> np.ndarray:
         """The sum of the weights on each document."""
@@ -104,42 +122,52 @@ class Highlight(Panel):
         return [_by_salience(text, marks) for text, marks in self.marked()]
 
     def leaning(self, read: pd.DataFrame | None) -> np.ndarray:
-        """Each candidate's share of the weight on the screen, which is seen at a glance."""
+        """At a glance: each candidate's share of the weight on the screen, or the balance of a single text's marks."""
         totals = self.totals()
-        return totals / np.maximum(np.abs(totals).sum(axis=1, keepdims=True), 1e-300)
+        if totals.shape[1] > 1:
+            return totals / np.maximum(np.abs(totals).sum(axis=1, keepdims=True), 1e-300)
+        sizes = np.array([[sum(abs(weight) for *_, weight in marks)] for _, marks in self.marked()])
+        balance = totals / np.maximum(sizes, 1e-300)
+        return balance if self.explained is None else balance * self.explained_indicators()
 
     def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
         """The candidate that is marked most looks like the answer."""
         return FaceValue(self.totals(), towards=np.arange(self.values.shape[1]))
 
     def side_channels(self) -> dict[str, np.ndarray]:
+        if self.values.shape[1] == 1:
+            return {"sum": self.totals()[:, 0], "selection": self.amounts()}
         return {"selection": np.hstack([self.amounts(), self.totals()])}
 
     def stored(self) -> pd.DataFrame:
-        return self.values.map(
+        cells = self.values.map(
             lambda marks: [dict(zip(("start", "end", "weight"), mark, strict=True)) for mark in marks]
         )
+        return self.with_explained_column(cells)
 
     @classmethod
     def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
         assert data is not None
-        cells = stored[description["columns"]]
+        cells = stored[[name for name in description["columns"] if name != EXPLAINED]]
         marks = cells.map(lambda cell: [(mark["start"], mark["end"], mark["weight"]) for mark in cell])
-        return cls(marks, data.values[cells.columns], description.get("method", ""))
+        marks = pd.concat([marks, stored.filter([EXPLAINED])], axis=1)
+        texts = data.values[cells.columns]
+        return cls(marks, texts, description.get("method", ""), class_names=description.get("class_names"))
 
     def packed(self) -> dict[str, Any]:
         """Without the texts, which `checked` takes from the cases."""
         cells = self.values.to_numpy().ravel()
         marks = np.reshape([mark for text_marks in cells for mark in text_marks], (-1, 3))
         counts = np.array([len(text_marks) for text_marks in cells])
-        return {"marks": marks, "counts": counts, "columns": self.values.columns.tolist(), "method": self.method}
+        about = {"method": self.method, "explained": self.explained, "class_names": self.class_names}
+        return {"marks": marks, "counts": counts, "columns": self.values.columns.tolist(), "about": about}
 
     @classmethod
     def unpacked(cls, packed: dict[str, Any]) -> Self:
         counts, columns = packed["counts"], packed["columns"]
         blank = pd.DataFrame("", range(len(counts) // len(columns)), columns)
         marks = (text_marks.tolist() for text_marks in np.split(packed["marks"], np.cumsum(counts)[:-1]))
-        return cls(_cells(marks, blank), blank, packed["method"])
+        return cls(_cells(marks, blank), blank, **packed["about"])
 
     def take(self, cases: np.ndarray) -> Self:
         return replace(super().take(cases), texts=self.texts.iloc[cases])
@@ -157,6 +185,15 @@ def _cells(marks: Iterable[Sequence[Mark]], like: pd.DataFrame) -> pd.DataFrame:
         dtype=object,
     )
     return pd.DataFrame(cells.reshape(like.shape), like.index, like.columns)
+
+
+def _marked_terms(text: str, marks: Sequence[Mark]) -> dict[str, float]:
+    """A word that counts against is another term than the same word counting for."""
+    strengths: dict[str, float] = defaultdict(float)
+    for start, end, weight in marks:
+        for term in terms(text[start:end]):
+            strengths[f"+{term}" if weight > 0 else f"-{term}"] += abs(weight)
+    return strengths
 
 
 def _moved(marks: Sequence[Mark], source: str, text: str, rng: np.random.Generator) -> list[Mark]:

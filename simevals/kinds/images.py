@@ -1,6 +1,6 @@
 """Pictures, and a weight for each of their pixels."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import BLUE, ORANGE, Block, Card, Picture, rgb
-from simevals.core.panel import Feature, Panel, checked_weights, round_significant
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.panel import Feature, Panel, round_significant
 from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
+from simevals.data.rasters import Raster, StoredRaster, as_floats, batch_size, compact
 from simevals.kinds.drawing.members import as_columns, class_note, member_grid
-from simevals.kinds.for_class import ForClass
+from simevals.kinds.for_class import EXPLAINED, ForClass
 
+PIXELS = "pixels"
+_MOST_AT_ONCE = 4096
+# A larger map is shown in eight bits, which is all that a screen can tell apart.
+_MOST_EXACT_PIXELS = 64 * 64
+_ZERO, _STEPS = 128, 127
 _GRID = 8  # agents see a picture averaged down to at most this many cells each way
 _ALONE, _AMONG_FEW, _AMONG_MANY = 224, 96, 48  # a picture's longer side on screen
 _MAP_NOTE = "Blue areas raise the model's score{aim} and orange areas lower it. Stronger colour means more weight."
@@ -21,20 +28,31 @@ _MAP_NOTE = "Blue areas raise the model's score{aim} and orange areas lower it. 
 
 @dataclass(frozen=True, eq=False)
 class Images(Panel):
-    """`shape` is channels, height and width. Brightness runs from 0 to 1."""
+    """`shape` is channels, height and width. `values` has one column, whose cells hold the arrays."""
 
     shape: list[int]
 
+    sort = "images"
     holds_facts = False
 
     @classmethod
     def of(cls, pixels: np.ndarray, **fields: Any) -> Self:
-        flat = np.asarray(pixels, dtype=np.float32).reshape(len(pixels), -1)
-        return cls(pd.DataFrame(flat), list(pixels.shape[1:]), **fields)
+        """From (count, *shape). Brightness is in eight bits, or runs from 0 to 1."""
+        return cls(_frame(Raster(cls._copy(picture)) for picture in pixels), list(pixels.shape[1:]), **fields)
 
     @property
     def pixels(self) -> np.ndarray:
-        return self.values.to_numpy(dtype=np.float32, copy=True).reshape(-1, *self.shape)
+        """A new array of floats, of (count, *shape). Use `batches` where that would be too large."""
+        pixels = np.empty((len(self.values), *self.shape), dtype=np.float32)
+        for place, raster in enumerate(self._rasters):
+            pixels[place] = self._as_floats(raster.array)
+        return pixels
+
+    def batches(self, size: int | None = None) -> Iterator[Self]:
+        """The pictures in order, by default as many at a time as take about 16 MB."""
+        positions, size = np.arange(len(self.values)), size or batch_size(self.shape, _MOST_AT_ONCE)
+        for start in range(0, len(positions), size):
+            yield self.take(positions[start : start + size])
 
     @property
     def names(self) -> list[Hashable]:
@@ -44,7 +62,53 @@ class Images(Panel):
         return self
 
     def encode(self) -> list[Feature]:
-        return [Feature(column) for column in _coarse(self.pixels).T]
+        return self._coarse_features(lambda pixels: pixels)
+
+    def explanation_from(self, output: Any, culprit: str) -> Panel:
+        with blaming(culprit, "Give a weight for each image and pixel, with or without an axis of channels."):
+            weights = np.asarray(output)
+            if weights.ndim > 2 and list(weights.shape[1:]) == [*self.shape[1:], self.shape[0]] != self.shape:
+                weights = np.moveaxis(weights, -1, 1)
+            if weights.ndim > 2 and list(weights.shape[-2:]) != self.shape[1:]:
+                raise ValueError(f"weights of shape {weights.shape}, for images of {tuple(self.shape)}")
+            by_channel = weights.reshape(len(self.values), -1, *self.shape[1:])
+            maps = _frame(Raster(channels.sum(axis=0, dtype=float).astype(np.float32)) for channels in by_channel)
+        return PixelMaps(maps.set_axis(self.values.index), self.shape[1:])
+
+    def stored(self) -> pd.DataFrame:
+        return self.values.map(lambda raster: raster.encoded)
+
+    @classmethod
+    def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
+        shape, classes = description["shape"], stored.filter([EXPLAINED])
+        rasters: Iterable[Raster]
+        if PIXELS in description["columns"]:
+            rasters = (StoredRaster(encoded, shape) for encoded in stored[PIXELS])
+        else:  # format 1 had a column for each pixel
+            columns = [name for name in description["columns"] if name != EXPLAINED]
+            rasters = map(Raster, stored[columns].to_numpy(dtype=np.float32).reshape(-1, *shape))
+        table = pd.concat([_frame(rasters).set_axis(stored.index), classes], axis=1)
+        return super().restored(table, {**description, "columns": list(table.columns)}, data)
+
+    def packed(self) -> dict[str, Any]:
+        arrays = [raster.array for raster in self._rasters]
+        pixels = np.stack(arrays) if len({array.dtype for array in arrays}) == 1 else self.pixels
+        return vars(self) | {"values": pixels, "index": np.asarray(self.values.index)}
+
+    @classmethod
+    def unpacked(cls, packed: dict[str, Any]) -> Self:
+        values = _frame(map(Raster, packed["values"])).set_axis(packed["index"])
+        return cls(**{name: field for name, field in packed.items() if name != "index"} | {"values": values})
+
+    def same_as(self, other: Panel) -> bool:
+        if not isinstance(other, Images) or not self.values.index.equals(other.values.index):
+            return False
+        return self._rasters == other._rasters
+
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        if unlike := [panel.shape for panel in others if panel.shape != self.shape]:
+            raise SimEvalsError(f"The episodes' images differ in shape: {self.shape}, {unlike[0]}. Resize them alike.")
+        return super().followed_by(others)
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         return [("image", f"{self.shape[-1]} by {self.shape[-2]} pixels")]
@@ -64,6 +128,22 @@ class Images(Panel):
     def content_in_words(self) -> str:
         return "its image"
 
+    @property
+    def _rasters(self) -> list[Raster]:
+        return self.values[PIXELS].tolist()
+
+    @staticmethod
+    def _copy(picture: np.ndarray) -> np.ndarray:
+        return compact(picture)
+
+    @staticmethod
+    def _as_floats(array: np.ndarray) -> np.ndarray:
+        return as_floats(array)
+
+    def _coarse_features(self, measure: Callable[[np.ndarray], np.ndarray]) -> list[Feature]:
+        cells = np.concatenate([_coarse(measure(batch.pixels)) for batch in self.batches()])
+        return [Feature(column) for column in cells.T]
+
     def _colours(self) -> np.ndarray:
         """(images, height, width, 3), from 0 to 255."""
         pixels = np.moveaxis(self.pixels, 1, -1).clip(0, 1) * 255
@@ -76,22 +156,35 @@ class PixelMaps(Images, ForClass):
 
     method: str = ""
 
+    @classmethod
+    def by_batch(
+        cls, images: Images, weigh: Callable[[Images], np.ndarray], size: int | None = None, method: str = ""
+    ) -> Self:
+        """Call `weigh` on a few images at a time, for weights of (images, height, width)."""
+        parts = [cls.of(weigh(batch), method=method) for batch in images.batches(size)]
+        return parts[0].followed_by(parts[1:]).with_index(images.values.index)
+
     def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
-        return replace(self, values=checked_weights(self.values, np.float32, culprit))
+        if len(self.shape) != 2:
+            raise SimEvalsError(f"{culprit} gave maps of shape {self.shape}. Add up the channels' weights.")
+        if faulty := sum(not np.isfinite(raster.array).all() for raster in self._rasters):
+            raise SimEvalsError(
+                f"{culprit} gave NaN or infinite values for {faulty:,} of {len(cases):,} cases. Give finite numbers."
+            )
+        return self
 
     def limited(self, view: View) -> Self:
         """As in any drawing of a map, its strongest pixel sets the scale."""
-        weights = self.values.to_numpy(dtype=float)
-        weights = weights / np.maximum(np.abs(weights).max(axis=1, keepdims=True), 1e-30)
-        shown = np.sign(weights) if view.sign_only else round_significant(weights, view.digits)
-        return replace(self, values=pd.DataFrame(shown.astype(np.float32), self.values.index))
+        return replace(self, values=self.values.map(lambda raster: self._shown(raster, view)))
 
     def encode(self) -> list[Feature]:
-        strengths = [Feature(column) for column in _coarse(np.abs(self.pixels)).T]
-        return [*super().encode(), *strengths, *self.encode_explained()]
+        return [*super().encode(), *self._coarse_features(np.abs), *self.encode_explained()]
+
+    def stored(self) -> pd.DataFrame:
+        return self.with_explained_column(super().stored())
 
     def draw(self, case: int) -> list[tuple[str, str]]:
-        row, column = divmod(int(self.values.iloc[case].abs().argmax()), self.shape[-1])
+        row, column = divmod(int(np.abs(self._as_floats(self._rasters[case].array)).argmax()), self.shape[-1])
         lines = [("strongest pixel", f"row {row + 1}, column {column + 1}")]
         name = None if self.explained is None else self.explained[case]
         return lines if pd.isna(name) else [("weights are for", str(name)), *lines]
@@ -107,6 +200,24 @@ class PixelMaps(Images, ForClass):
     def content_in_words(self) -> str:
         return "a map of its pixels"
 
+    @staticmethod
+    def _copy(picture: np.ndarray) -> np.ndarray:
+        return np.array(picture, dtype=np.float32)
+
+    @staticmethod
+    def _as_floats(array: np.ndarray) -> np.ndarray:
+        return (array - np.float32(_ZERO)) / np.float32(_STEPS) if array.dtype == np.uint8 else array
+
+    def _shown(self, raster: Raster, view: View) -> Raster:
+        weights = self._as_floats(raster.array).astype(float)
+        weights /= max(np.abs(weights).max(), 1e-30)
+        is_exact = weights.size <= _MOST_EXACT_PIXELS
+        if view.sign_only:
+            weights = np.sign(weights)
+        elif is_exact or view.digits < 3:  # eight bits keep fewer than three digits
+            weights = round_significant(weights, view.digits)
+        return Raster(weights.astype(np.float32) if is_exact else np.rint(_ZERO + _STEPS * weights).astype(np.uint8))
+
     def _laid_over(self, under: Panel | None) -> np.ndarray:
         """On a pale grey copy of each image, so that only weights have colour."""
         weights = self.pixels[..., None]
@@ -116,6 +227,10 @@ class PixelMaps(Images, ForClass):
             grey = under._colours().mean(axis=-1, keepdims=True)
         cover = 0.9 * np.abs(weights)
         return (1 - cover) * (130 + grey * 0.49) + cover * np.where(weights > 0, rgb(BLUE), rgb(ORANGE))
+
+
+def _frame(rasters: Iterable[Raster]) -> pd.DataFrame:
+    return pd.DataFrame({PIXELS: np.fromiter(rasters, dtype=object)})
 
 
 def _pictures(colours: np.ndarray) -> list[Block]:

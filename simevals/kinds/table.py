@@ -19,6 +19,9 @@ class Table(Panel):
     def limited(self, view: View) -> Self:
         return replace(self, values=self.values.drop(columns=view.hidden_among(self.values.columns)))
 
+    def for_explainer(self) -> pd.DataFrame:
+        return self.values.copy(deep=False)
+
     def encode(self) -> list[Feature]:
         return [feature for _, values in self.values.items() for feature in encode_column(values)]
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from simevals.core import seeds
 from simevals.core.target import LabelType
-from simevals.kinds.choices import encode_choices
-from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Encoded, Observations
+from simevals.kinds.reading import encode_whole
 from simevals.learning.split import Split
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class Agent(ABC):
         return self
 
     def encode(self, shown: Observations) -> Encoded:
-        return encode_choices(shown) if isinstance(shown.data, Candidates) else shown.encode()
+        return encode_whole(shown)
 
     def attend(self, training: Split) -> Encoded:
         """What is read of each case, if not everything. `training` is all that one fold's agent may learn from."""

@@ -13,6 +13,7 @@ from simevals.core.panel import Panel
 from simevals.core.score import Score
 from simevals.data.columns import as_names, find_column
 from simevals.kinds.table import Table
+from simevals.modalities.modality import TABLES, TEXTS, modality_of
 from simevals.models.foreign import with_missing_marked
 from simevals.models.model import Model
 from simevals.models.outputs import Stated
@@ -21,20 +22,29 @@ from simevals.models.pipelines import fitted_columns
 
 def adapted(episode: Any) -> Episode:
     """With its model in our form, and its training rows as explainers get them. Doing this twice changes nothing."""
-    if not isinstance(episode, Episode) or not isinstance(episode.cases, pd.DataFrame | Panel):
-        raise SimEvalsError("The task should yield simevals.Episode objects whose `cases` are a DataFrame.")
-    episode = _with_model_columns(_with_missing_values(episode))
-    rows = episode.cases if episode.examples is None else episode.examples
-    if episode.model is None or isinstance(episode.model, Model) or isinstance(rows, Panel):
-        return episode
-    rows = model_inputs(episode, Table(rows)).values
+    if not isinstance(episode, Episode):
+        raise SimEvalsError(f"The task should yield simevals.Episode objects; it gave {type(episode).__name__}.")
+    scored = "cases" if episode.examples is None else "examples"
+    modality = modality_of(getattr(episode, scored), episode.model)
+    if episode.examples is not None and (modality is TEXTS or not isinstance(episode.cases, pd.DataFrame)):
+        raise SimEvalsError("An episode's `examples` are rows of a table or images, and its `cases` then a DataFrame.")
+    episode = _with_model_columns(_with_missing_values(episode) if modality is TABLES else episode)
     stated = Stated(model_classes=episode.model_classes, model_scale=episode.model_scale)
-    model = Model(episode.model, list(rows.columns), stated, sample=rows)
+    given = getattr(episode, scored)
+    if modality is TABLES:
+        _, model = modality.open(model_inputs(episode, Table(given)).values, episode.model, stated)
+    else:
+        panel, model = modality.open(given, episode.model, stated)
+        episode = replace(episode, **{scored: panel})
+        if episode.train is not None and not isinstance(episode.train, pd.DataFrame):
+            episode = replace(episode, train=modality.open(episode.train, None, stated)[0].values)
+    if model is episode.model:
+        return episode
     model = model if episode.positive is None else _for_positive(model, episode)
     return replace(episode, model=model, train_labels=_train_positions(episode, model))
 
 
-def as_cases(rows: pd.DataFrame | Panel) -> Panel:
+def as_cases(rows: Any) -> Panel:
     return rows if isinstance(rows, Panel) else Table(rows)
 
 
@@ -101,7 +111,7 @@ def _with_missing_values(episode: Episode) -> Episode:
     )
 
 
-def _train_positions(episode: Episode, model: Model) -> Any:
+def _train_positions(episode: Episode, model: Any) -> Any:
     """Training labels that are spelled as the model's classes become positions among its outputs."""
     labels = episode.train_labels
     if labels is None or model.classes is None or episode.classes is not None or np.ndim(labels) != 1:
@@ -110,7 +120,7 @@ def _train_positions(episode: Episode, model: Model) -> Any:
     return positions if (positions >= 0).all() else labels
 
 
-def _for_positive(model: Model, episode: Episode) -> Model:
+def _for_positive(model: Any, episode: Episode) -> Any:
     """The label need not be what the model predicts, and then its positive class is none of the model's."""
     if model.classes is None:
         return model

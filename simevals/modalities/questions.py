@@ -1,18 +1,21 @@
 """Asking about the model in place of the outcome: whether it is right, or what it says."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simevals.core.episode import Episode
+from simevals.core.episode import Episode, Outcomes
 from simevals.core.errors import SimEvalsError, listing
 from simevals.core.labels import Classes
+from simevals.core.metric import Metric
+from simevals.core.panel import round_significant
 from simevals.core.score import Score
 from simevals.core.task import Ask, Source, Task
 from simevals.kinds.decision import Decision
-from simevals.modalities.episodes import score_of
+from simevals.modalities.episodes import as_cases, score_of
+from simevals.scoring.metrics import get_metric
 
 CORRECTNESS = Classes(("right", "wrong"), positive_chosen=True)
 OUTCOME = "outcome"  # the hidden detail that keeps it, once the label is something else
@@ -42,13 +45,25 @@ def asking(task: Task, ask: Ask) -> Task:
 def as_posed(task: Task, source: Source) -> Task:
     """The task as agents meet it. Its own metric has by now set the model's threshold, and has no further use."""
     if not source.relabelled:
-        return task
+        return replace(task, ask=source.ask)
     return replace(
         task,
         question=task.question or _QUESTIONS[source.ask],
         metric=task.metric if isinstance(task.metric, str | None) else _METRICS[source.ask],
         show_score=task.show_score and source.ask != "model-output",
     )
+
+
+def metric_threshold(metric: str | Metric | None, classes: Classes | None, labels: np.ndarray) -> float | None:
+    """Where positives are rare, a score seldom reaches 0.5, and rules about that level would say nothing."""
+    if classes is None or len(classes) != 2 or len(np.unique(labels)) != 2:
+        return None
+    scores = np.unique(round_significant(np.geomspace(1e-5, 0.999, 20_000), 3))
+    outcomes = Outcomes(classes, labels, np.ones(len(labels)), labels, pd.DataFrame())
+    with suppress(Exception):  # a stranger's metric may decide by each case's details
+        positive = get_metric(metric).decide(np.column_stack([1 - scores, scores]), outcomes) == 1
+        return float(scores[~positive][-1]) if positive[-1] and not positive[0] else None
+    return None
 
 
 @dataclass(frozen=True)
@@ -68,10 +83,16 @@ class Question:
             raise cannot_ask(self.ask, "there is no model to ask about. Give a `model`, or its `score`.")
         details = pd.DataFrame(index=score.values.index) if episode.details is None else episode.details
         details = details.drop(columns="truth", errors="ignore")  # it is the truth about the outcome
+        if not score.is_probability and self.ask == "model-output":
+            return replace(episode, labels=score.values.to_numpy()[:, 0], score=score, details=details)
         if not score.is_probability:
-            return self._about_number(episode, score, details)
+            raise cannot_ask(
+                self.ask,
+                "the model gives a number, which is neither right nor wrong. If that is a probability, say whose "
+                "with `model_classes`.",
+            )
 
-        classes = getattr(episode.model, "classes", None) or Classes(tuple(score.values.columns))
+        classes = getattr(episode.model, "classes", None) or episode.classes or Classes(tuple(score.values.columns))
         decided = self._decisions(episode, score)
         if self.ask == "model-output":
             labels = pd.Series(classes.values).to_numpy()[decided]
@@ -126,18 +147,8 @@ class Question:
             )
         return outcomes
 
-    def _about_number(self, episode: Episode, score: Score, details: pd.DataFrame) -> Episode:
-        if self.ask == "model-output" and episode.classes is None:
-            return replace(episode, labels=score.values.to_numpy(dtype=float)[:, 0], score=score, details=details)
-        raise cannot_ask(
-            self.ask,
-            "the model gives a number, which is neither right nor wrong. If that is a probability, say whose with "
-            "`model_classes`.",
-        )
-
 
 def _own_decisions(episode: Episode, score: Score) -> np.ndarray:
     if episode.model is None:
         return score.values.to_numpy().argmax(axis=1)
-    cases: Any = episode.cases
-    return np.asarray(episode.model.decisions(cases if isinstance(cases, pd.DataFrame) else cases.values))
+    return np.asarray(episode.model.decisions(as_cases(episode.cases).values))

@@ -58,14 +58,25 @@ def _generated_source(task: Task, seed: int) -> Source:
             made, positive=task.positive, model_predicts_label=task.model_predicts_label, label_type=task.label_type
         )
 
-    question = None if task.ask in ("outcome", source.ask) else Question(task.ask, task.domain.threshold)
+    threshold = source.threshold if task.domain.threshold is None else task.domain.threshold
+    question = None if task.ask in ("outcome", source.ask) else Question(task.ask, threshold)
+    if question is not None and threshold not in (None, 0.5):
+        note = f"A model with no threshold of its own is taken to predict the positive class above {threshold:g}."
+        source = replace(source, notes=[*source.notes, note])
     settings = _Settings(task.positive, task.model_columns, question)
     if task.positive is not None or task.model_columns is not None or question is not None:
         source = replace(source, episodes=settings.on_each(source.episodes))
     if question is None:
         return source
-    classes = CORRECTNESS if task.ask == "model-correct" else None
-    return replace(source, classes=classes, ask=task.ask, relabelled=True, model_predicts_label=False, label_type=None)
+    return replace(
+        source,
+        classes=CORRECTNESS if task.ask == "model-correct" else None,
+        quantity=None,
+        label_type=None,
+        ask=task.ask,
+        relabelled=True,
+        model_predicts_label=False,
+    )
 
 
 def _refuse_idle(task: Task, names: set[str]) -> None:
@@ -92,7 +103,8 @@ def _check_source(task: Task, source: Source) -> None:
         return
     if not source.model_predicts_label:
         raise cannot_ask(task.ask, f"the {task.name} task asks about the model itself, which predicts something else.")
-    raise cannot_ask(task.ask, f"the model of the {task.name} task ranks candidates, and gives no class.")
+    if task.shows == "matching":
+        raise cannot_ask(task.ask, f"the model of the {task.name} task ranks candidates, and gives no class.")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import torch
 
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
+from simevals.data.rasters import Raster, as_floats, batch_size
 from simevals.models.foreign import output_names
 from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
 from simevals.models.scales import Probed
@@ -33,10 +34,12 @@ class Network:
     classes: Classes | None = None
     outputs: Outputs = _ONE_LOGIT
 
+    knows_class_order = True  # unless its classes are named, they are its outputs' positions
+
     @classmethod
     def of_images(cls, module: torch.nn.Module, pixels: np.ndarray, stated: Stated) -> Self:
         network = cls(module, list(pixels.shape[1:]))
-        sample = pixels[:_PROBED]
+        sample = as_floats(pixels[:_PROBED])
         names = output_names(module, stated)
         observed = Observed(
             "network", network.raw(sample), names, partial(network.probe, sample), always_classifies=True
@@ -46,10 +49,15 @@ class Network:
 
     def raw(self, inputs: Any) -> np.ndarray:
         """The module's own numbers, a row for each input."""
-        batches = torch.tensor(np.ascontiguousarray(inputs, dtype=float)).view(-1, *self.shape)
-        size = _ROWS_AT_ONCE if len(self.shape) == 1 else _IMAGES_AT_ONCE
+        if isinstance(inputs, pd.DataFrame) and inputs.size and isinstance(inputs.iat[0, 0], Raster):
+            inputs = inputs.iloc[:, 0].to_numpy()
+        else:
+            inputs = np.asarray(inputs, dtype=float if isinstance(inputs, pd.DataFrame) else None)
+            inputs = inputs.reshape(-1, *self.shape)
+        size = _ROWS_AT_ONCE if len(self.shape) == 1 else batch_size(self.shape, _IMAGES_AT_ONCE)
+        batches = (_as_tensor(inputs[start : start + size]) for start in range(0, len(inputs), size))
         with torch.no_grad(), evaluation_mode(self.module):
-            return torch.cat([self._forward(batch) for batch in batches.split(size)]).cpu().double().numpy()
+            return torch.cat([self._forward(batch) for batch in batches]).cpu().double().numpy()
 
     def probe(self, inputs: Any, probed: Probed) -> np.ndarray:
         """`raw` when the inputs, or a copy's weights, are pushed ever further in random directions."""
@@ -117,6 +125,12 @@ class Network:
                 "Wrap it in a module that returns the scores alone."
             )
         return logits.reshape(len(inputs), -1)
+
+
+def _as_tensor(inputs: np.ndarray) -> torch.Tensor:
+    are_rasters = inputs.ndim == 1 and isinstance(inputs[0], Raster)
+    numbers = np.stack([as_floats(raster.array) for raster in inputs]) if are_rasters else inputs
+    return torch.tensor(np.ascontiguousarray(numbers, dtype=float))
 
 
 @contextmanager

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
-from simevals.core.errors import SimEvalsError, listing
-from simevals.core.task import Cases, Task
+from simevals.core.errors import SimEvalsError, Unsuited, listing, suggestion
+from simevals.core.panel import Cases
+from simevals.core.task import Task
 from simevals.plugins import registry
 from simevals.plugins.registry import Plugin
 
@@ -29,7 +30,18 @@ class _Demands:
 
 
 def explains(*cases: Cases, needs: tuple[Need, ...] = ()) -> Callable[[T], T]:
-    """Declare what an explainer, a class or a function, works on. One that does not is tried on anything."""
+    """Declare what an explainer, a class or a function, works on. One that does not is tried on anything.
+
+    Args:
+        cases: Any of "tables", "text", "matching" and "images". One for "text" is also given matching's documents.
+        needs: What the task must have: "model", "trees", "protected" or "causal".
+
+    >>> @explains("tables")
+    ... def above_mean(cases, context):
+    ...     return cases - context.train.mean()
+    """
+    for sort in set(cases) - set(get_args(Cases)):
+        raise SimEvalsError(f"There are no cases of the sort {sort!r}. {suggestion(sort, get_args(Cases))}")
 
     def declare(explainer: Any) -> Any:
         explainer.demands = _Demands(cases, needs)
@@ -38,11 +50,21 @@ def explains(*cases: Cases, needs: tuple[Need, ...] = ()) -> Callable[[T], T]:
     return declare
 
 
-def wrong_cases(explainer: Plugin, cases: Cases) -> str:
+def wrong_cases(explainer: Plugin, cases: Cases | None) -> str:
     demands = _demands(explainer)
-    if demands is None or cases in demands.cases:
+    if demands is None or cases is None or cases in demands.cases:
+        return ""
+    if cases == "matching" and "text" in demands.cases:
         return ""
     return f"it is for {' or '.join(demands.cases)}, and these cases are {cases}."
+
+
+def require_sort(explainer: Plugin, cases: Cases) -> None:
+    """For cases whose sort was not declared, and is known only now."""
+    if reason := wrong_cases(explainer, cases):
+        others = listing(fitting(Task(cases=lambda rng: (), shows=cases)), 100)
+        message = f"The explainer {explainer.name!r} cannot run: {reason} These are for {cases}: {others}."
+        raise Unsuited(message, {explainer.name: reason})
 
 
 def misfit(explainer: Plugin, task: Task) -> str:
@@ -72,6 +94,8 @@ def fitting(task: Task) -> list[str]:
 
 
 def alternatives(task: Task) -> str:
+    if task.shows is None:
+        return ""
     return f"These explainers fit the task: {listing(fitting(task), 100)}."
 
 

@@ -24,6 +24,7 @@ _FLAGS = {
     "metric-disagrees": "the task's own metric tells a different story from bits",
     "not-above-data": "it beats the score, but not the data alone, so it may only win back what the score costs",
     "encodes-label": "it gives the label away, so it is kept off the shortlist",
+    "shows-answer": "the model's answer, which is what is asked for, can be read off it",
     "oracle-failed": "even the positive control shows no gain, so this study cannot separate methods",
     "failed": "the explainer failed, so it was not scored",
 }

@@ -22,6 +22,7 @@ from simevals.results.folder import (
     read_document,
     unfinished_mark,
 )
+from simevals.results.repeats import with_repeats, without_repeats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,7 +103,7 @@ def _write(result: Result, folder: Path) -> None:
     for field in fields(result):
         value = getattr(result, field.name)
         if field.name in PER_CASE:
-            write_atomically(folder / f"{field.name}.parquet", value.to_parquet)
+            write_atomically(folder / f"{field.name}.parquet", without_repeats(value).to_parquet)
         elif isinstance(value, pd.DataFrame):
             document[_key(field.name)] = _records(value)
         else:
@@ -121,7 +122,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
     with blaming(f"Reading {folder}", "Run the study again."):
         for field in fields(Result):
             if field.name in PER_CASE:
-                parts[field.name] = pd.read_parquet(folder / f"{field.name}.parquet")
+                parts[field.name] = with_repeats(pd.read_parquet(folder / f"{field.name}.parquet"))
             elif field.name == "table":
                 parts[field.name] = main_table(document["rows"])
             elif field.type == pd.DataFrame:

@@ -94,6 +94,12 @@ def _set_aside(explained: Sequence[ArmRow]) -> Iterator[str]:
     leaking = [row.arm for row in explained if row.leaks]
     if leaking:
         yield f"Set aside for giving the label away: {in_words(leaking)}."
+    restating = [row.arm for row in explained if "shows-answer" in row.flags]
+    if restating:
+        yield (
+            f"The model's answer can be read off {in_words(restating)}, so a gain there does not show that the "
+            "model is understood."
+        )
     unreadable = _with_verdict(explained, "unreadable")
     if unreadable:
         yield f"Agents cannot read all of {in_words(unreadable)}, which is not a null."

@@ -11,7 +11,9 @@ from simevals.core.roles import Role
 from simevals.scoring.intervals import Estimate
 
 Verdict = Literal["helps", "small", "equivalent", "hurts", "unreadable", "undecided", "failed"]
-Flag = Literal["clutter", "not-above-data", "metric-disagrees", "encodes-label", "oracle-failed", "failed"]
+Flag = Literal[
+    "clutter", "not-above-data", "metric-disagrees", "encodes-label", "shows-answer", "oracle-failed", "failed"
+]
 
 
 @dataclass(frozen=True)

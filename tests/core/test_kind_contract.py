@@ -10,6 +10,7 @@ from simevals.core.score import Affinities, Score
 from simevals.data.segments import sentences
 from simevals.kinds.attribution import Importance
 from simevals.kinds.catalogue import KINDS
+from simevals.kinds.decision import Decision
 from simevals.kinds.documents import Candidates, Documents
 from simevals.kinds.images import Images
 from simevals.kinds.linear_model import LinearModel
@@ -64,7 +65,7 @@ PLANTED = {
     simevals.PixelMaps: pixel_maps,
     simevals.Sets: sets,
 }
-NOT_EXPLANATIONS = {Table, Documents, Candidates, Images, Score, Affinities}
+NOT_EXPLANATIONS = {Decision, Table, Documents, Candidates, Images, Score, Affinities}
 
 
 def assert_helps_beyond_its_placebo(result, arm):

@@ -16,6 +16,7 @@ KINDS = {
     "hiring": {"anchors": "Rules", "counterfactual": "Counterfactuals", "neighbours": "Sets", "pdp": "Curves"},
     "paper-matching": {"cooccurrence": "Highlight"},
     "data-bugs": {"shap": "Sets"},
+    "image-shortcut": {"gradient": "Sets"},
 }
 
 
@@ -50,3 +51,13 @@ def test_an_exported_study_is_marked_as_it_was_then():
     assert by_arm.accuracy.to_dict() == pytest.approx({"score": 25 / 36, "shap": 22 / 36})
     assert by_arm.pdr.to_dict() == pytest.approx({"score": 10.746869, "shap": 11.282251})
     assert comparison.beside_agents.run_arm.tolist() == ["shap"]
+
+
+def test_pictures_stored_as_a_column_for_each_pixel_are_read_and_exported():
+    result = simevals.load(STORED / "image-shortcut")
+    shown = observations_of(result)["gradient"]
+    for prefix, panel in (("data", shown.data), ("gradient", shown.explanations["gradient"])):
+        stored = [result.shown[f"{prefix}/each/{pixel}"][5] for pixel in range(64)]
+        assert panel.of_case(5).pixels.reshape(2, 64).T.tolist() == [values.tolist() for values in stored]
+    simevals.export(result, "study", arms=["gradient"], practice=1, checks=0, trials=2, participants=2)
+    assert list(Path("study/survey/images").glob("*.png"))

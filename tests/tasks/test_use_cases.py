@@ -57,8 +57,8 @@ def test_forward_simulation_explains_only_the_examples_unless_told_and_then_flag
     assert len(explained) == len(asked) and not any(own & theirs for own, theirs in zip(explained, asked, strict=True))
     task = tiny_task("forward-simulation", explain="case", cases=500)
     leaky = simevals.run(task, explainers=["shap", "random"], agents=["linear"])
-    assert ["encodes-label" in rows_of(leaky)["flags"][arm] for arm in ("shap", "random")] == [True, False]
-    assert not leaky.shortlist and not leaky.shown.filter(like="score/").shape[1]
+    assert ["shows-answer" in rows_of(leaky)["flags"][arm] for arm in ("shap", "random")] == [True, False]
+    assert "encodes-label" not in rows_of(leaky)["flags"]["shap"] and not leaky.shown.filter(like="score/").shape[1]
 
 
 def test_a_glass_box_model_is_labelled_and_a_fitted_one_refused():

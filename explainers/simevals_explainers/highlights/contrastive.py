@@ -8,7 +8,7 @@ from simevals.kinds import Candidates, Highlight, Mark, require_candidates
 from simevals.plugins import explains
 
 
-@explains("text")
+@explains("matching")
 def contrastive(cases: Candidates, context: Context) -> Highlight:
     """Text: the query's words that a candidate has and its rivals lack."""
     library = require_candidates(cases).library

@@ -39,7 +39,7 @@ class QuerySentence:
         return ((run[0].start, run[-1].end) for run in runs if any(segments.is_content(word.term) for word in run))
 
 
-@explains("text")
+@explains("matching")
 def cooccurrence(cases: Candidates, context: Context, *, sentences: PositiveInt = 3) -> Highlight:
     """Text: for each query sentence, the closest sentences by ROUGE-L and the phrases that they share."""
 

@@ -12,7 +12,7 @@ from simevals.plugins import explains
 _PHRASE_WORDS = 4
 
 
-@explains("text")
+@explains("matching")
 def semantic(cases: Candidates, context: Context, *, sentences: PositiveInt = 3, threshold: float = 0.6) -> Highlight:
     """Text: the sentences that together mean most nearly what the query does, and their similar phrases."""
     embed, pairs = require_candidates(cases).library.embed, list(dict.fromkeys(cases.pairs()))

@@ -10,7 +10,7 @@ from simevals.kinds import Candidates, Highlight, Mark, require_candidates
 from simevals.plugins import explains
 
 
-@explains("text")
+@explains("matching")
 def summary(cases: Candidates, context: Context, *, sentences: PositiveInt = 3) -> Highlight:
     """Text: the sentences most like the document as a whole. Blind to the query."""
     library = require_candidates(cases).library

@@ -9,18 +9,22 @@ from simevals.core.blocks import Block, Card, Passage, Run
 Mark = tuple[int, int, float]  # text[start:end], and its weight
 
 
-def texts_card(texts: Mapping[Hashable, str], marks: Mapping[Hashable, Sequence[Mark]]) -> Card:
+def texts_card(texts: Mapping[Hashable, str], marks: Mapping[Hashable, Sequence[Mark]], aim: str = "") -> Card:
+    """`aim` names the class that a single text's marks are weights for, as " for spam"."""
+    is_single = len(texts) == 1
     pieces = {name: _pieces(text, marks.get(name, [])) for name, text in texts.items()}
     weights = [weight for document in pieces.values() for _, weight in document]
     largest = max(map(abs, weights), default=0) or 1
     passages: list[Block] = [
-        Passage(str(name), [Run(text, weight / largest) for text, weight in document])
+        Passage("" if is_single else str(name), [Run(text, weight / largest) for text, weight in document])
         for name, document in pieces.items()
     ]
     note = "Stronger highlights carry more weight." if any(weights) else "Nothing is highlighted." if marks else ""
-    if min(weights, default=0) < 0:
+    if is_single and min(weights, default=0) < 0:
+        note += f" Blue raises the model's score{aim}; orange, underlined, lowers it."
+    elif min(weights, default=0) < 0:
         note += " Blue counts for a text; orange, underlined, counts against it."
-    return Card("The texts", passages, note, "documents")
+    return Card("The text" if is_single else "The texts", passages, note, "documents")
 
 
 def plain_passage(text: str) -> Passage:

@@ -1,7 +1,6 @@
 """A table as one episode: some rows train the model, and the others are the agents' cases."""
 
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +10,9 @@ from sklearn.base import is_classifier
 from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys
 from simevals.core import seeds
-from simevals.core.episode import Episode, Outcomes
+from simevals.core.episode import Episode
 from simevals.core.errors import Problems, SimEvalsError, blaming
 from simevals.core.labels import Classes
-from simevals.core.panel import round_significant
 from simevals.core.quantity import Quantity
 from simevals.core.score import Score
 from simevals.core.task import Source, Task
@@ -24,7 +22,7 @@ from simevals.data.label_types import target_of
 from simevals.data.reading import read_table
 from simevals.data.records import row_keys
 from simevals.modalities.episodes import score_of
-from simevals.modalities.questions import CORRECTNESS, Question, cannot_ask
+from simevals.modalities.questions import CORRECTNESS, Question, cannot_ask, metric_threshold
 from simevals.modalities.table.given_scores import class_probabilities, predicted_numbers
 from simevals.modalities.table.layout import Layout, lay_out
 from simevals.modalities.table.trained_on import find_training, is_other_data
@@ -35,7 +33,6 @@ from simevals.models.foreign import conventional, fitted_classes, with_category_
 from simevals.models.model import Model, columns_read
 from simevals.models.outputs import Stated
 from simevals.scoring.column_leaks import check_columns
-from simevals.scoring.metrics import get_metric
 
 _REFERENCE_SHARE, _REFERENCE_ROWS = 0.2, 2000
 
@@ -87,7 +84,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     if unused and task.time is not None and task.trained_on is None:
         notes.append(f"{unused:,} rows are left out, so that no group is on both sides of the split in time.")
 
-    threshold = _threshold(task, layout.classes, train_labels) if label_known else None
+    threshold = metric_threshold(task.metric, layout.classes, train_labels) if label_known else None
     question = _question(task, layout, threshold)
 
     def episodes() -> Iterator[Episode]:
@@ -141,18 +138,6 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     )
 
 
-def _threshold(task: Task, classes: Classes | None, labels: np.ndarray) -> float | None:
-    """Where positives are rare, a score seldom reaches 0.5, and rules about that level would say nothing."""
-    if classes is None or len(classes) != 2 or len(np.unique(labels)) != 2:
-        return None
-    scores = np.unique(round_significant(np.geomspace(1e-5, 0.999, 20_000), 3))
-    outcomes = Outcomes(classes, labels, np.ones(len(labels)), labels, pd.DataFrame())
-    with suppress(Exception):  # a stranger's metric may decide by each case's details
-        positive = get_metric(task.metric).decide(np.column_stack([1 - scores, scores]), outcomes) == 1
-        return float(scores[~positive][-1]) if positive[-1] and not positive[0] else None
-    return None
-
-
 def _check_model(task: Task) -> bool:
     """Whether the model is ours to fit."""
     fits = task.model is not None and needs_fitting(task.model)
@@ -193,10 +178,10 @@ def _check_question(task: Task) -> None:
         raise cannot_ask(task.ask, "the label is not what the model predicts, so the model cannot be right about it.")
 
 
-def _question(task: Task, layout: Layout, metric_threshold: float | None) -> Question | None:
+def _question(task: Task, layout: Layout, of_metric: float | None) -> Question | None:
     if task.ask == "outcome":
         return None
-    threshold = metric_threshold if task.domain.threshold is None else task.domain.threshold
+    threshold = of_metric if task.domain.threshold is None else task.domain.threshold
     is_named = not str(layout.target).startswith("<")  # `evaluate` makes up a name
     return Question(task.ask, threshold, f"predicted {layout.target}" if is_named else "prediction")
 

@@ -54,9 +54,10 @@ class TfidfAffinity(TextModel):
         if unit == "sentences":
             vectors = self.library.tfidf(sentence_texts(document))
             return CosineGame(vectors[:, places] @ weights, (vectors @ vectors.T).toarray())
-        own_places, own_weights = self.library.weights(document)
+        document_places, document_weights = self.library.weights(document)
         in_query = dict(zip(places.tolist(), weights.tolist(), strict=True))
-        return CosineGame(own_weights * [in_query.get(place, 0.0) for place in own_places.tolist()], own_weights**2)
+        shared = [in_query.get(place, 0.0) for place in document_places.tolist()]
+        return CosineGame(document_weights * shared, document_weights**2)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,17 @@ class Classifier(TextModel):
     def scores(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
         return self.model.ask(self.model.estimator, list(documents))[:, -1]
 
+    def predict_proba(self, texts: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(texts)
+
+    @property
+    def threshold(self) -> float | None:
+        return self.model.threshold
+
+    @property
+    def knows_class_order(self) -> bool:
+        return self.model.knows_class_order
+
     @property
     def classes(self) -> Classes | None:
         return self.model.classes
@@ -120,7 +132,8 @@ class Classifier(TextModel):
 def require_text_model(context: Context) -> TextModel:
     if context.model is None:
         raise SimEvalsError(
-            "it must call the affinity, and ready-made scores cannot be called. Give a function, or leave it out."
+            "it must call the classifier or the affinity, and ready-made scores cannot be called. Give a function, "
+            "or leave it out."
         )
     return context.model
 

@@ -16,7 +16,14 @@ def counterfactual(
 ) -> Task:
     """Say whether the outcome would rise with one input, from a single prediction."""
     saddles = _Saddles(train_rows, count=cases, model=model)
-    return Task(name="counterfactual", question="Would y rise if x2 rose?", synthetic=True, cases=saddles, model=model)
+    return Task(
+        name="counterfactual",
+        question="Would y rise if x2 rose?",
+        synthetic=True,
+        cases=saddles,
+        model=model,
+        shows="tables",
+    )
 
 
 @dataclass(frozen=True)

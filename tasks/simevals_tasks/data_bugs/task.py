@@ -33,6 +33,7 @@ def data_bugs(
         raise SimEvalsError(f"The column {spoiled!r} has one value, so no bug could show in it. Set `column`.")
     return Task(
         name="data-bugs",
+        shows="tables",
         question="Was there a bug in this model's data?",
         synthetic=population.synthetic,
         cases=_Bugs(population, bugs, size, share, spoiled, train_rows, count=cases, model=model),

@@ -26,6 +26,7 @@ def forward_simulation(
     population, model = Population.of(options, examples + _QUESTIONS), options.get("model", "lightgbm")
     return Task(
         name="forward-simulation",
+        shows="tables",
         ask="model-output",
         question="What will the model predict for this case?",
         synthetic=population.synthetic,

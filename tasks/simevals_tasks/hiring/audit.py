@@ -28,6 +28,7 @@ def hiring_audit(
     """Decide from plots or attributions whether a hiring model discriminates."""
     return Task(
         name="hiring-audit",
+        shows="tables",
         question="Does this model's score depend on gender, directly or through anything else?",
         synthetic=True,
         cases=_Audits(scenarios, audit, sample, band, show_sample, count=cases, model=model),

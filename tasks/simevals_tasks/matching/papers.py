@@ -46,7 +46,7 @@ def paper_matching(
         name="paper-matching",
         synthetic=data is None,
         cases=questions,
-        shows="text",
+        shows="matching",
         question="Which document does the summary describe?",
         selection_is_message=True,
     )

@@ -38,7 +38,7 @@ def reviewer_matching(
         synthetic=data is None,
         cases=_Questions(conference, given, choose, candidates, qualified, profile, affinity, encoder, cases),
         metric=ExpertiseLoss() if choose == "submission" else "accuracy",
-        shows="text",
+        shows="matching",
         question="Which submission suits this reviewer better?"
         if choose == "submission"
         else "Which reviewer suits this submission best?",

@@ -31,6 +31,7 @@ def recourse(
     steps = ", ".join(f"{name} by {spread:,}" for name, (_, spread) in _CHANGEABLE.items())
     return Task(
         name="recourse",
+        shows="tables",
         question=f"Which one change would raise this applicant's score most? The steps are: {steps}.",
         synthetic=True,
         cases=_Lenders(responses, count=-(-cases // _PEOPLE), model=model),
