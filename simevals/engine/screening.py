@@ -10,6 +10,7 @@ import numpy as np
 from simevals.core import seeds
 from simevals.core.folds import CrossValidation, Predictions, assign_folds
 from simevals.core.metric import Metric
+from simevals.core.quantity import Quantity
 from simevals.core.task import Task
 from simevals.engine.arms import Material, build_arms
 from simevals.engine.training import Item, Trainer
@@ -65,16 +66,18 @@ class Screening:
         folds = np.empty(len(reserved), dtype=int)
         for cases in (~reserved, reserved):
             if cases.any():
-                folds[cases] = assign_folds(outcomes.labels[cases], outcomes.groups[cases], rng)
+                folds[cases] = assign_folds(outcomes.strata[cases], outcomes.groups[cases], rng)
         scored = reserved if self.study.confirm else ~reserved
+        quantity = outcomes.target if isinstance(outcomes.target, Quantity) else None
         return CrossValidation(
             outcomes.labels,
             outcomes.weights,
             outcomes.groups,
-            len(outcomes.classes),
+            0 if quantity else len(outcomes.classes),
             folds,
             ~reserved,
             scored,
+            quantity,
         )
 
     @cached_property
@@ -83,7 +86,7 @@ class Screening:
 
     @property
     def metric(self) -> Metric:
-        return get_metric(self.task.metric)
+        return get_metric(self.task.metric, self.material.outcomes.target)
 
     @property
     def margin(self) -> float:
