@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.task import Source
 from simevals.engine import breakdowns, record
 from simevals.engine.curves import training_size
 from simevals.engine.screening import Screening
-from simevals.kinds.documents import Candidates
 from simevals.results.facts import Facts
 from simevals.results.result import Result, main_table
 from simevals.scoring.advice import cautions, conclude, in_words
@@ -27,7 +27,7 @@ class Prepared:
     failures: dict[str, str]
 
 
-def result_of(prepared: Prepared, description: dict[str, Any], data_digest: str, notes: Sequence[str]) -> Result:
+def result_of(prepared: Prepared, description: dict[str, Any], source: Source, notes: Sequence[str]) -> Result:
     """Train the agents and score them."""
     (part, screening), *other_parts = prepared.screenings.items()
     scored = screening.scored
@@ -47,7 +47,7 @@ def result_of(prepared: Prepared, description: dict[str, Any], data_digest: str,
     return Result(
         identity=record.identity(description),
         study=description,
-        facts=_facts(screening, part, data_digest),
+        facts=_facts(screening, part, source),
         shortlist=conclusion.shortlist,
         contenders=conclusion.contenders,
         advice=advice,
@@ -76,9 +76,9 @@ def _failed_rows(screening: Screening, failed: Sequence[str]) -> list[ArmRow]:
     ]
 
 
-def _facts(screening: Screening, part: str, data_digest: str) -> Facts:
+def _facts(screening: Screening, part: str, source: Source) -> Facts:
     task, outcomes = screening.task, screening.scorer.outcomes
-    is_choice = isinstance(screening.material.data, Candidates)
+    is_choice = screening.material.data.is_choice
     has_classes = outcomes.target.label_type == "classes"
     usual_question = "Which class applies?" if has_classes else "What is the true value?"
     usual_question = "Which candidate fits?" if is_choice else usual_question
@@ -99,9 +99,11 @@ def _facts(screening: Screening, part: str, data_digest: str) -> Facts:
         entropy=outcomes.entropy,
         margin=screening.margin,
         higher_is_better=screening.metric.higher_is_better,
-        data_digest=data_digest,
+        data_digest=source.fingerprint,
         versions=record.versions(),
         question=task.question or usual_question,
+        ask=source.ask,
+        model_answers=source.model_answers,
         model=record.model_name(task),
         shown={name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
     )

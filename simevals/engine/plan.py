@@ -64,7 +64,7 @@ class Plan:
 
     def run(self, workers: Workers) -> Result:
         prepared = self._prepare(workers)
-        return result_of(prepared, self.description, self.source.fingerprint, self.notes())
+        return result_of(prepared, self.description, self.source, self.notes())
 
     def notes(self) -> list[str]:
         notes = ["The data is synthetic; these figures say nothing about real cases."] if self.task.synthetic else []

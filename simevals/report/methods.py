@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from simevals.core.folds import FOLDS
 from simevals.core.printable import printable
+from simevals.data.columns import as_names
 from simevals.report import references
 from simevals.report.references import Reference
 from simevals.report.rows import baseline_arm, metric_of
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
     from simevals.results.result import Result
 
 Piece = str | list[Reference]
+_ASKED = {
+    "model-correct": "Agents were asked whether the model's decision was right. ",
+    "model-output": "Agents were asked for the model's output, and its score for the case was not shown. ",
+}
 _NOT_OPTIONS = ("name", "as", "package", "code")
 
 
@@ -69,6 +74,10 @@ def _setting(result: "Result") -> Iterator[Piece]:
     yield f"The {facts['task']} task had {describe_cases(facts)}{weighted}. "
     if model := facts["model"]:
         yield f"The model was {model if ' ' in model else f'“{model}”'}. "
+    model_columns = [str(name) for name in as_names(study["task"].get("model_columns"))]
+    if model_columns:
+        yield f"The model and the explainers were given only {in_words(model_columns)}. "
+    yield _ASKED.get(facts.get("ask", "outcome"), "")
     if study["holdout"]:
         use = "only they were scored" if study["confirm"] else "they were not used"
         yield f"We reserved {study['holdout']:.0%} of the groups for confirmation, and {use}. "
@@ -107,9 +116,8 @@ def _screen(result: "Result") -> Iterator[Piece]:
     if show["hidden"]:
         yield f"Hidden from the screen: {'all features' if show['hidden'] == 'all' else in_words(show['hidden'])}. "
     seen = "the case and the model's score" if baseline_arm(result) == "score" else "the case alone"
-    placebo = (
-        "its marks moved to random places" if result.facts["is_choice"] else "its explanations dealt to other groups"
-    )
+    shows_text = result.facts["shown"]["data"]["kind"] in ("Candidates", "Documents")
+    placebo = "another case's marks at random places" if shows_text else "its explanations dealt to other groups"
     yield f"Each arm was compared with a baseline that showed {seen}, and with its own placebo: {placebo}. "
 
 

@@ -85,6 +85,8 @@ def show_result(result: "Result", screen: Console) -> None:
         if asks_for_number(facts)
         else f"Label entropy {facts['entropy']:.3g} bits."
     )
+    if facts.get("ask", "outcome") != "outcome":
+        screen.print(f"Question: {facts['question']}")
     screen.print(f"{facts['task']}: {facts['cases']:,} {kind}, {labels}. {scale} Brackets are 95% intervals.\n")
     places = max(3, 1 - int(np.floor(np.log10(0.02 * facts["entropy"]))))
     for agent, rows in result.table.groupby("agent", sort=False):

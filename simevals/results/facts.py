@@ -3,6 +3,7 @@
 from typing import Any, NotRequired, TypedDict
 
 from simevals.core.target import LabelType
+from simevals.core.task import Ask
 
 
 class Facts(TypedDict):
@@ -25,5 +26,7 @@ class Facts(TypedDict):
     data_digest: str
     versions: dict[str, str]
     question: str
+    ask: NotRequired[Ask]  # this and the next are not in format 1
+    model_answers: NotRequired[bool]  # the model's output is an answer to the question, shown or not
     model: str
     shown: dict[str, dict[str, Any]]  # each stored panel's description, whose keys depend on its kind

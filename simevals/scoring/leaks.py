@@ -10,7 +10,6 @@ import pandas as pd
 from simevals.core.episode import Outcomes
 from simevals.core.panel import Panel
 from simevals.core.score import Score
-from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Observations
 from simevals.scoring.probe import Probe
 from simevals.scoring.records import ArmRow
@@ -56,7 +55,7 @@ class LeakDetector:
 
         Such an explanation is a function of the data, and what the model makes of the data is in its score.
         """
-        if isinstance(self.whole.data, Candidates):
+        if self.whole.data.is_choice:
             return None
         honest = self._removed_by_baselines(rows)
         by_agents = self._removed_by_agents([row for row in rows if row.arm == arm])
