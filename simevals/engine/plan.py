@@ -9,6 +9,7 @@ import pandas as pd
 
 from simevals.core.errors import Problems, SimEvalsError, Unsuited, listing, suggestion
 from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
+from simevals.core.target import Target
 from simevals.core.task import Source, Task
 from simevals.engine import record
 from simevals.engine.arms import Material
@@ -27,6 +28,7 @@ from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study, Sweep
 from simevals.results.result import Result
 from simevals.scoring.column_leaks import check_columns
+from simevals.scoring.metrics import get_metric
 from simevals.scoring.records import table_of
 
 _DEFAULT_TRIALS = 10
@@ -58,6 +60,7 @@ class Plan:
             narrowed = "" if self.task.model_columns is None else "Explainers get only the `model_columns`."
             message = " ".join(filter(None, [str(error), narrowed, alternatives(self.task)]))
             raise Unsuited(message, error.reasons) from error
+        _check_suited(self.task, self.agents, gathered.material.outcomes.target)
         self._check_columns(gathered.material)
         _check_hidden(self.study, gathered.material.data.names)
         return gathered
@@ -115,6 +118,17 @@ class Plan:
         return [explainer.name for explainer in self.explainers if not explainer.built_in]
 
 
+def _check_suited(task: Task, agents: Sequence[Plugin], target: Target) -> None:
+    get_metric(task.metric, target)
+    for agent in agents:
+        if isinstance(agent.instance, Agent) and target.label_type not in agent.instance.label_types:
+            asked, learned = ("a number", "classes") if target.label_type == "number" else ("a class", "numbers")
+            raise SimEvalsError(
+                f"The task asks for {asked}, and the agent {agent.name!r} learns only {learned} (its `label_types`). "
+                "Choose another, such as 'mlp' or 'linear'."
+            )
+
+
 def _check_hidden(study: Study, columns: Sequence[Hashable]) -> None:
     swept = study.sweep.hidden if isinstance(study.sweep, Sweep) else []
     named = [name for hidden in (study.show.hidden, *swept) if hidden != "all" for name in hidden]
@@ -139,7 +153,10 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
         _refuse_misfits(explainers, task, problems)
         source = source_of(task, study.seed, cache)
     problems.raise_any()
-    return Plan(study, as_posed(task, source), source, explainers, agents, task)
+    task = as_posed(task
+    if source.target is not None:
+        _check_suited(task, agents, source.target)
+    return Plan(study, task, source), source, explainers, agents, task)
 
 
 def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems) -> None:
