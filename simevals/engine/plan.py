@@ -153,10 +153,10 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
         _refuse_misfits(explainers, task, problems)
         source = source_of(task, study.seed, cache)
     problems.raise_any()
-    task = as_posed(task
+    posed = as_posed(task, source)
     if source.target is not None:
-        _check_suited(task, agents, source.target)
-    return Plan(study, task, source), source, explainers, agents, task)
+        _check_suited(posed, agents, source.target)
+    return Plan(study, posed, source, explainers, agents, task)
 
 
 def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems) -> None:
