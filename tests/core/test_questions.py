@@ -63,6 +63,7 @@ def test_fraud_asks_about_the_decision_that_its_metric_makes_and_scores_by_anoth
     assert list(result.cases.label == "right") == list(declined == is_fraud)
     assert set(seen) == set(table.columns) - {"fraud"}
     assert set(result.table.metric) == {"auc"} and result.reliance.empty and "above 0.21" in " ".join(result.notes)
+    assert (result.facts["ask"], result.facts["model_answers"]) == ("model-correct", False)
     assert result.facts["question"].endswith("right or wrong?")
 
 
@@ -80,7 +81,16 @@ def test_an_arm_that_knows_the_outcome_is_a_leak_but_one_that_adds_up_to_the_mod
     output = simevals.evaluate(rows, "outcome", {"honest": weights}, ask="model-output", **given)
     assert list(rows_of(output)["flags"]["honest"]) == ["shows-answer"] and output.shortlist == ["honest"]
     assert "score" not in rows_of(output).index and "model's answer" in output.advice
-    assert output.facts["classes"] == ["repaid", "defaulted"]
+    assert output.facts["classes"] == ["repaid", "defaulted"] and output.facts["model_answers"]
+
+
+def test_a_models_number_may_be_asked_for():
+    rows = loans(200).drop(columns="outcome").assign(limit=lambda rows: rows.income - rows.debt + rows.interview**2)
+    model = LinearRegression().fit(rows.iloc[:, :3], rows.limit)
+    task = simevals.Task(cases=rows, label="limit", model=model, trained_on="other-data", ask="model-output")
+    result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
+    np.testing.assert_allclose(result.cases.label, model.predict(rows.iloc[result.cases.row, :3]))
+    assert "score" not in rows_of(result).index and "encodes-label" not in rows_of(result)["flags"]["shap"]
 
 
 def test_a_sample_keeps_the_rare_answer_and_is_weighted_back():
