@@ -45,12 +45,14 @@ class Score(Panel):
         return [Feature(column, anchor=True) for column in log_odds.T] + [Feature(column) for column in shown[:, 1:].T]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
+        if self.about_label and not self.is_probability:
+            return [("prediction", text) for _, text in super().draw(case)]
         lines = [(f"score for {name}", text) for name, text in super().draw(case)]
         return lines[-1:] if len(lines) == 2 else lines
 
     def score_cards(self) -> list[Card]:
         if not self.is_probability:
-            lines = [("prediction" if self.about_label else name, text) for name, text in super().draw(0)]
+            lines = self.draw(0) if self.about_label else super().draw(0)
             return [Card("The model", [Pairs(lines)], slot="score")]
         return [Card("The model", [Pairs(self.draw(0))], "From 0 (unlikely) to 1 (likely).", "score")]
 

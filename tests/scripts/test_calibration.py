@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from calibrate import Rate, rates, run_study
+from numeric_simulations import PLANTED_BITS
 from simulations import USELESS
 
 from simevals.data import records
@@ -61,6 +62,15 @@ def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informat
 )
 def test_no_rate_of_an_informative_scenario_misses(scenario):
     assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
+
+
+def test_a_number_gains_nothing_from_restating_its_score_or_its_spread():
+    assert false_gains(1, scenarios=["number_skewed", "number_heteroscedastic"]) == 0
+
+
+def test_a_number_gains_the_bits_that_were_planted():
+    (study,) = studies("number_clear_gain", 1, "mlp")
+    assert study.bits_low[0] < PLANTED_BITS["number_clear_gain"] < study.bits_high[0]
 
 
 def test_a_rate_misses_when_its_interval_excludes_the_target():
