@@ -1,7 +1,18 @@
 from .api import evaluate, explain, run
-from .core import Context, Domain, Episode, Metric, SimEvalsError, Task
+from .core import Context, Domain, Episode, Feature, Metric, Panel, Screen, SimEvalsError, Task, View, blocks
 from .humans import compare, export, plan
-from .kinds import Attribution, Counterfactuals, Curves, Highlight, NamedValues, PixelMaps, Rules, Sets
+from .kinds import (
+    Attribution,
+    Counterfactuals,
+    Curves,
+    Highlight,
+    LinearModel,
+    NamedValues,
+    PixelMaps,
+    Rules,
+    Sets,
+    Tree,
+)
 from .learning import Agent, keeps_splits_apart
 from .plugins import explains, get_agent, get_explainer, get_task
 from .report import write_report
@@ -16,16 +27,23 @@ __all__ = [
     "Curves",
     "Domain",
     "Episode",
+    "Feature",
     "Highlight",
+    "LinearModel",
     "Metric",
     "NamedValues",
+    "Panel",
     "PixelMaps",
     "Result",
     "Rules",
+    "Screen",
     "Sets",
     "SimEvalsError",
     "Task",
+    "Tree",
+    "View",
     "bench",
+    "blocks",
     "compare",
     "evaluate",
     "explain",

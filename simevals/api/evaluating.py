@@ -210,4 +210,4 @@ def _panel(cases: pd.DataFrame, aim: Aim, given: Any, culprit: str) -> Panel:
     frame = with_case_columns(frame, cases)
     numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
     panel = as_panel(Attribution(frame) if numeric else NamedValues(frame), cases, culprit)
-    return aim.named(panel, weights) if isinstance(panel, Attribution) else panel
+    return aim.named(panel, weights) if numeric else panel

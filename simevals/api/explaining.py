@@ -16,7 +16,6 @@ from simevals.core.predictor import ModelScale
 from simevals.data.columns import unusable_columns
 from simevals.engine.by_class import is_model_free
 from simevals.engine.explainer_calls import call_explainer
-from simevals.kinds.attribution import Attribution
 from simevals.kinds.table import Table
 from simevals.modalities import row_input
 from simevals.modalities.modality import PICTURES, TEXTS
@@ -94,7 +93,8 @@ def _explain_table(
 
     panel = call_explainer(explainer, Table(cases), replace(context, model=model, train=train, labels=codes))
     names = panel.values.columns
-    if isinstance(panel, Attribution) and not names.equals(cases.columns) and names.isin(cases.columns).all():
+    is_weights = panel.feature_weights() is not None
+    if is_weights and not names.equals(cases.columns) and names.isin(cases.columns).all():
         return replace(panel, values=panel.values.reindex(columns=cases.columns, fill_value=0.0))
     return panel
 

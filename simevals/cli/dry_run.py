@@ -12,7 +12,6 @@ from simevals.engine.arms import Material, build_arms
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
 from simevals.kinds.observations import Arm
-from simevals.kinds.sets import Sets
 from simevals.kinds.table import Table
 from simevals.plugins.study import Study
 from simevals.report.terminal import grid
@@ -53,19 +52,19 @@ def _about_label(material: Material) -> list[str]:
     if not isinstance(outcomes.target, Classes):
         lowest, median, highest = np.quantile(outcomes.labels, [0, 0.5, 1])
         return [f"The label is a number from {lowest:,.8g} to {highest:,.8g}, with a median of {median:,.8g}."]
-    if material.data.is_choice or isinstance(material.data, Sets):
+    if material.data.is_choice or material.data.innermost is not material.data:
         return []
     return [f"The positive class is {outcomes.target.names[-1]!r}."]
 
 
 def _columns(material: Material) -> Iterator[list[str]]:
     data = material.data
-    panels = [Table(data.values), data.members] if isinstance(data, Sets) else [data]
+    panels = [data] if data.innermost is data else [Table(data.values), data.innermost]
     for panel, name in ((part, name) for part in panels for name in part.names):
         values = panel.values[name]
         yield [
             str(name),
-            Column.of(values).type if isinstance(panel, Table) else "text",
+            Column.of(values).type if name in panel.table() else "text",
             f"{values.nunique():,}",
             f"{values.isna().sum():,}",
         ]

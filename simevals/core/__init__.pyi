@@ -1,4 +1,4 @@
-from . import seeds
+from . import blocks, seeds
 from .domain import Causes, Domain, Foil
 from .episode import Context, Episode, Outcomes
 from .errors import Problems, SimEvalsError, blaming, import_extra, listing, suggestion
@@ -9,6 +9,7 @@ from .panel import Feature, Panel, as_text
 from .predictor import ModelScale, Predictor
 from .quantity import Quantity
 from .score import Affinities, Score
+from .screen import Screen, SetScreen
 from .seeds import generator, row_seeds
 from .spellings import plain
 from .target import LabelType, Target
@@ -37,6 +38,8 @@ __all__ = [
     "Problems",
     "Quantity",
     "Score",
+    "Screen",
+    "SetScreen",
     "SimEvalsError",
     "Source",
     "Target",
@@ -45,6 +48,7 @@ __all__ = [
     "View",
     "as_text",
     "blaming",
+    "blocks",
     "generator",
     "import_extra",
     "listing",

@@ -1,15 +1,20 @@
-"""The blocks that a screen is made of."""
+"""The blocks that a kind draws itself with. The report, the study's site and its images all render these."""
 
 from dataclasses import dataclass, field
 from io import BytesIO
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import PlainValidator
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE = "#0072b2", "#d55e00"
 PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 INK, SOFT, RULE = "#1b1f24", "#59636e", "#d5dae0"
+
+# How each is read back from a stored drawing.
+Pixels = Annotated[np.ndarray, PlainValidator(lambda cells: np.array(cells, dtype=np.uint8))]
+Points = Annotated[np.ndarray, PlainValidator(lambda cells: np.array(cells, dtype=float).reshape(-1, 2))]
 
 
 def rgb(colour: str) -> np.ndarray:
@@ -33,6 +38,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Pairs:
+    """Each row is a name and its text."""
+
     rows: list[tuple[str, str]]
 
 
@@ -62,6 +69,8 @@ class Bars:
 
 @dataclass(frozen=True)
 class Passage:
+    """Running text, parts of which may be marked."""
+
     title: str
     runs: list[Run]
 
@@ -69,7 +78,7 @@ class Passage:
 @dataclass(frozen=True)
 class Picture:
     title: str
-    pixels: np.ndarray  # height, width, and red, green and blue bytes
+    pixels: Pixels  # height, width, and red, green and blue bytes
     side: int  # the longer side on screen
 
     @property
@@ -90,7 +99,7 @@ class Picture:
 class Stroke:
     """A line through the points or, with `dots`, a dot on each."""
 
-    points: np.ndarray
+    points: Points
     colour: str
     width: float = 1.0
     opacity: float = 1.0

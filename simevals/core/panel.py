@@ -54,6 +54,14 @@ class Panel(ABC):
         """The columns that `show.hidden` can name."""
         return list(self.values.columns)
 
+    @property
+    def innermost(self) -> "Panel":
+        """The panel itself or, if it holds a set for each case, their members."""
+        return self
+
+    def with_innermost(self, panel: Any) -> Self:
+        return panel
+
     def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
         """The panel as an explainer gave it for `cases`, or a SimEvalsError that starts with `culprit`."""
         # A missing value is a fact about the case; an infinite one is a fault.
@@ -170,6 +178,7 @@ class Panel(ABC):
         plain = {name: value for name, value in vars(self).items() if isinstance(value, str | bool | list | dict)}
         if not self.is_built_in():
             plain |= {name: value for name, value in vars(self).items() if isinstance(value, int | float | tuple)}
+            plain["derived_from"] = self._built_in_ancestor().kind_name()
         names = {name: list(map(str, plain[name])) for name in ("features", "plots") if name in plain}
         return plain | names | {"kind": self.kind_name(), "columns": list(map(str, self.values.columns))}
 
@@ -195,6 +204,16 @@ class Panel(ABC):
     def kind_name(cls) -> str:
         """A plugin's kind goes with its module's name, so that it is never taken for another."""
         return cls.__name__ if cls.is_built_in() else f"{cls.__module__}:{cls.__name__}"
+
+    def needs_plugin(self) -> bool:
+        """Whether no built-in kind can stand for it in a run folder."""
+        ancestor = self._built_in_ancestor()
+        methods = ("draw", "card", "set_card", "stored")
+        return ancestor is Panel or any(getattr(type(self), name) is not getattr(ancestor, name) for name in methods)
+
+    @classmethod
+    def _built_in_ancestor(cls) -> "type[Panel]":
+        return next(parent for parent in cls.__mro__ if issubclass(parent, Panel) and parent.is_built_in())
 
     def same_as(self, other: "Panel") -> bool:
         return self.values.equals(other.values)

@@ -8,8 +8,6 @@ import numpy as np
 
 from simevals.core.episode import Context
 from simevals.core.panel import Panel
-from simevals.kinds.attribution import Attribution
-from simevals.kinds.for_class import ForClass
 from simevals.plugins.registry import Plugin
 
 Explain = Callable[[Panel, Context], Panel]
@@ -54,7 +52,7 @@ def explain_predicted(explainer: Plugin, explain: Explain, data: Panel, context:
     panel = _in_case_order(parts, predicted)
     if method := getattr(panel, "method", ""):
         panel = replace(panel, method=f"{method}, for the predicted class")  # type: ignore[call-arg]
-    return panel.about(predicted, context.model.classes.names) if isinstance(panel, ForClass) else panel
+    return panel.about(predicted, context.model.classes.names)
 
 
 def _explain_apart(explain: Explain, data: Panel, context: Context, predicted: np.ndarray) -> list[Panel] | None:
@@ -71,8 +69,4 @@ def _explain_apart(explain: Explain, data: Panel, context: Context, predicted: n
 
 def _in_case_order(parts: list[Panel], predicted: np.ndarray) -> Panel:
     joined = parts[0].followed_by(parts[1:])
-    bases = [getattr(part, "base", None) for part in parts]
-    if isinstance(joined, Attribution) and all(base is not None for base in bases):
-        each = [np.full(len(part.values), base) for part, base in zip(parts, bases, strict=True)]
-        joined = replace(joined, base=np.concatenate(each))
     return joined.take(np.argsort(np.argsort(predicted, kind="stable")))

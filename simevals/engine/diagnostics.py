@@ -9,12 +9,11 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from simevals.core.episode import Context
-from simevals.core.panel import Panel
+from simevals.core.panel import FeatureWeights, Panel
 from simevals.core.view import View
 from simevals.data.dummies import column_groups
 from simevals.engine.by_class import class_contexts
 from simevals.engine.explainer_calls import call_explainer
-from simevals.kinds.attribution import Attribution
 from simevals.kinds.table import Table
 from simevals.models.mixing import Mixer
 from simevals.plugins.registry import Plugin
@@ -35,19 +34,20 @@ class Disagreement(Record):
     sign_agreement: float
 
 
-def agreement(first: Attribution, second: Attribution, view: View) -> dict[str, float]:
+def agreement(first: Panel, second: Panel, view: View) -> dict[str, float]:
     """Means over cases: the overlap of the features shown, their signs where shared, and the ranking of all."""
-    columns = first.values.columns.union(second.values.columns, sort=False)
+    columns = _weights(first).values.columns.union(_weights(second).values.columns, sort=False)
 
-    def matrix(panel: Attribution) -> np.ndarray:
-        return panel.values.reindex(columns=columns, fill_value=0).to_numpy()
+    def matrix(panel: Panel) -> np.ndarray:
+        return _weights(panel).values.reindex(columns=columns, fill_value=0).to_numpy()
 
     one, other = matrix(first.limited(view)), matrix(second.limited(view))
     shared = (one != 0) & (other != 0)
     shown = np.maximum((one != 0).sum(axis=1), (other != 0).sum(axis=1))
     ranks = [rankdata(np.abs(matrix(attribution)), axis=1) - (len(columns) + 1) / 2 for attribution in (first, second)]
     spread = np.sqrt((ranks[0] ** 2).sum(axis=1) * (ranks[1] ** 2).sum(axis=1))
-    same_sign = (np.sign(one) == np.sign(other))[shared] if first.signed and second.signed else np.empty(0)
+    are_signed = _weights(first).signed and _weights(second).signed
+    same_sign = (np.sign(one) == np.sign(other))[shared] if are_signed else np.empty(0)
     return {
         "top_k_overlap": _mean(shared.sum(axis=1)[shown > 0] / shown[shown > 0]),
         "rank_agreement": _mean((ranks[0] * ranks[1]).sum(axis=1)[spread > 0] / spread[spread > 0]),
@@ -56,7 +56,7 @@ def agreement(first: Attribution, second: Attribution, view: View) -> dict[str, 
 
 
 def disagreement(explanations: Mapping[str, Panel], view: View) -> list[Disagreement]:
-    whole = {name: panel for name, panel in explanations.items() if isinstance(panel, Attribution)}
+    whole = {name: panel for name, panel in explanations.items() if panel.feature_weights() is not None}
     # Evenly spaced cases are enough for a mean.
     spaced = {
         name: attribution.take(np.arange(0, len(attribution.values), len(attribution.values) // (4 * _CASES) + 1))
@@ -70,10 +70,9 @@ def disagreement(explanations: Mapping[str, Panel], view: View) -> list[Disagree
 
 def stability(explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Context, view: View) -> dict[str, float]:
     """Agreement with the same explainer under another seed."""
-    if not isinstance(panel, Attribution):
+    if panel.feature_weights() is None:
         return {}
     again = call_explainer(explainer, Table(cases.iloc[:_CASES]), replace(context, rng=context.rng.spawn(1)[0]))
-    assert isinstance(again, Attribution)
     first = panel.take(np.arange(len(again.values)))
     return {f"seed_{name}": value for name, value in agreement(first, again, view).items()}
 
@@ -82,11 +81,12 @@ def faithfulness(
     explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Context, view: View
 ) -> dict[str, float]:
     """How far the output moves when the features shown take training values, and when as many random ones do."""
-    if not isinstance(panel, Attribution) or context.model is None:
+    if panel.feature_weights() is None or context.model is None:
         return {}
     model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
     foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
-    shown = panel.limited(view).values.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
+    weights = _weights(panel.limited(view)).values
+    shown = weights.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
     # A set of dummies is one feature, and is deleted whole.
     feature_of = column_groups(context.require_train()[model.columns])
     shown = np.column_stack([shown[:, feature_of == feature].any(axis=1) for feature in np.unique(feature_of)])
@@ -106,6 +106,12 @@ def _outputs_without(mixer: Mixer, deleted: np.ndarray) -> np.ndarray:
     cases = _FOILS + np.arange(len(deleted))
     picks = np.where(deleted[:, None], np.arange(_FOILS)[:, None], cases[:, None, None])
     return mixer(picks.reshape(-1, deleted.shape[1])).reshape(len(deleted), -1).mean(axis=1)
+
+
+def _weights(panel: Panel) -> FeatureWeights:
+    weights = panel.feature_weights()
+    assert weights is not None
+    return weights
 
 
 def _mean(values: np.ndarray) -> float:

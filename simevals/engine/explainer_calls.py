@@ -12,6 +12,7 @@ from simevals.core.errors import SimEvalsError, Unsuited, blaming, listing
 from simevals.core.panel import Panel
 from simevals.engine.by_class import explain_predicted, needs_each_class
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.storing import try_out
 from simevals.modalities.table.class_weights import ClassWeights, is_explanation, with_case_columns
 from simevals.plugins.compatibility import require_sort
 from simevals.plugins.imported import aim_of
@@ -40,7 +41,10 @@ def _call_once(explainer: Plugin, data: Panel, context: Context) -> Panel:
     panel = output if isinstance(output, Panel) else data.explanation_from(output, culprit)
     if panel is None:
         return _bare_weights(output, data.values, context, culprit)
-    return as_panel(panel, data.values, culprit)
+    panel = as_panel(panel, data.values, culprit)
+    if panel.needs_plugin():
+        try_out(panel, data, culprit)
+    return panel
 
 
 def _bare_weights(output: Any, cases: pd.DataFrame, context: Context, culprit: str) -> Panel:
@@ -67,7 +71,9 @@ def _has_classes(output: Any, cases: pd.DataFrame) -> bool:
 def as_panel(output: Any, cases: pd.DataFrame, culprit: str) -> Panel:
     """A checked panel with a row for each case, in the cases' order."""
     panel = output if isinstance(output, Panel) else Attribution(_weights_on_columns(output, cases, culprit))
-    return replace(panel, values=aligned(panel.values, cases.index, culprit)).checked(cases, culprit)
+    order = aligned(pd.Series(np.arange(len(panel.values)), panel.values.index), cases.index, culprit)
+    in_order = panel if order.is_monotonic_increasing else panel.take(order.to_numpy())
+    return in_order.with_index(cases.index).checked(cases, culprit)
 
 
 def _weights_on_columns(output: Any, cases: pd.DataFrame, culprit: str) -> pd.DataFrame:

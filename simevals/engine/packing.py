@@ -1,7 +1,7 @@
-"""Panels, tables and plain data as cache entries. Anything else, such as a stranger's kind, is not kept."""
+"""Panels, tables and plain data as cache entries. Anything else is not kept."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,9 @@ import pandas as pd
 import pyarrow
 
 from simevals.cache.entries import Entry, as_array
-from simevals.kinds.catalogue import KINDS
+from simevals.cache.keys import Keys
+from simevals.core.panel import Panel
+from simevals.kinds.catalogue import built_in_kinds, defined_kinds
 
 Arrays = dict[str, np.ndarray]
 
@@ -17,13 +19,49 @@ Arrays = dict[str, np.ndarray]
 def to_entry(value: Any) -> Entry | None:
     arrays: Arrays = {}
     try:
-        return Entry(arrays, {"value": _pack(value, arrays)})
+        packed = _pack(value, arrays)
+        return Entry(arrays, {"value": packed, "kinds": sorted(set(_kinds_in(packed)))})
     except (TypeError, ValueError, pyarrow.ArrowException):  # Parquet has no column of mixed types
         return None
 
 
 def from_entry(entry: Entry) -> Any:
     return _unpack(entry.facts["value"], entry.arrays)
+
+
+def may_keep(kind: type[Panel]) -> bool:
+    return _key_of(kind) is not None
+
+
+def can_unpack(entry: Entry) -> bool:
+    """Not if it holds a plugin's kind that has changed its version, or that this program has not defined."""
+    return all(_kind_with(key) is not None for key in entry.facts.get("kinds", ()))
+
+
+def _key_of(kind: type[Panel]) -> str | None:
+    """Like any of the user's code, a kind counts only if it declares a `cache_version`."""
+    if kind.is_built_in():
+        return kind.kind_name()
+    digest = Keys().of(kind)
+    return None if digest is None else f"{kind.kind_name()} {digest}"
+
+
+def _kind_with(key: str) -> type[Panel] | None:
+    if key in built_in_kinds():
+        return built_in_kinds()[key]
+    # A notebook's cell or a file that is run again defines its kinds again, and only the last are in use.
+    latest = {kind.kind_name(): kind for kind in defined_kinds()}.get(key.rpartition(" ")[0])
+    return latest if latest is not None and _key_of(latest) == key else None
+
+
+def _kinds_in(packed: Any) -> Iterator[str]:
+    if isinstance(packed, dict):
+        if "panel" in packed:
+            yield packed["panel"][0]
+        packed = list(packed.values())
+    for part in packed if isinstance(packed, list) else ():
+        if isinstance(part, list | dict):
+            yield from _kinds_in(part)
 
 
 def _pack(value: Any, arrays: Arrays) -> Any:
@@ -40,8 +78,8 @@ def _pack(value: Any, arrays: Arrays) -> Any:
         return {"array": name}
     if isinstance(value, pd.DataFrame):
         return {"frame": _pack([_cells(value), np.asarray(value.index), value.columns.tolist()], arrays)}
-    if KINDS.get(type(value).__name__) is type(value):
-        return {"panel": _pack([type(value).__name__, value.packed()], arrays)}
+    if isinstance(value, Panel) and may_keep(type(value)):
+        return {"panel": _pack([_key_of(type(value)), value.packed()], arrays)}
     raise TypeError(type(value))
 
 
@@ -70,5 +108,7 @@ def _unpack(packed: Any, arrays: Mapping[str, np.ndarray]) -> Any:
             cells, index, columns = content
             table = pd.DataFrame(cells, copy=False) if cells.ndim == 2 else pd.read_parquet(io.BytesIO(cells.tobytes()))
             return table.set_axis(index).set_axis(columns, axis=1)
-    kind, fields = content
-    return KINDS[kind].unpacked(fields)
+    key, fields = content
+    kind = _kind_with(key)
+    assert kind is not None, "Only an entry that passed `can_unpack` is unpacked."
+    return kind.unpacked(fields)

@@ -15,8 +15,7 @@ from simevals.core.panel import Panel
 from simevals.core.score import Score
 from simevals.engine.diagnostics import MEASURES
 from simevals.engine.explainer_work import Explained
-from simevals.kinds.for_class import ForClass
-from simevals.kinds.sets import Sets
+from simevals.kinds.sets import Sets, joined_episodes
 from simevals.modalities.episodes import adapted, as_cases, model_inputs, score_of
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
@@ -46,7 +45,7 @@ class Piece:
             {name: _concatenated([piece.truth[name] for piece in every]) for name in self.truth},
             pd.concat([piece.details for piece in every]),
             _joined([piece.data for piece in every]),
-            _with_every_class(_joined(_lined_up([piece.score for piece in every]))),
+            _joined(_lined_up([piece.score for piece in every])),
             {arm: _joined([piece.explanations.get(arm) for piece in every]) for arm in arms},
             {arm: [row for piece in every for row in piece.measures.get(arm, [])] for arm in arms},
             failures,
@@ -55,37 +54,21 @@ class Piece:
 
 def _joined(panels: Sequence[Any]) -> Any:
     present = [panel for panel in panels if panel is not None]
-    if any(isinstance(panel, Sets) for panel in present):
-        present = [panel if isinstance(panel, Sets) else _as_sets_of_one(panel) for panel in present]
-    return present[0].followed_by(present[1:]) if present else None
-
-
-def _as_sets_of_one(panel: Panel) -> Sets:
-    """A model of two classes has one summary, where a model of more has one for each example's class."""
-    rows = np.arange(len(panel.values))[:, None]
-    return Sets(panel.values.iloc[:, :0], panel, rows, method=getattr(panel, "method", ""))
+    return joined_episodes(present) if present else None
 
 
 def _lined_up(scores: list[Any]) -> list[Any]:
     """Models that each spell their two classes in another way go by position. Any others go by name."""
-    tables = [(score.members if isinstance(score, Sets) else score).values for score in scores if score is not None]
+    tables = [score.innermost.values for score in scores if score is not None]
     spellings = {tuple(table.columns) for table in tables}
     names = {name for spelling in spellings for name in spelling}
     are_respelled = len(spellings) > 1 and len(names) == 2 * len(spellings) and set(map(len, spellings)) == {2}
-    return [_by_position(score) for score in scores] if are_respelled else scores
+    return [score and _by_position(score) for score in scores] if are_respelled else scores
 
 
-def _by_position(score: Any) -> Any:
-    if isinstance(score, Sets):
-        return replace(score, members=_by_position(score.members))
-    return score and replace(score, values=score.values.set_axis(["0", "1"], axis=1))
-
-
-def _with_every_class(score: Any) -> Any:
-    """An episode's model gives no probability to a class that it never met."""
-    if isinstance(score, Sets):
-        return replace(score, members=_with_every_class(score.members))
-    return replace(score, values=score.values.fillna(0.0)) if type(score) is Score else score
+def _by_position(score: Panel) -> Panel:
+    each = score.innermost
+    return score.with_innermost(replace(each, values=each.values.set_axis(["0", "1"], axis=1)))
 
 
 def _concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -123,7 +106,7 @@ class Opened:
         if done.panel is None:
             self.piece.failures[explainer.name] = done.failure
             return
-        measures = {"ms_per_case": 1000 * done.seconds / self.count}
+        measures = {"ms_per_case": 1000 * done.seconds / self.count} | done.panel.diagnostics()
         for name in self._study.diagnostics if diagnose else ():
             context = self.context(explainer)
             measures |= MEASURES[name](explainer, done.panel, self.explained.values, context, self._study.show)
@@ -148,8 +131,7 @@ class Opened:
     def _placed(self, panel: Panel, index: pd.Index) -> Panel:
         if not self.has_examples:
             return panel
-        classes_differ = isinstance(panel, ForClass) and panel.explained is not None
-        summary = None if classes_differ else panel.about_all()
+        summary = panel.about_all()
         if summary is None:
             return self._as_sets(panel, index)
         return summary.take(np.zeros(len(index), dtype=int)).with_index(index)

@@ -23,6 +23,7 @@ from simevals.core.panel import Panel, storable
 from simevals.core.task import Task
 from simevals.engine.arms import Material
 from simevals.kinds.observations import Arm
+from simevals.kinds.storing import stored_explanation
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 from simevals.results.repeats import holds_bytes
@@ -116,7 +117,13 @@ def shown_panels(arms: Sequence[Arm]) -> dict[str, Panel]:
 
 def shown_table(arms: Sequence[Arm]) -> pd.DataFrame:
     """A row for each case. Columns are `data/NAME`, `score/CLASS` and `ARM/NAME`."""
-    parts = [panel.stored().add_prefix(f"{name}/").reset_index(drop=True) for name, panel in shown_panels(arms).items()]
+    stored: dict[str, pd.DataFrame] = {}
+    for shown in (arm.observations for arm in arms):
+        for name, panel in shown.panels.items():
+            if name not in stored:
+                is_explanation = name in shown.explanations
+                stored[name] = stored_explanation(panel, shown.data, shown.score) if is_explanation else panel.stored()
+    parts = [table.add_prefix(f"{name}/").reset_index(drop=True) for name, table in stored.items()]
     return _as_stored(pd.concat(parts, axis=1))
 
 

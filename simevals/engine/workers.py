@@ -10,6 +10,7 @@ from typing import Any, Literal
 from simevals.cache.entries import Cache
 from simevals.cache.keys import Keys, installation
 from simevals.core.errors import blaming, import_extra
+from simevals.engine import packing
 from simevals.engine.cluster import on_cluster
 from simevals.engine.processes import Processes
 from simevals.engine.threads import in_threads, limited_threads
@@ -71,7 +72,7 @@ class Workers:
 
     def _entries(self, part: str, keys: Mapping[Slot, str | None]) -> Found:
         entries = {slot: self.cache.get(part, key) for slot, key in keys.items()}
-        return {slot: entry for slot, entry in entries.items() if entry is not None}
+        return {slot: entry for slot, entry in entries.items() if entry is not None and packing.can_unpack(entry)}
 
     def _runner(self, sharing: Sharing) -> Runner:
         if self.client:

@@ -1,24 +1,40 @@
-"""The built-in kinds, by the names under which they are stored."""
+"""Finding kinds: the built-in ones, those that plugins install, and any other that this program has defined."""
 
-from typing import Any
+import pkgutil
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from inspect import isabstract
 
-from simevals.core.score import Affinities, Score
-from simevals.kinds.attribution import Attribution, Importance
-from simevals.kinds.counterfactuals import Counterfactuals
-from simevals.kinds.curves import Curves
-from simevals.kinds.decision import Decision
-from simevals.kinds.documents import Candidates, Documents
-from simevals.kinds.highlight import Highlight
-from simevals.kinds.images import Images, PixelMaps
-from simevals.kinds.linear_model import LinearModel
-from simevals.kinds.named_values import NamedValues
-from simevals.kinds.rules import Rules
-from simevals.kinds.sets import Sets
-from simevals.kinds.table import Table
-from simevals.kinds.tree import Tree
+import simevals.kinds
+from simevals.core.errors import describe_failure
+from simevals.core.panel import Panel
 
-_BUILT_IN = (
-    Affinities, Attribution, Candidates, Counterfactuals, Curves, Decision, Documents, Highlight, Images,
-    Importance, LinearModel, NamedValues, PixelMaps, Rules, Score, Sets, Table, Tree,
-)  # fmt: skip
-KINDS: dict[str, Any] = {kind.__name__: kind for kind in _BUILT_IN}
+
+def defined_kinds(parent: type[Panel] = Panel) -> Iterator[type[Panel]]:
+    for kind in parent.__subclasses__():
+        yield kind
+        yield from defined_kinds(kind)
+
+
+@cache
+def built_in_kinds() -> dict[str, type[Panel]]:
+    """Every kind in this package, by the name under which it is stored."""
+    for module in pkgutil.iter_modules(simevals.kinds.__path__, "simevals.kinds."):
+        import_module(module.name)
+    return {kind.kind_name(): kind for kind in defined_kinds() if kind.is_built_in() and not isabstract(kind)}
+
+
+@cache
+def installed_kinds() -> dict[str, type[Panel]]:
+    """All are loaded, so that what a run folder names never decides what is imported."""
+    kinds = {}
+    for entry in entry_points(group="simevals.kinds"):
+        try:
+            kind = entry.load()
+            kinds[kind.kind_name()] = kind
+        except Exception as error:  # a run folder can do without it
+            warnings.warn(describe_failure(f"Loading the kind {entry.name!r}", error), stacklevel=2)
+    return kinds

@@ -40,6 +40,13 @@ class Sets(Panel):
     def names(self) -> list[Hashable]:
         return list(dict.fromkeys([*self.values.columns, *self.members.names]))
 
+    @property
+    def innermost(self) -> Panel:
+        return self.members
+
+    def with_innermost(self, panel: Any) -> Self:
+        return replace(self, members=panel)
+
     def of_case(self, case: int) -> Panel:
         return self.members.take(self.rows[case][self.rows[case] >= 0])
 
@@ -85,6 +92,9 @@ class Sets(Panel):
         examples = screen.data.of_case(0) if isinstance(screen.data, Sets) else None
         is_lined_up = examples is not None and len(examples.values) == len(members.values)
         return members.set_card(SetScreen(self.title, True, examples if is_lined_up else None, _member_scores(screen)))
+
+    def needs_plugin(self) -> bool:
+        return super().needs_plugin() or self.members.needs_plugin()
 
     def facts(self) -> list[pd.DataFrame]:
         return [self.values, *self.members.facts()]
@@ -201,6 +211,18 @@ def consecutive(sizes: np.ndarray) -> np.ndarray:
     """The `rows` of sets of these sizes, whose members come one set after another."""
     places, starts = np.arange(sizes.max()), np.cumsum(sizes) - sizes
     return np.where(places < sizes[:, None], starts[:, None] + places, -1)
+
+
+def joined_episodes(panels: Sequence[Panel]) -> Panel:
+    """A model of two classes has one summary, where a model of more has a set: one for each example's class."""
+    if any(isinstance(panel, Sets) for panel in panels):
+        panels = [panel if isinstance(panel, Sets) else _as_sets_of_one(panel) for panel in panels]
+    return panels[0].followed_by(panels[1:])
+
+
+def _as_sets_of_one(panel: Panel) -> Sets:
+    rows = np.arange(len(panel.values))[:, None]
+    return Sets(panel.values.iloc[:, :0], panel, rows, method=getattr(panel, "method", ""))
 
 
 def _member_scores(screen: Screen) -> pd.DataFrame:

@@ -1,71 +1,135 @@
-"""Every kind of explanation: a planted signal helps, and its placebo does not."""
+"""Every kind of explanation keeps the contract that `check_kind` states, and a broken kind does not."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import rows_of
+from markupsafe import Markup
 
 import simevals
-from simevals.core.score import Affinities, Score
+from simevals import blocks
+from simevals.core.score import Score
 from simevals.data.segments import sentences
-from simevals.kinds.attribution import Importance
-from simevals.kinds.catalogue import KINDS
-from simevals.kinds.decision import Decision
-from simevals.kinds.documents import Candidates, Documents
-from simevals.kinds.images import Images
-from simevals.kinds.linear_model import LinearModel
-from simevals.kinds.table import Table
-from simevals.kinds.tree import Tree
+from simevals.kinds import Documents, Images, Importance, Table
+from simevals.kinds.catalogue import built_in_kinds
+from simevals.kinds.stand_in import StandIn
+from simevals.kinds.statements import Statements
+from simevals.testing import check_kind
 from simevals_tasks.matching.synthetic import summarised_papers
 
-CASES = 500
-INDEX, FEATURES = pd.RangeIndex(CASES), ["a", "b"]
+
+def weights(cases, hint, rng):
+    return pd.DataFrame(rng.normal(size=cases.shape), columns=cases.columns).assign(a=5 + hint + 0.1 * cases.a)
 
 
-def weights(hint, rng):
-    return pd.DataFrame({"a": hint + 0.1 * rng.normal(size=CASES), "b": rng.normal(size=CASES)})
+def curves(cases, hint, rng):
+    cells = np.tile([[0.0, 1, 2, 1], [0, 0, 0, 0]], (*cases.shape, 1, 1))
+    cells[:, 0, 1, :3] = np.outer(2 * hint - 1, [-1, 0, 1]) + 0.1 * rng.normal(size=(len(cases), 3))
+    return simevals.Curves.of(cases.index, cells, plots=cases.columns, lines=["all"])
 
 
-def curves(hint, rng):
-    cells = np.tile([[0.0, 1, 2, 1], [0, 0, 0, 0]], (CASES, 1, 1, 1))
-    cells[:, 0, 1, :3] = np.outer(2 * hint - 1, [-1, 0, 1]) + 0.1 * rng.normal(size=(CASES, 3))
-    return simevals.Curves.of(INDEX, cells, plots=["a"], lines=["all"])
+def rules(cases, hint, rng):
+    is_mentioned = np.eye(3)[hint] > 0
+    numbers = np.stack([np.where(is_mentioned, 1.0, np.nan), np.full(cases.shape, np.nan)], axis=2)
+    overall = {"precision": rng.random(len(cases)), "coverage": rng.random(len(cases))}
+    texts = np.where(is_mentioned, "above 1", None)
+    return simevals.Rules.of(cases.index, cases.columns, texts, numbers, overall=overall)
 
 
-def rules(hint, rng):
-    texts = np.where(np.eye(2)[hint] > 0, "above 1", None)
-    numbers = np.stack([np.where(np.eye(2)[hint] > 0, 1.0, np.nan), np.full((CASES, 2), np.nan)], axis=2)
-    overall = {"precision": rng.random(CASES), "coverage": rng.random(CASES)}
-    return simevals.Rules.of(INDEX, FEATURES, texts, numbers, overall=overall)
+def changes(cases, hint):
+    return [{"a": value + 2 * sign - 1, cases.columns[1]: 9} for value, sign in zip(cases.a, hint, strict=True)]
 
 
-def counterfactuals(hint, rng):
-    changes = np.c_[(2 * hint - 1) * rng.uniform(1, 2, CASES), np.full(CASES, np.nan)]
-    return simevals.Counterfactuals.of(INDEX, FEATURES, np.tile(["3", None], (CASES, 1)), changes[..., None])
+def alternatives(cases, hint, rng):
+    other = {cases.columns[2]: 9}
+    lists = [[change, other][: rng.integers(1, 3)] for change in changes(cases, hint)]
+    return simevals.Counterfactuals.alternatives(cases, lists)
 
 
-def pixel_maps(hint, rng):
-    pixels = 0.1 * rng.normal(size=(CASES, 4, 4))
-    pixels[np.arange(CASES), 3 * hint, 0] = 1
+def pixel_maps(cases, hint, rng):
+    pixels = 0.1 * rng.normal(size=(len(cases), 4, 4))
+    pixels[np.arange(len(cases)), 3 * hint, 0] = 1
     return simevals.PixelMaps.of(pixels)
 
 
-def sets(hint, rng):
-    members = simevals.NamedValues(pd.DataFrame({"reading": np.repeat(hint, 3) + 0.3 * rng.normal(size=3 * CASES)}))
-    return simevals.Sets(pd.DataFrame(index=INDEX), members, np.arange(3 * CASES).reshape(CASES, 3))
+def sets(cases, hint, rng):
+    readings = np.repeat(hint, 3) + 0.3 * rng.normal(size=3 * len(cases))
+    members = simevals.NamedValues(pd.DataFrame({cases.columns[1]: readings}))
+    return simevals.Sets(cases.iloc[:, :0], members, np.arange(len(readings)).reshape(-1, 3))
+
+
+def linear_models(cases, hint, rng):
+    return simevals.LinearModel.of(cases, [dict.fromkeys(cases, 0.1) for _ in hint], 3.0 * hint, {"a": (-3, 3)})
+
+
+def trees(cases, hint, rng):
+    def nodes(answer):
+        asked = [
+            {"feature": name, "threshold": 2, "at_most": 2 * place + 2, "above": 2 * place + 1}
+            for place, name in enumerate(cases)
+        ]
+        return [*(node for question in asked for node in (question, {"answer": "odd"})), {"answer": answer}]
+
+    return simevals.Tree.of(cases, [nodes(answer) for answer in np.where(hint, "high", "low")])
+
+
+def highlights(cases, hint, rng):
+    return simevals.Highlight.on(cases, [[(0, 3, 2.0 * sign - 1)] for sign in hint])
 
 
 PLANTED = {
-    simevals.Attribution: lambda hint, rng: simevals.Attribution(weights(hint, rng)),
-    Importance: lambda hint, rng: Importance(weights(hint, rng)),
-    simevals.NamedValues: lambda hint, rng: simevals.NamedValues(pd.DataFrame({"risk": np.where(hint, "high", "low")})),
-    simevals.Curves: curves,
-    simevals.Rules: rules,
-    simevals.Counterfactuals: counterfactuals,
-    simevals.PixelMaps: pixel_maps,
-    simevals.Sets: sets,
+    "Attribution": lambda *given: simevals.Attribution(weights(*given)),
+    "Importance": lambda *given: Importance(weights(*given)),
+    "NamedValues": lambda cases, hint, rng: simevals.NamedValues(pd.DataFrame({"risk": np.where(hint, "high", "low")})),
+    "Curves": curves,
+    "Rules": rules,
+    "Counterfactuals": lambda cases, hint, rng: simevals.Counterfactuals.from_changes(cases, changes(cases, hint)),
+    "alternatives": alternatives,
+    "PixelMaps": pixel_maps,
+    "Sets": sets,
+    "LinearModel": linear_models,
+    "Tree": trees,
+    "Highlight": highlights,
 }
-NOT_EXPLANATIONS = {Decision, Table, Documents, Candidates, Images, Score, Affinities}
+TEXTS = pd.DataFrame({"note": ["one <script>b two three", "one two three four"] * 250})
+
+
+@dataclass(frozen=True, eq=False)
+class Plain(simevals.Panel):
+    cache_version = "1"
+
+    def limited(self, view):
+        return replace(self, values=self.values.drop(columns=view.hidden_among(self.values)))
+
+    def encode(self):
+        return [simevals.Feature(column.to_numpy(), name) for name, column in self.values.items()]
+
+
+@dataclass(frozen=True, eq=False)
+class WithArray(Plain):
+    extra: np.ndarray
+
+    def draw(self, case):
+        return [("extra", str(self.extra[case]))]
+
+
+def packed_roughly(panel):
+    return {"values": panel.values.round()}
+
+
+BROKEN = {
+    "pass the planted signal": {"encode": lambda self: []},
+    "carry no signal": {"placebo": lambda self, donors, rng: self},
+    "remove a hidden column": {"limited": lambda self, view: self},
+    "applied again": {"limited": lambda self, view: replace(self, values=self.values / 2)},
+    "escaped": {"draw": lambda self, case: [(Markup(name), "") for name in self.values]},
+    "Card of SimEvals' blocks": {"card": lambda self, screen: blocks.Card.explanation("<p>text</p>")},
+    "both batches": {"followed_by": lambda self, others: self},
+    "as Parquet": {"stored": lambda self: self.values.round()},
+    "`packed`": {"cache_version": "1", "packed": packed_roughly},
+}
 
 
 def assert_helps_beyond_its_placebo(result, arm):
@@ -76,17 +140,30 @@ def assert_helps_beyond_its_placebo(result, arm):
 
 
 def test_no_kind_is_left_out():
-    assert set(KINDS.values()) == {*PLANTED, simevals.Highlight, LinearModel, Tree, *NOT_EXPLANATIONS}
+    for name, kind in built_in_kinds().items():
+        is_case_or_score = issubclass(kind, Table | Documents | Score) or kind is Images
+        assert name in PLANTED or is_case_or_score or kind in (StandIn, Statements)
 
 
-@pytest.mark.parametrize("kind", PLANTED, ids=lambda kind: kind.__name__)
-def test_a_planted_signal_helps_beside_a_table(rng, kind):
-    labels = rng.integers(2, size=CASES)
-    hint = np.where(rng.random(CASES) < 0.78, labels, 1 - labels)
-    table = pd.DataFrame(rng.normal(size=(CASES, 2)), columns=FEATURES)
-    result = simevals.evaluate(table, labels, {"planted": PLANTED[kind](hint, rng)}, agents=["mlp", "linear", "reader"])
-    assert_helps_beyond_its_placebo(result, "planted")
-    assert result.shortlist == ["planted"]
+@pytest.mark.parametrize("name", PLANTED)
+def test_a_built_in_kind_keeps_the_contract(name):
+    check_kind(PLANTED[name], TEXTS if name == "Highlight" else None, agents=["mlp", "linear", "reader"])
+
+
+def test_a_new_kind_needs_only_two_methods():
+    check_kind(lambda *given: Plain(weights(*given)))
+
+
+@pytest.mark.parametrize("rule", BROKEN)
+def test_a_broken_kind_fails(rule):
+    kind = type("Broken", (Plain,), BROKEN[rule])
+    with pytest.raises(AssertionError, match=rule):
+        check_kind(lambda *given: kind(weights(*given)))
+
+
+def test_a_kind_that_keeps_cases_outside_its_values_fails():
+    with pytest.raises(AssertionError, match="`take`"):
+        check_kind(lambda cases, hint, rng: WithArray(weights(cases, hint, rng), np.arange(len(hint))))
 
 
 def test_a_planted_highlight_helps_by_its_weight(rng):

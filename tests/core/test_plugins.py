@@ -72,6 +72,8 @@ def test_the_wheel_and_the_example_plugin_install_and_run(tmp_path):
         "from simevals.plugins import registry\n"
         "assert 'site' in simevals.__file__.split('/') and 'site' in simevals_tasks.__file__.split('/')\n"
         "t.check_task('biopsy'); t.check_explainer('z-score'); t.check_agent('centroid')\n"
+        "t.check_explainer('score-range'); from simevals.kinds.catalogue import installed_kinds\n"
+        "assert list(installed_kinds()) == ['example_kind:Intervals']\n"
         "assert all('[task]' in registry.preset_text(name) for name in registry.available('task'))\n"
         "assert 'peer-comparison' in registry.preset_text('fraud')\n"
         "print(simevals.run('biopsy', explainers=['z-score'], agents=['centroid']).table.score.min())\n"

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from simevals.core.errors import SimEvalsError, blaming
-from simevals.kinds.attribution import Attribution
+from simevals.core.panel import Panel
 from simevals.models.outputs import Outputs
 
 _CLEARLY = 0.7  # a correlation between the sums of weights and the output that they explain
@@ -46,7 +46,7 @@ class Aim:
                 "simevals.Attribution."
             )
 
-    def named(self, panel: Attribution, given: Any) -> Attribution:
+    def named(self, panel: Panel, given: Any) -> Panel:
         """With each case's predicted class as the one explained, if the weights are known to be for it."""
         if self.predicted is None or self.probabilities is None or self.outputs is None or self.outputs.classes is None:
             return panel

@@ -1,4 +1,4 @@
-"""Contract checks for plugin authors. Each raises AssertionError with the rule that was broken."""
+"""The contracts of tasks, explainers and agents."""
 
 from dataclasses import replace
 from itertools import islice
@@ -22,6 +22,7 @@ from simevals.learning.crossfit import crossfit, split_off
 from simevals.plugins import registry
 from simevals.plugins.loading import load_study
 from simevals.plugins.study import Study
+from simevals.testing.rules import require
 
 _EPISODES_CHECKED = 20
 
@@ -34,7 +35,7 @@ def check_explainer(explainer: Any, task: Any = None) -> None:
     task = task or Task(cases=_mixed_table(), label="label", model="random-forest")
     study = load_study(task, [("explainers", [explainer])])
     first, second = (next(iter(_material(study, explained=4).explanations.values())) for _ in range(2))
-    _require(first.same_as(second), "An explainer should draw all its randomness from `context.rng`.")
+    require(first.same_as(second), "An explainer should draw all its randomness from `context.rng`.")
 
 
 def check_task(task: Any) -> None:
@@ -42,7 +43,7 @@ def check_task(task: Any) -> None:
     study = load_study(task, [("explainers", [])])
     first, second = _material(study), _material(study)
     same = Observations(first.data, first.score).shows_the_same(Observations(second.data, second.score))
-    _require(
+    require(
         same and np.array_equal(first.outcomes.labels, second.outcomes.labels),
         "A task should draw all its randomness from the generator that it is given.",
     )
@@ -50,7 +51,7 @@ def check_task(task: Any) -> None:
         for made in islice(make_plan(study, cache=False).source.episodes, _EPISODES_CHECKED):
             _check_apart(made() if callable(made) else made)
     result = run(task, explainers=["random"], agents=["reader"], cache=False)
-    _require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
+    require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
 
 
 def check_agent(agent: Any) -> None:
@@ -65,9 +66,9 @@ def check_agent(agent: Any) -> None:
         )
         _check_splits_apart(instance, encoded, design)
         first, second = (crossfit(instance, encoded, design, 0).probabilities for _ in range(2))
-        _require(np.array_equal(first, second), "An agent should draw all its randomness from `seed`.")
+        require(np.array_equal(first, second), "An agent should draw all its randomness from `seed`.")
         # One column alone, which every agent is given as its start, is right 80% and 64% of the time.
-        _require(
+        require(
             np.mean(first.argmax(axis=1) == labels) > (0.85 if classes == 2 else 0.72),
             "An agent should learn a sum of three inputs.",
         )
@@ -84,12 +85,12 @@ def _check_splits_apart(agent: Agent, encoded: Encoded, design: CrossValidation)
         return last_stage[1]
 
     first, again = predictions(design.labels), predictions(design.labels)
-    _require(
+    require(
         np.array_equal(first, again),
         "An agent should draw all its randomness from `seed`, and remember nothing from one call to the next.",
     )
     changed = np.where(design.folds == 1, (design.labels + 1) % design.classes, design.labels)
-    _require(
+    require(
         np.allclose(first, predictions(changed), atol=1e-5),
         "An agent should predict each split from that split's labels alone: the others hold its answers.",
     )
@@ -100,7 +101,7 @@ def _check_apart(episode: Episode) -> None:
     for rows in (episode.cases, episode.examples):
         if isinstance(rows, pd.DataFrame) and rows.shape[1] and rows.columns.isin(train.columns).all():
             shown, seen = (pd.util.hash_pandas_object(table[rows.columns]) for table in (rows, train))
-            _require(not shown.isin(seen).any(), "No case should be among its episode's training rows.")
+            require(not shown.isin(seen).any(), "No case should be among its episode's training rows.")
 
 
 def _material(study: Study, explained: int | None = None) -> Material:
@@ -122,8 +123,3 @@ def _mixed_table() -> pd.DataFrame:
         "one": 1,
     }
     return pd.DataFrame(columns).assign(label=size + rng.normal(size=200) > 0)
-
-
-def _require(holds: bool, rule: str) -> None:
-    if not holds:
-        raise AssertionError(rule)
