@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from simevals.core.panel import Panel
+
 
 @dataclass(frozen=True)
 class ForecastError:
@@ -17,3 +19,9 @@ class TrackRecord:
     accuracy: ForecastError  # in shares of right answers
     absolute_error: ForecastError  # in the logarithm of the error
     kinds: tuple[str, ...]  # of the explanations in those studies
+
+
+def kind_shown(explanation: Panel) -> str:
+    """The name by which a track record lists it. A set goes by what it is a set of."""
+    description = explanation.description()
+    return description.get("members", description)["kind"]

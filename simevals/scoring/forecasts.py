@@ -21,15 +21,23 @@ class Forecaster:
     def measure(self) -> str:
         return "absolute-error" if self.is_number else "accuracy"
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return 0.0, np.inf if self.is_number else 1.0
+
+    def unit(self, scores: np.ndarray) -> float:
+        """What errors and margins are shares of: all the trials, or the size of the absolute error."""
+        return float(scores.mean()) if self.is_number else 1.0
+
     def level(self, scores: np.ndarray) -> Estimate:
         """The study's measure under one arm."""
         error = self._error
-        missed = 0.0 if error is None else (error.study**2 + error.condition**2) * self._unit(scores) ** 2
-        return self._estimate(scores, missed, self._unit(scores))
+        missed = 0.0 if error is None else (error.study**2 + error.condition**2) * self.unit(scores) ** 2
+        return self._estimate(scores, missed, self.unit(scores))
 
     def gain(self, scores: np.ndarray, reference: np.ndarray) -> Estimate:
         """How much better people do under one arm than under another."""
-        error, unit = self._error, (self._unit(scores) + self._unit(reference)) / 2
+        error, unit = self._error, (self.unit(scores) + self.unit(reference)) / 2
         missed = 0.0 if error is None else 2 * (error.condition * unit) ** 2
         return self._estimate(reference - scores if self.is_number else scores - reference, missed, unit)
 
@@ -38,9 +46,6 @@ class Forecaster:
         if self.track_record is None:
             return None
         return self.track_record.absolute_error if self.is_number else self.track_record.accuracy
-
-    def _unit(self, scores: np.ndarray) -> float:
-        return float(scores.mean()) if self.is_number else 1.0
 
     def _estimate(self, values: np.ndarray, missed: float, unit: float) -> Estimate:
         """`missed` is the variance of the agent's error in validation. No number of simulated people shrinks it."""
