@@ -46,7 +46,7 @@ def run(
     data: Data = None,
     label: Label = None,
     explainers: Annotated[
-        str | None, typer.Option(help="Names, file.py:name or explanation files, with commas.")
+        str | None, typer.Option(help="Names, file.py:name or explanation files, with commas. a+b shows both.")
     ] = None,
     agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the headline.")] = None,
     assignments: Assignments = None,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, suggestion
+from simevals.results.restoring import combinations_of
 from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
@@ -113,7 +114,10 @@ def choose_arms(result: Result, named: Sequence[str] | None) -> tuple[list[str],
 
 
 def _control_arms(result: Result) -> list[str]:
-    return [arm["as"] for arm in result.study["explainers"] if _CONTROLS & {arm["name"], arm["as"]}]
+    """With the combinations that have one as a part."""
+    controls = {arm["as"] for arm in result.study["explainers"] if _CONTROLS & {arm["name"], arm["as"]}}
+    combined = [combination.name for combination in combinations_of(result) if controls & set(combination.parts)]
+    return [*controls, *combined]
 
 
 def _default_arms(result: Result, candidates: pd.DataFrame) -> tuple[list[str], list[str]]:

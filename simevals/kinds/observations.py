@@ -1,7 +1,7 @@
 """Everything that one arm shows."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -58,8 +58,12 @@ class Observations:
         sets = [(part, panel) for part, panel in self._parts() if isinstance(panel, Sets)]
         if not sets:
             return None
-        present = sets[0][1].rows >= 0
-        features = [(part, feature) for part, panel in sets for feature in panel.encode_members()]
+        if isinstance(self.data, Sets) or len(sets) == 1:  # the score and the explanations are of the same members
+            present = sets[0][1].rows >= 0
+            features = [(part, feature) for part, panel in sets for feature in panel.encode_members()]
+        else:
+            present = np.hstack([panel.rows >= 0 for _, panel in sets])
+            features = _one_after_another(sets, present.shape[1])
         return Encoded.of(self, features or [("data", Feature(present.ravel(), indicator=True))]), present
 
     def _parts(self) -> list[tuple[str, Panel]]:
@@ -73,6 +77,11 @@ class Arm:
     name: str
     role: Role
     observations: Observations
+
+    def contains(self, other: "Arm") -> bool:
+        """Whether this arm shows all the other's explanations and more, as a combination does each of its parts."""
+        ours, theirs = self.observations.explanations.keys(), other.observations.explanations.keys()
+        return bool(theirs) and theirs < ours
 
 
 @dataclass(frozen=True)
@@ -117,6 +126,20 @@ class Encoded:
 
     def columns_of(self, item: Hashable, part: str) -> np.ndarray:
         return np.flatnonzero(np.array([column_item == item for column_item in self.items]) & (self.parts == part))
+
+
+def _one_after_another(sets: list[tuple[str, Sets]], places: int) -> list[tuple[str, Feature]]:
+    """Separate sets as one of `places` members, each of which has only the features of the set that it came from."""
+    features, start = [], 0
+    for part, panel in sets:
+        cases, size = panel.rows.shape
+        membership = Feature(np.ones(cases * size), indicator=True)
+        for feature in (membership, *panel.encode_members()):
+            values = np.full((cases, places), 0.0 if feature.indicator else np.nan)
+            values[:, start : start + size] = feature.values.reshape(cases, size)
+            features.append((part, replace(feature, values=values.ravel())))
+        start += size
+    return features
 
 
 def _fit_float32(values: np.ndarray) -> np.ndarray:

@@ -13,9 +13,10 @@ from simevals.core.user_code import is_reference
 from simevals.data.reading import TABLE_SUFFIXES, is_hub_name
 from simevals.models.suffixes import MODEL_SUFFIXES
 from simevals.plugins import registry
+from simevals.plugins.combining import PLUS, exists, lined_up, split
 from simevals.plugins.study import Study, read_study_file, validate_study, with_setting
 
-_MAY_NAME_FILES = ("task", "explainers", "agents", "name", "model", "trained_on", "affinity")
+_MAY_NAME_FILES = ("task", "explainers", "agents", "name", "parts", "model", "trained_on", "affinity")
 
 
 def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
@@ -26,14 +27,13 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     if isinstance(explainers := settings.get("explainers"), list | tuple) and any(map(_is_oracle, explainers)):
         settings |= {"explainers": [explainer for explainer in explainers if not _is_oracle(explainer)], "oracle": True}
     study = validate_study(settings)
-    return study.model_copy(update={"explainers": as_in_preset(study.explainers, study.task)})
+    return study.model_copy(update={"explainers": lined_up(study.explainers, preset_arms(study.task))})
 
 
-def as_in_preset(explainers: list[Any], task: Any) -> list[Any]:
+def preset_arms(task: Any) -> dict[str, Any]:
     """A bare name means the preset's arm of that name, since a task's protocol may call for its options."""
     name = task.get("name") if isinstance(task, Mapping) else getattr(task, "name", task)
-    arms = {arm.get("as", arm["name"]): arm for arm in preset_of(name).get("explainers", []) if isinstance(arm, dict)}
-    return [arms.get(explainer, explainer) if isinstance(explainer, str) else explainer for explainer in explainers]
+    return {arm.get("as", arm["name"]): arm for arm in preset_of(name).get("explainers", []) if isinstance(arm, dict)}
 
 
 def preset_of(name: Any) -> dict[str, Any]:
@@ -73,6 +73,8 @@ def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a study file start from the file's own folder."""
 
     def moved(key: str, entry: Any) -> Any:
+        if key == "explainers":
+            entry = _with_files_apart(entry, folder)
         if isinstance(entry, list):
             return [moved(key, element) for element in entry]
         if isinstance(entry, Mapping):
@@ -84,6 +86,18 @@ def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
         return str(folder / os.path.expanduser(entry)) if is_path else entry
 
     return moved("", settings)
+
+
+def _with_files_apart(entry: Any, folder: Path) -> Any:
+    """In `shap+mine.py:weights` only one part is a path, so the parts are listed."""
+    settings = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
+    text = settings.pop("name", None)
+    if not isinstance(text, str) or PLUS not in text:
+        return entry
+    parts = split(text, lambda name: exists(name, folder))
+    if len(parts) == 1 or "" in parts or not any(map(_is_path, parts)):
+        return entry
+    return {"parts": parts, **settings}
 
 
 def _is_path(text: str) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args, get_origin, get_type_hints
 
 from simevals.core.errors import Problems, SimEvalsError, blaming, suggestion
+from simevals.core.roles import Combination
 from simevals.core.user_code import is_reference, load_reference
 
 if TYPE_CHECKING:
@@ -102,6 +103,19 @@ def is_made_elsewhere(given: Any) -> bool:
     return hasattr(given, "shape")
 
 
+def name_of(given: Any) -> str:
+    """The name that an explainer or agent has in a study, found without loading it."""
+    if isinstance(given, Plugin):
+        return given.name
+    if is_made_elsewhere(given):
+        return Path(given).stem if isinstance(given, str | PathLike) else "imported"
+    if isinstance(given, str):
+        return given.rpartition(":")[2]
+    if isinstance(given, Mapping):
+        return str(given["as"]) if "as" in given else name_of(given.get("name"))
+    return getattr(given, "__name__", type(given).__name__).strip("<>")
+
+
 def _load(kind: Kind, name: str) -> Any:
     return load_reference(name, kind) if is_reference(name) else _entry(kind, name).load()
 
@@ -137,7 +151,7 @@ def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 
 
 def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
     options = dict(options)
-    alias = options.pop("as", name.rpartition(":")[2])
+    alias = options.pop("as", name_of(name))
     target, culprit = _load(kind, name), f"The {kind} {alias!r}"
     with blaming(culprit):
         if inspect.isclass(target):
@@ -196,13 +210,11 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     if kind == "explainer" and is_made_elsewhere(given):
         from simevals.plugins.imported import Imported
 
-        name = Path(given).stem if isinstance(given, str | PathLike) else "imported"
-        return Plugin(name, name, Imported.of(given))
+        return Plugin(name_of(given), name_of(given), Imported.of(given))
     if isinstance(given, str):
         return _configure(kind, given, {})
     if not isinstance(given, Mapping):
-        name = getattr(given, "__name__", type(given).__name__).strip("<>")
-        return Plugin(name, name, given)
+        return Plugin(name_of(given), name_of(given), given)
     options = dict(given)
     if "name" not in options:
         raise SimEvalsError(f"The {kind} {options} needs a `name`.")
@@ -216,7 +228,7 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     return replace(plugin, name=alias)
 
 
-def check_names_differ(kind: Kind, plugins: Iterable[Plugin], problems: Problems) -> None:
+def check_names_differ(kind: Kind, plugins: Iterable[Plugin | Combination], problems: Problems) -> None:
     for name, count in Counter(plugin.name for plugin in plugins).items():
         if count > 1:
             problems.add(

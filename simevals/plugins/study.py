@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from simevals.core.errors import Problems, SimEvalsError, suggestion
+from simevals.core.roles import Combination
 from simevals.core.view import Digits, Hidden, TopK, View
 
 _MAX_DEPTH = 20  # of tables and lists within each other
@@ -42,6 +43,15 @@ class Study(Settings):
     sweep: bool | Sweep = False
     tune: bool | Annotated[int, Field(ge=2)] = False
     diagnostics: list[Literal["faithfulness", "stability"]] = []
+
+    @property
+    def single_explainers(self) -> list[Any]:
+        return [entry for entry in self.explainers if not isinstance(entry, Combination)]
+
+    @property
+    def combinations(self) -> list[Combination]:
+        """Loading a study makes these from entries such as `shap+neighbours`."""
+        return [entry for entry in self.explainers if isinstance(entry, Combination)]
 
 
 def validate_study(settings: Mapping[str, Any]) -> Study:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Card
+from simevals.kinds.observations import Observations
 from simevals.report.drawing.cards import explanation_cards, screen
 from simevals.report.rows import baseline_arm, explained_arms, headline_part
 from simevals.report.wording import answers_of, asks_for_number, number_in_full, question_of
@@ -49,16 +50,26 @@ def exhibits(result: "Result") -> list[Exhibit]:
     for place, (title, pick, featured) in enumerate(picks):
         under_all = not featured or (place + 1) * len(arms) <= _MOST_CARDS
         cards = [
-            (arm, card, _belief(result, predictions[arm].iloc[pick]))
+            (heading, card, _belief(result, predictions[arm].iloc[pick]))
             for arm in sorted(arms, key=lambda arm: arm != featured)
             if under_all or arm == featured
-            for card in explanation_cards(shown[arm], place, answers)
+            for heading, card in zip(
+                _headings(arm, shown[arm]), explanation_cards(shown[arm], place, answers), strict=True
+            )
         ]
         label = plain["label"].iloc[pick]
         truth = number_in_full(label) if asks_for_number(result.facts) else answers[label]
         belief = _belief(result, plain.iloc[pick])
         made.append(Exhibit(title, truth, screen(shown[baseline], place, answers), belief, cards, not featured))
     return made
+
+
+def _headings(arm: str, shown: Observations) -> list[str]:
+    """One for each of the arm's cards."""
+    count = len(shown.explanations)
+    if count == 1:
+        return [arm]
+    return [f"{arm}, part {number} of {count}: {part}" for number, part in enumerate(shown.explanations, start=1)]
 
 
 def _predictions(result: "Result", arm: str) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from simevals.core.roles import Combination, placebo_name
 from simevals.kinds.observations import Observations
 from simevals.kinds.storing import restore
 from simevals.results.result import Result
@@ -17,4 +18,18 @@ def observations_of(result: Result, cases: np.ndarray | None = None) -> dict[str
         panels[name] = restore(about, shown, f"{name}/", panels.get("data"))
     data, score = panels.pop("data"), panels.pop("score", None)
     arms = {"data": Observations(data)} | ({} if score is None else {"score": Observations(data, score)})
-    return arms | {name: Observations(data, score, {name: panel}) for name, panel in panels.items()}
+    parts = {name: (name,) for name in panels}
+    for combination in combinations_of(result):
+        parts[combination.name] = combination.parts
+        parts[placebo_name(combination.name)] = combination.placebo_parts
+    for arm in result.table["arm"].unique():
+        if arm in parts:
+            arms[arm] = Observations(data, score, {part: panels[part] for part in parts[arm]})
+    return arms
+
+
+def combinations_of(result: Result) -> list[Combination]:
+    """The study's combined arms, less any that has a part which failed."""
+    described = result.study.get("combinations", [])
+    combinations = [Combination(each["as"], tuple(part["as"] for part in each["parts"])) for each in described]
+    return [combination for combination in combinations if combination.name not in result.failures]

@@ -10,19 +10,22 @@ import pandas as pd
 
 from simevals.cache.keys import Keys
 from simevals.core.errors import SimEvalsError, Unsuited
-from simevals.core.roles import DATA, SCORE
+from simevals.core.roles import DATA, SCORE, Combination
 from simevals.engine.plan import task_of
 from simevals.engine.record import model_name
 from simevals.plugins import registry
+from simevals.plugins.combining import lined_up
 from simevals.plugins.compatibility import declares, misfit
-from simevals.plugins.loading import as_in_preset, load_study, preset_of
+from simevals.plugins.loading import load_study, preset_arms, preset_of
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 from simevals.results.folder import REPORT
+from simevals.results.restoring import combinations_of
 from simevals.results.result import Result
 from simevals.suites.suite import SuiteColumn
 
 Row = dict[str, Any]
+LeftOut = dict[str, tuple[str, str]]  # each arm's status, and the reason
 Runner = Callable[[Study, Callable[[str, str], Path]], tuple[Result, Path | None]]
 _ESTIMATES = ("score", "gain", "bits", "over_placebo", "over_data")
 _INTERVALS = [f"{name}{end}" for name in _ESTIMATES for end in ("", "_low", "_high")]
@@ -41,8 +44,10 @@ def long_table(rows: Sequence[Row]) -> pd.DataFrame:
 
 
 def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
-    arms = {plugin.name: plugin for plugin in arms_of(column, explainers)}
-    left_out: dict[str, tuple[str, str]] = {}
+    every = arms_of(column, explainers)
+    arms = {arm.name: arm for arm in every if isinstance(arm, Plugin)}
+    combinations = [arm for arm in every if isinstance(arm, Combination)]
+    left_out: LeftOut = {}
     rows: list[Row] = []
     about = column.about
     try:
@@ -53,7 +58,8 @@ def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: R
             key: value for key, value in preset_of(column.task["name"]).items() if key != "task"
         } | column.settings
         while remaining := [plugin for name, plugin in arms.items() if name not in left_out]:
-            study = load_study(task, [*settings.items(), ("explainers", remaining), ("seed", seed)])
+            whole = [combination for combination in combinations if left_out.keys().isdisjoint(combination.parts)]
+            study = load_study(task, [*settings.items(), ("explainers", [*remaining, *whole]), ("seed", seed)])
             try:
                 result, folder = run(study, lambda _, identity: _folder(out, column, seed, identity))
             except Unsuited as error:
@@ -63,7 +69,8 @@ def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: R
                     name: _status(arms[name], task.shows, why, error.failed) for name, why in error.reasons.items()
                 }
                 continue
-            left_out |= {name: _status(arms[name], task.shows, why, True) for name, why in result.failures.items()}
+            failures = {name: why for name, why in result.failures.items() if name in arms}
+            left_out |= {name: _status(arms[name], task.shows, why, True) for name, why in failures.items()}
             report = "" if folder is None or out is None else (folder.relative_to(out) / REPORT).as_posix()
             rows = [row | {"report": report} for row in _rows_of(result, column)]
             break
@@ -71,16 +78,26 @@ def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: R
         left_out = dict.fromkeys(arms, ("failed", str(error))) | left_out
     rows += [
         {"arm": name, "role": "explanation", "status": status, "reason": why}
-        for name, (status, why) in left_out.items()
+        for name, (status, why) in _with_combinations(left_out, combinations).items()
     ]
     return [{**about, "seed": seed, "source": "this run"} | row for row in rows]
 
 
-def arms_of(column: SuiteColumn, explainers: Sequence[Any]) -> list[Plugin]:
+def arms_of(column: SuiteColumn, explainers: Sequence[Any]) -> list[Plugin | Combination]:
     """A bare name takes the options that the column gives it, or else those of the task's preset."""
-    column_arms = {(plugin := registry.resolve("explainer", given)).name: plugin for given in column.explainers}
-    given = [column_arms.get(name, name) if isinstance(name, str) else name for name in explainers]
-    return [registry.resolve("explainer", each) for each in as_in_preset(given, column.task["name"])]
+    column_arms = {registry.name_of(given): given for given in column.explainers}
+    entries = lined_up(explainers, preset_arms(column.task["name"]) | column_arms)
+    return [entry if isinstance(entry, Combination) else registry.resolve("explainer", entry) for entry in entries]
+
+
+def _with_combinations(left_out: LeftOut, combinations: Sequence[Combination]) -> LeftOut:
+    """A combination is left out for the same reason as the first of its parts that is."""
+    whole = dict(left_out)
+    for combination in combinations:
+        reasons = [left_out[part] for part in combination.parts if part in left_out]
+        if reasons:
+            whole[combination.name] = reasons[0]
+    return whole
 
 
 def _status(explainer: Plugin, shows: str, why: str, failed: bool) -> tuple[str, str]:
@@ -95,6 +112,8 @@ def _folder(out: Path | None, column: SuiteColumn, seed: int, identity: str) -> 
 
 def _rows_of(result: Result, column: SuiteColumn) -> list[Row]:
     facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
+    for combination in combinations_of(result):
+        costs[combination.name] = {"ms_per_case": sum(costs[part]["ms_per_case"] for part in combination.parts)}
     shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
     shared |= {"status": "ok", "cases_digest": _cases_digest(result, column)}
     kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]

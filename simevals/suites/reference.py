@@ -10,8 +10,10 @@ import pandas as pd
 from simevals.cache.keys import Keys
 from simevals.cache.store import write_atomically
 from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.roles import Combination
 from simevals.engine.record import describe_plugin, identity, versions
 from simevals.plugins import registry
+from simevals.plugins.combining import lined_up
 from simevals.suites.cells import arms_of
 from simevals.suites.suite import Suite
 
@@ -51,23 +53,30 @@ def still_valid(stored: pd.DataFrame, suite: Suite) -> tuple[pd.DataFrame, dict[
     """The reference's rows that the suite's methods would give again, and the methods that must be run to find out."""
     now, listed = _method_digests(suite), _by_name(suite)
     # A reference that has no digests can vouch only for built-ins.
-    built_in = {name: now[name] for name, given in listed.items() if registry.resolve("explainer", given).built_in}
+    singles = {name: given for name, given in listed.items() if not isinstance(given, Combination)}
+    built_in = {name: now[name] for name, given in singles.items() if registry.resolve("explainer", given).built_in}
     then = stored.attrs.get("methods", built_in)
     unchanged = [name for name, digest in now.items() if digest is not None and then.get(name) == digest]
     outdated = {name: given for name, given in listed.items() if name in set(stored["arm"]) - set(unchanged)}
+    for combination in [given for given in outdated.values() if isinstance(given, Combination)]:
+        outdated |= {part: listed[part] for part in combination.parts}
     return stored[(stored["role"] != "explanation") | stored["arm"].isin(unchanged)], outdated
 
 
 def _by_name(suite: Suite) -> dict[str, Any]:
-    return {registry.resolve("explainer", given).name: given for given in suite.explainers}
+    entries = lined_up(suite.explainers, {})
+    return {given.name if isinstance(given, Combination) else registry.name_of(given): given for given in entries}
 
 
 def _method_digests(suite: Suite) -> dict[str, str | None]:
     """Of each method's options in every column; None for the user's code, unless it declares a version."""
-    arms = defaultdict(list)
+    arms: dict[str, list[registry.Plugin]] = defaultdict(list)
     for column in suite.columns:
-        for arm in arms_of(column, suite.explainers):
-            arms[arm.name].append(arm)
+        every = arms_of(column, suite.explainers)
+        plugins = {arm.name: arm for arm in every if not isinstance(arm, Combination)}
+        for arm in every:
+            parts = arm.parts if isinstance(arm, Combination) else [arm.name]
+            arms[arm.name] += [plugins[part] for part in parts]
     return {
         name: identity({"columns": [*map(describe_plugin, plugins)]}) if Keys().of(plugins) else None
         for name, plugins in arms.items()

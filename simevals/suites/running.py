@@ -11,7 +11,9 @@ from typing import Any
 
 from simevals.api.running import run_study
 from simevals.core.errors import Problems, SimEvalsError, listing
+from simevals.core.roles import Combination
 from simevals.plugins import registry
+from simevals.plugins.combining import lined_up
 from simevals.plugins.study import validate_study
 from simevals.report.folders import own_folder
 from simevals.report.terminal import progress_display
@@ -86,10 +88,11 @@ def bench(
 
 def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
     """The methods' names. A misspelt one stops the suite before any work."""
-    problems, methods = Problems(), []
-    for given in explainers:
+    problems = Problems()
+    methods: list[registry.Plugin | Combination] = []
+    for given in lined_up(explainers, {}):
         with problems.collecting():
-            methods.append(registry.resolve("explainer", given))
+            methods.append(given if isinstance(given, Combination) else registry.resolve("explainer", given))
     for column in suite.columns:
         with problems.collecting():
             for agent in validate_study(column.settings).agents:
