@@ -226,6 +226,14 @@ class Panel(ABC):
         """The same, with each case's explanation marked as that of the class at its position, if the kind says so."""
         return self
 
+    def about_positive(self, name: str) -> Self:
+        """The same, naming the one class that it explains, for a screen with no score to do so."""
+        return self
+
+    def names_prediction(self) -> bool:
+        """Whether it says which class the model predicts, by being about that class."""
+        return False
+
     def take(self, cases: np.ndarray) -> Self:
         return replace(self, values=self.values.iloc[cases])
 

@@ -119,7 +119,18 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
         outputs = len(target) if isinstance(target, Classes) else 1
         score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == outputs)
     outcomes = Outcomes(target, labels, weights, groups, whole.details)
-    return Material(outcomes, whole.data, score, {arm: whole.explanations[arm] for arm in arms}, reserved)
+    explanations = {arm: whole.explanations[arm] for arm in arms}
+    positive = _hidden_positive(source, score)
+    if positive:
+        explanations = {arm: panel.about_positive(positive) for arm, panel in explanations.items()}
+    return Material(outcomes, whole.data, score, explanations, reserved)
+
+
+def _hidden_positive(source: Source, score: Panel | None) -> str:
+    """The class that explanations are for, where the score that would name it is the answer and is not shown."""
+    if source.ask != "model-output" or not isinstance(score, Score):
+        return ""
+    return score.positive_class() if score.values.shape[1] == 2 or source.positive is not None else ""
 
 
 def _target(labels: pd.Series, source: Source, score: Panel | None) -> Target:

@@ -133,6 +133,8 @@ class Screening:
                 continue
             explanation = arm.observations.explanations[arm.name]
             how = self._detector.by_channel(explanation, rows)
+            if how is None and self.task.ask == "model-output" and explanation.names_prediction():
+                how = "by naming the class that it explains"
             if how is None and arm.name in self.may_know_labels:
                 how = self._detector.by_effect(arm.name, explanation, rows)
             if how is not None:

@@ -35,6 +35,12 @@ class ForClass(Panel):
     def about(self, positions: np.ndarray, class_names: list[str]) -> Self:
         return replace(self, explained=np.array(class_names, dtype=object)[positions], class_names=class_names)
 
+    def about_positive(self, name: str) -> Self:
+        return self.about(np.zeros(len(self.values), dtype=int), [name]) if self.explained is None else self
+
+    def names_prediction(self) -> bool:
+        return self.class_names is not None and len(self.class_names) > 1
+
     def explained_indicators(self) -> np.ndarray:
         """(cases, classes), with no columns if the class never differs."""
         if self.explained is None:

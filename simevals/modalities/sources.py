@@ -46,6 +46,8 @@ def source_of(task: Task, seed: int, cache: bool = True) -> Source:
 
 def _generated_source(task: Task, seed: int) -> Source:
     _refuse_idle(task, _FOR_TABLES.keys() - {"model"})
+    if task.shows == "matching" and task.ask != "outcome":
+        raise cannot_ask(task.ask, f"the model of the {task.name} task ranks candidates, and gives no class.")
     with blaming("The task's generator"):
         made = task.cases(seeds.generator(seed, "episodes"))
     if isinstance(made, Source):
@@ -103,8 +105,6 @@ def _check_source(task: Task, source: Source) -> None:
         return
     if not source.model_predicts_label:
         raise cannot_ask(task.ask, f"the {task.name} task asks about the model itself, which predicts something else.")
-    if task.shows == "matching":
-        raise cannot_ask(task.ask, f"the model of the {task.name} task ranks candidates, and gives no class.")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ from sklearn.pipeline import make_pipeline
 
 import simevals
 from simevals.core import View
-from simevals.kinds import Documents, Highlight, Images
+from simevals.engine.explainer_calls import call_explainer
+from simevals.kinds import Candidates, Documents, Highlight, Images
+from simevals.plugins.registry import resolve
 from simevals.results import observations_of
 
 CLASSES = np.array(["fine", "poor"])
@@ -75,14 +77,17 @@ def test_one_script_serves_every_sort_of_case_and_every_question(sort, ask):
     expected = []
 
     def episodes(rng):
-        for _ in range(12):
-            signal, labels = signals(100, rng)
+        for number in range(2):
+            signal, labels = signals(165, rng)
             cases = make_cases(signal, rng)
             model = fit(cases[:85], labels[:85])
             said, truth = predictions(model, cases[85:]), labels[85:]
             answers = {"outcome": truth, "model-output": said}
             expected.extend(answers.get(ask, np.where(said == truth, "right", "wrong")))
-            yield simevals.Episode(cases=cases[85:], labels=truth, model=model, model_classes=CLASSES, train=cases[:85])
+            yield simevals.Episode(
+                cases=cases[85:], labels=truth, model=model, model_classes=CLASSES, train=cases[:85],
+                groups=80 * number + np.arange(80),
+            )  # fmt: skip
 
     task = simevals.Task(cases=episodes, ask=ask, model_predicts_label=True)
     result = simevals.run(task, explainers=[explainer], agents=["linear"], jobs=1, cache=False)
@@ -95,9 +100,8 @@ def test_one_script_serves_every_sort_of_case_and_every_question(sort, ask):
     result.save("run", report=False)
     simevals.export("run", "study", arms=[explainer], png=False, practice=1, checks=0, trials=2, participants=2)
     site = "".join(path.read_text() for path in Path("study/site").rglob("*.js"))
-    assert ("score for" in site.replace("model&#39;s score for", "").replace("model's score for", "")) == (
-        ask != "model-output"
-    )
+    assert "for poor" in site  # the class that is scored and explained, whether or not the score is shown
+    assert ("From 0 (unlikely)" in site) == (ask != "model-output")
 
 
 def test_agents_read_which_words_are_marked_and_a_mark_that_follows_the_label_is_caught(rng):
@@ -119,10 +123,11 @@ def test_a_highlight_of_three_classes_keeps_each_cases_class_in_the_cache_and_th
     model = text_model(texts[:120], labels[:120])
     episode = simevals.Episode(cases=texts[120:], labels=labels[120:], model=model, groups=np.arange(120))
     for _ in range(2):
-        task = simevals.Task(cases=lambda rng: [episode])
-        result = simevals.run(task, explainers=["lime"], agents=["linear"], jobs=1)
+        task = simevals.Task(cases=lambda rng: [episode], ask="model-output")
+        result = simevals.run(task, explainers=[{"name": "lime", "samples": 50}], agents=["linear"], jobs=1)
         marks = observations_of(result)["lime"].explanations["lime"]
         assert list(marks.explained) == list(model.predict(texts[120:]))
+        assert "shows-answer" in rows_of(result)["flags"]["lime"]
 
 
 def test_an_explainer_for_another_sort_of_case_is_refused_and_text_still_covers_matching(rng):
@@ -135,8 +140,9 @@ def test_an_explainer_for_another_sort_of_case_is_refused_and_text_still_covers_
     def first_letter(cases, context):
         return Highlight.by_pair(cases, lambda query, document: [(0, 1, 1.0)])
 
-    matching = simevals.get_task("paper-matching", cases=100)
-    assert not simevals.run(matching, explainers=[first_letter], agents=["linear"], jobs=1).failures
+    candidates = Candidates.of(np.array(["query"]), np.array([["first", "second"]]), None)
+    marks = call_explainer(resolve("explainer", first_letter), candidates, simevals.Context(None, None, None, rng))
+    assert marks.marked_texts() == [["f"], ["s"]]
 
 
 @pytest.mark.parametrize("texts", [["", "", ""], ["one", "two", "three"], ["same text"] * 3])
