@@ -37,6 +37,12 @@ class Score(Panel):
         shown = np.maximum(shown, max(shown[shown > 0].min() / 2, 1e-15))
         return shown / shown.sum(axis=1, keepdims=True)
 
+    def advice(self, model_answers: bool) -> np.ndarray | None:
+        """As an answer to the study's question: a probability for each class, or one column for a number."""
+        if not model_answers:
+            return None
+        return self.probabilities() if self.is_probability else self.values.to_numpy(dtype=float)
+
     def encode(self) -> list[Feature]:
         if not self.is_probability:
             return [Feature(self.values.to_numpy(dtype=float)[:, 0], anchor=True)]

@@ -39,6 +39,11 @@ class Decision(Score):
         """The probability that the model gives to its own decision."""
         return self.probabilities()[self._is_decided()]
 
+    def advice(self, model_answers: bool) -> np.ndarray:
+        """The model's own chances of being right, and wrong."""
+        confidence = self.confidence()
+        return np.column_stack([confidence, np.maximum(1 - confidence, 1e-15)])
+
     def encode(self) -> list[Feature]:
         """Confidence is plain to see, so an explanation must not win by spelling it out."""
         confidence = Feature(logit(np.minimum(self.confidence(), 1 - 1e-15)), anchor=True)

@@ -131,8 +131,13 @@ class Highlight(ForClass):
         return balance if self.explained is None else balance * self.explained_indicators()
 
     def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
-        """The candidate that is marked most looks like the answer."""
-        return FaceValue(self.totals(), towards=np.arange(self.values.shape[1]))
+        """Of several candidates, the one marked most. In one text, the marks for the class against those against it."""
+        if self.values.shape[1] > 1:
+            return FaceValue(self.totals(), towards=np.arange(self.values.shape[1]))
+        weights = pd.DataFrame([[weight for *_, weight in marks] for _, marks in self.marked()], dtype=float)
+        terms = weights.fillna(0.0).to_numpy()
+        # Marks that are never negative only say where to look.
+        return FaceValue(terms, self.towards(answers), is_relative=True) if (terms < 0).any() else None
 
     def side_channels(self) -> dict[str, np.ndarray]:
         if self.values.shape[1] == 1:

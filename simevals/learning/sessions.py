@@ -37,12 +37,12 @@ class Briefing:
 
     def advice(self, screens: Observations) -> np.ndarray | None:
         """(cases, width): the score as an answer to the question. None if no such score is shown."""
-        score = screens.score
-        if not self.model_answers or not isinstance(score, Score) or score.values.shape[1] != self.width:
+        advice = screens.score.advice(self.model_answers) if isinstance(screens.score, Score) else None
+        if advice is None or advice.shape[1] != self.width:
             return None
         if self.answers is None:
-            return score.values.to_numpy(dtype=float)
-        odds = score.probabilities() * self.score_odds
+            return advice
+        odds = advice * self.score_odds
         return odds / odds.sum(axis=1, keepdims=True)
 
 
