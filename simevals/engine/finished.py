@@ -64,7 +64,7 @@ class Finished:
         except OSError:
             return False
 
-    def keep(self, result: Result, saved_in: Path | None, shows: str) -> None:
+    def keep(self, result: Result, saved_in: Path | None, shows: str | None) -> None:
         # A file of texts brings in a default encoder, and a file of images may name other files.
         reads_more = shows != "tables" and _task_options(self._study.task).get("data") is not None
         if self._key is None or reads_more or result.failures or result.shown.size > _MOST_CELLS:

@@ -54,7 +54,7 @@ class ReadyCases:
             [note] if repeats else [],
             fingerprint=Keys().of(episode) or "",
             model_predicts_label=True,
-            threshold=classes and metric_threshold(self.metric, classes, classes.codes(self.labels)),
+            threshold=metric_threshold(self.metric, classes, self.target.encode(self.labels)),
             quantity=self.target if isinstance(self.target, Quantity) else None,
         )
 

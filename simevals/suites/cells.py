@@ -100,9 +100,9 @@ def _with_combinations(left_out: LeftOut, combinations: Sequence[Combination]) -
     return whole
 
 
-def _status(explainer: Plugin, shows: str, why: str, failed: bool) -> tuple[str, str]:
+def _status(explainer: Plugin, shows: str | None, why: str, failed: bool) -> tuple[str, str]:
     """A plain function is written for tables, unless it says otherwise."""
-    return "failed" if failed and (shows == "tables" or declares(explainer)) else "inapplicable", why
+    return "failed" if failed and (shows in ("tables", None) or declares(explainer)) else "inapplicable", why
 
 
 def _folder(out: Path | None, column: SuiteColumn, seed: int, identity: str) -> Any:
