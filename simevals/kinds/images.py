@@ -92,7 +92,9 @@ class Images(Panel):
 
     def packed(self) -> dict[str, Any]:
         arrays = [raster.array for raster in self._rasters]
-        pixels = np.stack(arrays) if len({array.dtype for array in arrays}) == 1 else self.pixels
+        # One array is quicker to read back, but would be a second copy of large pictures.
+        is_small = np.prod(self.shape[-2:]) <= _MOST_EXACT_PIXELS
+        pixels = np.stack(arrays) if is_small and len({array.dtype for array in arrays}) == 1 else arrays
         return vars(self) | {"values": pixels, "index": np.asarray(self.values.index)}
 
     @classmethod

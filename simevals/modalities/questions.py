@@ -24,7 +24,7 @@ _QUESTIONS = {
     "model-output": "What does the model predict for this case?",
 }
 _QUESTIONS_AFTER_QUOTE = {"model-correct": "Is its prediction right or wrong?", "model-output": "What did it answer?"}
-_METRICS = {"model-correct": "auc", "model-output": None}  # in place of a metric made for the outcome
+_METRICS = {"model-correct": "auc", "model-output": None}  # unless the task names one
 
 
 def cannot_ask(ask: Ask, reason: str) -> SimEvalsError:
@@ -49,7 +49,7 @@ def as_posed(task: Task, source: Source) -> Task:
     return replace(
         task,
         question=task.question or _QUESTIONS[source.ask],
-        metric=task.metric if isinstance(task.metric, str | None) else _METRICS[source.ask],
+        metric=task.metric if isinstance(task.metric, str) else _METRICS[source.ask],
         show_score=task.show_score and source.ask != "model-output",
     )
 

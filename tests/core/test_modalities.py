@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 import simevals
 from simevals.core import View
 from simevals.engine.explainer_calls import call_explainer
+from simevals.engine.packing import from_entry, to_entry
 from simevals.kinds import Candidates, Documents, Highlight, Images
 from simevals.plugins.registry import resolve
 from simevals.results import observations_of
@@ -166,7 +167,10 @@ def test_pictures_come_back_exactly_and_eight_bits_stay_eight(shape, form, rng):
 def test_large_maps_are_shown_in_eight_bits_and_a_placebo_takes_no_room(rng):
     images = rng.integers(256, size=(40, 1, 80, 80), dtype=np.uint8)
     weights = rng.normal(size=(40, 80, 80))
-    result = simevals.evaluate(images, CLASSES[np.arange(40) % 2], {"maps": weights}, agents=["linear"])
+    labels = CLASSES[np.arange(40) % 2]
+    result = simevals.evaluate(images, labels, {"maps": weights}, agents=["linear"])
+    whole = simevals.PixelMaps.of(weights)
+    assert from_entry(to_entry(whole)).same_as(whole)
     result.save("run", report=False)
     assert Path("run/shown.parquet").stat().st_size < 2.2 * images.size and result.shown.shape[1] == 3
 
@@ -174,6 +178,6 @@ def test_large_maps_are_shown_in_eight_bits_and_a_placebo_takes_no_room(rng):
     pd.testing.assert_frame_equal(loaded.shown, result.shown)
     arms = observations_of(loaded)
     (maps,), (placebo,) = (arms[arm].explanations.values() for arm in ("maps", "maps-placebo"))
-    np.testing.assert_array_equal(maps.pixels, simevals.PixelMaps.of(weights).limited(View()).pixels)
+    np.testing.assert_array_equal(maps.pixels, whole.limited(View()).pixels)
     np.testing.assert_allclose(maps.pixels, weights / np.abs(weights).max(axis=(1, 2), keepdims=True), atol=0.5 / 126)
     assert sorted(placebo.pixels[:, 0, 0]) == sorted(maps.pixels[:, 0, 0]) and not placebo.same_as(maps)
