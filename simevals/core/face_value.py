@@ -17,7 +17,7 @@ class FaceValue:
         towards: The position of the class that each term speaks for, in any shape that broadcasts to `terms`.
             For a number it is 0.
         steps: For each case, how many sums, products or comparisons a reader must work through. None means that the
-            terms are compared at a glance, as bars are: only the largest are read, and only roughly.
+            terms are weighed at a glance, as bars are: in one step, but only roughly.
         is_relative: For a number, whether the total is a distance from the usual answer and not the answer itself.
 
     Example:

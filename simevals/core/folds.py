@@ -1,9 +1,11 @@
 """Which cases an agent learns from and which it is scored on, the same for every arm; and its predictions."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from simevals.core.episode import Outcomes
 from simevals.core.quantity import Quantity
 
 FOLDS = 5
@@ -19,6 +21,12 @@ class CrossValidation:
     learned: np.ndarray  # cases that may be trained, tuned and calibrated on
     scored: np.ndarray
     quantity: Quantity | None = None
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, folds: np.ndarray, learned: np.ndarray, scored: np.ndarray) -> Self:
+        quantity = outcomes.target if isinstance(outcomes.target, Quantity) else None
+        classes = 0 if quantity else len(outcomes.classes)
+        return cls(outcomes.labels, outcomes.weights, outcomes.groups, classes, folds, learned, scored, quantity)
 
 
 @dataclass(frozen=True)

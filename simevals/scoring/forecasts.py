@@ -12,7 +12,7 @@ from simevals.scoring.intervals import Estimate
 class Forecaster:
     """Each array, here and in the methods, has a row for each person and a column for each trial."""
 
-    groups: np.ndarray
+    groups: np.ndarray | None  # None if the figures are for these very cases
     cohorts: np.ndarray  # one for each person
     is_number: bool
     track_record: TrackRecord | None
@@ -51,7 +51,9 @@ class Forecaster:
         """`missed` is the variance of the agent's error in validation. No number of simulated people shrinks it."""
         influence = (values - values.mean()) / values.size
         people = np.broadcast_to(np.arange(len(values))[:, None], values.shape)
-        parts = [_clustered(influence, self.groups), _clustered(influence, people), self._from_parameters(values)]
+        parts = [_clustered(influence, people), self._from_parameters(values)]
+        if self.groups is not None:
+            parts.append(_clustered(influence, self.groups))
         if self._error is not None:
             parts.append((missed, self._error.degrees_of_freedom))
         # Two arms may happen to agree on every trial; that is not certainty, so allow for one trial that differs.

@@ -1,0 +1,1 @@
+"""Simulated participants. docs/participants.md describes the model."""
