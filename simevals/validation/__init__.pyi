@@ -1,0 +1,3 @@
+from .validating import Validation, validate
+
+__all__ = ["Validation", "validate"]
