@@ -29,6 +29,7 @@ from simevals.modalities.ready_cases import ReadyCases
 from simevals.modalities.table.class_weights import Aim, ClassWeights, with_case_columns
 from simevals.modalities.table.given_scores import class_probabilities, predicted_numbers
 from simevals.models.outputs import Stated, sorted_outputs
+from simevals.plugins.combining import split
 from simevals.results.result import Result
 
 # Names that no column of the user's will have.
@@ -66,7 +67,8 @@ def evaluate(
     """Compare ready-made explanations: one array or frame for each arm, with one row for each case.
 
     `observations` are a table, a list of texts or an array of images. An arm then holds a weight for each column, a
-    list of (start, end, weight) for each text, or a weight for each pixel; or it is any kind of panel.
+    list of (start, end, weight) for each text, or a weight for each pixel; or it is any kind of panel. An arm such as
+    `"a+b": (values_of_a, values_of_b)` shows both, and is compared with each.
 
     `labels`, `groups` and `subgroup` are each a value for every case, or the name of a column of `observations`.
     So is `score`, the model's probability of the positive class; or it is a column for each class, as
@@ -105,12 +107,44 @@ def evaluate(
             columns.get(_GROUP), columns.get(_SUBGROUP), metric,
         )  # fmt: skip
         task = replace(task, cases=ready, shows=cases.sort)
+    singles, combinations = _apart(explanations)
     arms = [
         {"name": _Given(as_arm(values, f"The arm {name!r}").with_index(index)), "as": name}
-        for name, values in explanations.items()
+        for name, values in singles.items()
     ]
     settings["show"] = {"top_k": "all", **settings.get("show", {})}
-    return run(task, explainers=arms, **settings)
+    return run(task, explainers=[*arms, *combinations], **settings)
+
+
+def _apart(explanations: Mapping[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The single arms' values, and the combinations. Those are given as `"a+b": (values_of_a, values_of_b)`."""
+    singles, combinations = {}, []
+    for name, values in explanations.items():
+        parts = _part_names(name, values, explanations)
+        if not parts:
+            singles[name] = values
+            continue
+        combinations.append({"parts": parts, "as": name})
+        for part, part_values in zip(parts, values, strict=True):
+            if explanations.get(part, singles.get(part, part_values)) is not part_values:
+                raise SimEvalsError(
+                    f"The arm {name!r} has other values for {part!r} than another arm has. Give both the same object, "
+                    "or another name."
+                )
+            singles[part] = part_values
+    return singles, combinations
+
+
+def _part_names(name: Any, values: Any, explanations: Mapping[str, Any]) -> list[str]:
+    """Empty for a single arm, whose name may hold a plus sign and whose list may hold an array for each class."""
+    if not isinstance(name, str) or not isinstance(values, list | tuple):
+        return []
+    plain = {arm for arm, given in explanations.items() if not isinstance(given, list | tuple)}
+    parts = split(name, plain.__contains__)
+    if len(parts) < 2 or len(parts) != len(values) or "" in parts:
+        return []
+    repeats_an_arm = any(explanations.get(part) is each for part, each in zip(parts, values, strict=True))
+    return parts if isinstance(values, tuple) or repeats_an_arm else []
 
 
 def _texts_or_images(observations: Any) -> Panel | None:

@@ -38,7 +38,12 @@ def show_dry_run(study: Study, screen: Console) -> None:
         np.arange(min((len(explanation.values) for explanation in material.explanations.values()), default=1))
     )
     arms = build_arms(
-        first, plan.study.show, plan.study.seed, show_score=plan.task.show_score, oracle=plan.study.oracle
+        first,
+        plan.study.show,
+        plan.study.seed,
+        plan.study.combinations,
+        show_score=plan.task.show_score,
+        oracle=plan.study.oracle,
     )
     case = "The first synthetic case" if plan.task.synthetic else "The first case"
     screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
@@ -71,7 +76,9 @@ def _columns(material: Material) -> Iterator[list[str]]:
 
 
 def _observation(arm: Arm) -> str:
-    """The arm's newest panel in full, after the names of those already shown above."""
+    """The arm's newest panel in full, after the names of those already shown above. A combination has no new one."""
     *earlier, (_, newest) = arm.observations.panels.items()
+    if len(arm.observations.explanations) > 1:
+        return " + ".join(arm.observations.panels)
     lines = "; ".join(f"{name}: {text}" for name, text in newest.draw(0)) or "nothing selected"
     return " + ".join([*(part for part, _ in earlier), lines])

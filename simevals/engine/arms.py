@@ -1,5 +1,6 @@
 """The conditions of a study, and what each shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from simevals.core import seeds
 from simevals.core.episode import Outcomes
 from simevals.core.panel import Panel
 from simevals.core.quantity import Quantity
-from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
+from simevals.core.roles import DATA, ORACLE, SCORE, Combination, placebo_name
 from simevals.core.score import MIN_DIGITS, Score
 from simevals.core.view import View
 from simevals.kinds.named_values import NamedValues
@@ -44,19 +45,36 @@ class Material:
 
 
 def build_arms(
-    material: Material, view: View, seed: int, *, show_score: bool = True, oracle: bool = False
+    material: Material,
+    view: View,
+    seed: int,
+    combinations: Sequence[Combination] = (),
+    *,
+    show_score: bool = True,
+    oracle: bool = False,
 ) -> list[Arm]:
+    """Each explanation is followed by its placebo. A combination is left out if a part's explanation is missing."""
     data = material.data.limited(view)
     score = _shown_score(material, view) if show_score else None
     arms = [Arm(DATA, "baseline" if score is None else "reference", Observations(data))]
     if score is not None:
         arms.append(Arm(SCORE, "baseline", Observations(data, score)))
-    for name, explanation in material.explanations.items():
-        shown = explanation.limited(view)
+    shown = {name: explanation.limited(view) for name, explanation in material.explanations.items()}
+
+    def add(name: str, parts: Sequence[str], placebo_parts: Sequence[str]) -> None:
         rng = seeds.generator(seed, "placebo", name)
-        placebo = shown.placebo(deal(material.outcomes.groups, rng), rng)
-        arms.append(Arm(name, "explanation", Observations(data, score, {name: shown})))
-        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, {placebo_name(name): placebo})))
+        donors = deal(material.outcomes.groups, rng)  # one for all parts, so that they still agree with each other
+        explanations = {part: shown[part] for part in parts}
+        placebos = [explanation.placebo(donors, rng) for explanation in explanations.values()]
+        dealt = dict(zip(placebo_parts, placebos, strict=True))
+        arms.append(Arm(name, "explanation", Observations(data, score, explanations)))
+        arms.append(Arm(placebo_name(name), "placebo", Observations(data, score, dealt)))
+
+    for name in shown:
+        add(name, [name], [placebo_name(name)])
+    for combination in combinations:
+        if shown.keys() >= set(combination.parts):
+            add(combination.name, combination.parts, combination.placebo_parts)
     if oracle:
         hint = _oracle(material, seeds.generator(seed, "oracle")).limited(View())
         arms.append(Arm(ORACLE, "oracle", Observations(data, score, {ORACLE: hint})))

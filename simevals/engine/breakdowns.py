@@ -53,10 +53,13 @@ def curves(screening: Screening) -> list[CurveRow]:
 
 def sweeps(screening: Screening) -> list[SweepRow]:
     """The table under each other view. Agents train again only on the arms that it changes."""
+    study = screening.study
     headline = {arm.name: arm.observations for arm in screening.arms}
     rows = []
-    for setting, value, view in _other_views(screening.study):
-        arms = build_arms(screening.material, view, screening.study.seed, show_score=screening.task.show_score)
+    for setting, value, view in _other_views(study):
+        arms = build_arms(
+            screening.material, view, study.seed, study.combinations, show_score=screening.task.show_score
+        )
         changed = [arm for arm in arms if not arm.observations.shows_the_same(headline[arm.name])]
         fresh = screening.train(changed, f"Sweep: {setting} = {value}")
         predictions = {agent: screening.predictions[agent] | by_arm for agent, by_arm in fresh.items()}

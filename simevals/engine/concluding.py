@@ -38,7 +38,9 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         slices += breakdowns.as_slice(other, name)
 
     has_score = screening.arms[-1].observations.score is not None
-    conclusion = conclude(scored.rows, scored.pairs, screening.agents[0].name, screening.margin, has_score=has_score)
+    conclusion = conclude(
+        scored.rows, scored.pairs, scored.combinations, screening.agents[0].name, screening.margin, has_score=has_score
+    )
     advice = conclusion.advice
     if prepared.failures:
         advice += f" This leaves out {in_words(list(prepared.failures))}, which failed."
@@ -55,6 +57,7 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         failures=prepared.failures,
         table=main_table([row.columns() for row in rows]),
         pairs=table_of(scored.pairs),
+        combinations=table_of(scored.combinations),
         slices=table_of(slices),
         reliance=table_of(reliance),
         curves=table_of(curves),

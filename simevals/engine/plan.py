@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from simevals.core.errors import Problems, SimEvalsError, Unsuited, listing, suggestion
-from simevals.core.roles import DATA, ORACLE, SCORE, placebo_name
+from simevals.core.roles import DATA, ORACLE, SCORE, Combination, placebo_name
 from simevals.core.target import Target
 from simevals.core.task import Source, Task
 from simevals.engine import record
@@ -107,7 +107,7 @@ class Plan:
             screenings=screenings,
             disagreement=table_of(disagreement(headline.explanations, study.show)),
             explainers=_explainer_table(headline, gathered.measures),
-            failures=gathered.failures,
+            failures=gathered.failures | _failed_combinations(study.combinations, gathered.failures),
         )
 
     def _may_know_labels(self) -> list[str]:
@@ -129,6 +129,15 @@ def _check_suited(task: Task, agents: Sequence[Plugin], target: Target) -> None:
             )
 
 
+def _failed_combinations(combinations: Sequence[Combination], failures: Mapping[str, str]) -> dict[str, str]:
+    messages = {}
+    for combination in combinations:
+        failed = [part for part in combination.parts if part in failures]
+        if failed:
+            messages[combination.name] = f"The arm {combination.name!r} was left out, since {listing(failed)} failed."
+    return messages
+
+
 def _check_hidden(study: Study, columns: Sequence[Hashable]) -> None:
     swept = study.sweep.hidden if isinstance(study.sweep, Sweep) else []
     named = [name for hidden in (study.show.hidden, *swept) if hidden != "all" for name in hidden]
@@ -140,9 +149,12 @@ def _check_hidden(study: Study, columns: Sequence[Hashable]) -> None:
 
 def make_plan(study: Study, cache: bool = True) -> Plan:
     problems = Problems()
-    explainers = _plugins("explainer", study.explainers, problems)
+    explainers = _plugins("explainer", study.single_explainers, problems)
     agents = _plugins("agent", study.agents, problems)
-    names = [explainer.name for explainer in explainers]
+    arms: list[Plugin | Combination] = [*explainers, *study.combinations]
+    registry.check_names_differ("explainer", arms, problems)
+    registry.check_names_differ("agent", agents, problems)
+    names = [arm.name for arm in arms]
     if taken := set(names) & {DATA, SCORE, ORACLE, *map(placebo_name, names)}:
         problems.add(f"The arm name {listing(sorted(taken))} is the study's own. Rename that explainer with `as`.")
     for name in study.trusted:
@@ -191,7 +203,6 @@ def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> l
             if not is_usable:
                 wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
                 problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")
-    registry.check_names_differ(kind, plugins, problems)
     return plugins
 
 

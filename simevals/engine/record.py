@@ -39,6 +39,11 @@ def describe(
     model = task.model if isinstance(task.model, str | PathLike | None) else _name_of(task.model)
     description = _plain(settings | {"task": vars(task) | {"cases": cases, "model": model}})
     del description["task"]["allow_pickle"]
+    if study.combinations:
+        description["combinations"] = [
+            {"as": combination.name, "parts": [{"as": part} for part in combination.parts]}
+            for combination in study.combinations
+        ]
     return description | {"explainers": [*map(describe_plugin, explainers)], "agents": [*map(describe_plugin, agents)]}
 
 

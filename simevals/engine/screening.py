@@ -20,7 +20,7 @@ from simevals.plugins.study import Study
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.leaks import LeakDetector
 from simevals.scoring.metrics import get_metric
-from simevals.scoring.records import ArmRow, Flag, PairRow
+from simevals.scoring.records import ArmRow, CombinationRow, Flag, PairRow
 from simevals.scoring.rows import score_arms
 
 ByAgent = dict[str, dict[str, Predictions]]  # by agent, then by arm
@@ -28,10 +28,11 @@ ByAgent = dict[str, dict[str, Predictions]]  # by agent, then by arm
 
 @dataclass(frozen=True)
 class Scored:
-    """Every agent's rows and pairs, and how each leaking arm gives the label away."""
+    """Every agent's rows, and how each leaking arm gives the label away."""
 
     rows: list[ArmRow]
     pairs: list[PairRow]
+    combinations: list[CombinationRow]
     leaks: dict[str, str]
 
 
@@ -55,7 +56,9 @@ class Screening:
         trainer: Trainer,
         may_know_labels: Collection[str] = (),
     ) -> Self:
-        arms = build_arms(material, study.show, study.seed, show_score=task.show_score, oracle=study.oracle)
+        arms = build_arms(
+            material, study.show, study.seed, study.combinations, show_score=task.show_score, oracle=study.oracle
+        )
         kept = material if study.sweep else replace(material, explanations={})
         return cls(task, study, kept, arms, agents, trainer, may_know_labels)
 
@@ -111,32 +114,19 @@ class Screening:
     def score(self, arms: Sequence[Arm], predictions: ByAgent) -> Scored:
         rows: list[ArmRow] = []
         pairs: list[PairRow] = []
+        combinations: list[CombinationRow] = []
         for agent, by_arm in predictions.items():
             scores = score_arms(agent, arms, by_arm, self.scorer, self.metric, self.margin)
             rows += scores.rows
             pairs += scores.pairs
-        leaks = self._leaks(arms, rows)
+            combinations += scores.combinations
+        leaks = self._detector.leaks(arms, rows, self.study.trusted, self.may_know_labels)
         # To convey the model's output is what an explanation is for, so where that is the question it is no leak.
         flag: Flag = "shows-answer" if self.task.ask == "model-output" else "encodes-label"
         rows = [replace(row, flags=(*row.flags, flag)) if row.arm in leaks else row for row in rows]
-        return Scored(rows, pairs, leaks if flag == "encodes-label" else {})
+        return Scored(rows, pairs, combinations, leaks if flag == "encodes-label" else {})
 
     @cached_property
     def _detector(self) -> LeakDetector:
         whole = Observations(self.material.data, self.material.score)
         return LeakDetector(self.material.outcomes, whole, self.task.show_score, self.task.selection_is_message)
-
-    def _leaks(self, arms: Sequence[Arm], rows: Sequence[ArmRow]) -> dict[str, str]:
-        leaks = {}
-        for arm in arms:
-            if arm.role != "explanation" or arm.name in self.study.trusted:
-                continue
-            explanation = arm.observations.explanations[arm.name]
-            how = self._detector.by_channel(explanation, rows)
-            if how is None and self.task.ask == "model-output" and explanation.names_prediction():
-                how = "by naming the class that it explains"
-            if how is None and arm.name in self.may_know_labels:
-                how = self._detector.by_effect(arm.name, explanation, rows)
-            if how is not None:
-                leaks[arm.name] = how
-        return leaks

@@ -13,6 +13,7 @@ from simevals.report.rows import baseline_arm, metric_of
 from simevals.report.tables import latex_text
 from simevals.report.wording import asks_for_number, describe_number, verdict_rules
 from simevals.results.facts import Facts
+from simevals.results.restoring import combinations_of
 from simevals.scoring.advice import in_words
 
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ class Methods:
 
 
 def methods_of(result: "Result") -> Methods:
-    pieces = [piece for part in (_setting, _explainers, _screen, _inference) for piece in part(result) if piece]
+    pieces = [
+        piece for part in (_setting, _explainers, _combinations, _screen, _inference) for piece in part(result) if piece
+    ]
     cited = dict.fromkeys(reference for piece in pieces if isinstance(piece, list) for reference in piece)
     text = "".join(piece if isinstance(piece, str) else f" ({'; '.join(map(str, piece))})" for piece in pieces)
     latex = "".join(
@@ -106,6 +109,17 @@ def _explainers(result: "Result") -> Iterator[Piece]:
         ]
         yield f": {listed}" if (listed := ", ".join(filter(None, details))) else ""
         yield f" ({', '.join(options)}). " if (options := _options(plugin, method)) else ". "
+
+
+def _combinations(result: "Result") -> Iterator[Piece]:
+    combinations = combinations_of(result)
+    for combination in combinations:
+        yield f"The {combination.name} arm showed the explanations of {in_words(combination.parts)} together. "
+    if combinations:
+        yield (
+            "In a combined arm, the limits on the screen applied to each part separately, and the placebo took every "
+            "part from one donor. It was also tested against each of its parts, with Holm's correction. "
+        )
 
 
 def _screen(result: "Result") -> Iterator[Piece]:

@@ -76,7 +76,7 @@ def interval_drawings(result: "Result") -> list[Drawing]:
 
 
 def sections(result: "Result") -> list[Section]:
-    makers = (_verdicts, _flags, _slices, _curves, _sweeps, _pairs, _explainers)
+    makers = (_verdicts, _combinations, _flags, _slices, _curves, _sweeps, _pairs, _explainers)
     return [section for make in makers for section in make(result)]
 
 
@@ -109,6 +109,19 @@ def _verdicts(result: "Result") -> Iterator[Section]:
         "positive gain is always an improvement."
     )
     yield Section("verdicts", "Verdicts", text, sheets)
+
+
+def _combinations(result: "Result") -> Iterator[Section]:
+    if result.combinations.empty:
+        return
+    text = (
+        "A combined arm shows all its parts at once. Here it is judged as any arm is, but with a part as the baseline: "
+        "it helps if it adds enough to that part to matter. Tests are one-sided at 0.025, with Holm's correction over "
+        "each agent's rows. The intervals are not corrected."
+    )
+    columns = ["arm", "part", "agent", "verdict", *_BITS, "p", "cases_needed"]
+    table = result.combinations[columns].dropna(axis=1, how="all")
+    yield Section("combinations", "Combinations", text, [Sheet("combinations", "", table)])
 
 
 def _flags(result: "Result") -> Iterator[Section]:

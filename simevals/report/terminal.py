@@ -151,6 +151,7 @@ def _extras(result: "Result", places: int) -> Iterator[Table]:
             ]
             yield grid(title, [key.replace("_", " ") for key in [*keys, "bits"]], lines)
 
+    yield from bits_by("What combinations add to their parts", result.combinations, ["arm", "part", "verdict"])
     yield from bits_by("Learning curves", result.curves, ["arm", "training_cases"])
     yield from bits_by("Sweeps (exploratory)", result.sweeps, ["arm", "setting", "value", "verdict"])
     if not result.slices.empty:

@@ -49,6 +49,7 @@ class Result:
     failures: dict[str, str]
     table: pd.DataFrame
     pairs: pd.DataFrame
+    combinations: pd.DataFrame
     slices: pd.DataFrame
     reliance: pd.DataFrame
     curves: pd.DataFrame
@@ -117,7 +118,7 @@ def _write(result: Result, folder: Path) -> None:
 def load(folder: str | os.PathLike[str]) -> Result:
     """Open a run's folder."""
     folder = Path(folder)
-    document = read_document(folder)
+    document = {"combinations": [], **read_document(folder)}  # format 1 had none
     parts: dict[str, Any] = {}
     with blaming(f"Reading {folder}", "Run the study again."):
         for field in fields(Result):

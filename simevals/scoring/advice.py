@@ -4,8 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from simevals.core.errors import listing
-from simevals.scoring.records import ArmRow, PairRow, Verdict
-from simevals.scoring.verdicts import choose_arms
+from simevals.scoring.records import ArmRow, CombinationRow, PairRow, Verdict
+from simevals.scoring.shortlist import choose_arms, matched_by_parts
+
+# What a combination does for its parts, by verdict.
+_ADDS: dict[Verdict, str] = {
+    "helps": "adds to {}",
+    "small": "adds too little to matter to {}",
+    "equivalent": "does no better than {}",
+    "hurts": "does worse than {}",
+    "undecided": "may or may not add to {}",
+    "unreadable": "cannot be judged against {}",
+}
 
 
 @dataclass(frozen=True)
@@ -20,7 +30,13 @@ def in_words(names: Sequence[str]) -> str:
 
 
 def conclude(
-    rows: Sequence[ArmRow], pairs: Sequence[PairRow], agent: str, margin: float, *, has_score: bool
+    rows: Sequence[ArmRow],
+    pairs: Sequence[PairRow],
+    combinations: Sequence[CombinationRow],
+    agent: str,
+    margin: float,
+    *,
+    has_score: bool,
 ) -> Conclusion:
     """What to take to a human study, by the headline `agent`. `margin` is in bits."""
     headline = [row for row in rows if row.agent == agent]
@@ -28,7 +44,8 @@ def conclude(
     if not explained:
         return Conclusion([], [], "No explanation was tested. Name some with `explainers`.")
     baseline = "the score alone" if has_score else "the data alone"
-    shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent])
+    against_parts = [row for row in combinations if row.agent == agent]
+    shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent], against_parts)
     if shortlist:
         chosen = [row for name in shortlist for row in explained if row.arm == name]
         others = [row for row in rows if row.agent != agent]
@@ -38,6 +55,7 @@ def conclude(
     else:
         oracle_failed = any("oracle-failed" in row.flags for row in headline)
         sentences = [*_declining(explained, baseline, margin, oracle_failed)]
+    sentences += _on_combinations(explained, against_parts, shortlist)
     sentences += _set_aside(explained)
     return Conclusion(shortlist, contenders, " ".join(sentences))
 
@@ -88,6 +106,29 @@ def _declining(explained: Sequence[ArmRow], baseline: str, margin: float, oracle
     detectable = max(row.detectable for row in scored)
     if undecided or (not shows_gain and detectable < margin):
         yield f"The smallest gain that the study could detect is about {detectable:.2g} bits."
+
+
+def _on_combinations(
+    explained: Sequence[ArmRow], against_parts: Sequence[CombinationRow], shortlist: Sequence[str]
+) -> Iterator[str]:
+    """One sentence for each combination, on what it adds to each of its parts."""
+    matched = {row.arm for row in matched_by_parts(explained, against_parts)}
+    for combination in explained:
+        rows = [row for row in against_parts if row.arm == combination.arm]
+        if not rows or combination.leaks:
+            continue
+        clauses = []
+        for verdict, wording in _ADDS.items():
+            parts = [row.part for row in rows if row.verdict == verdict]
+            if parts:
+                clauses.append(wording.format(_each_of(parts)))
+        sentence = f"The combination {combination.arm} {', and '.join(clauses)}"
+        gives_way = combination.arm in matched and combination.verdict == "helps" and shortlist
+        yield f"{sentence}, so it is not shortlisted." if gives_way else f"{sentence}."
+
+
+def _each_of(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"each of {in_words(names)}"
 
 
 def _set_aside(explained: Sequence[ArmRow]) -> Iterator[str]:

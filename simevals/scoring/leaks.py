@@ -1,6 +1,6 @@
 """Explanations that give the label away."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import pandas as pd
 from simevals.core.episode import Outcomes
 from simevals.core.panel import Panel
 from simevals.core.score import Score
-from simevals.kinds.observations import Observations
+from simevals.kinds.observations import Arm, Observations
 from simevals.scoring.probe import Probe
 from simevals.scoring.records import ArmRow
 
@@ -22,6 +22,7 @@ _SMALLEST_EFFECT = 0.02
 EFFECT_LIMIT = 0.25
 EFFECT_LIMIT_WITHOUT_SCORE = 0.5
 
+_BASELINES = ("baseline", "reference")
 _CHANNELS = {"sum": "the sum of its values", "selection": "which items it selects"}
 
 
@@ -31,6 +32,28 @@ class LeakDetector:
     whole: Observations  # all the data and the score, whatever is hidden from agents
     shows_score: bool
     selection_is_message: bool
+
+    def leaks(
+        self, arms: Sequence[Arm], rows: Sequence[ArmRow], trusted: Collection[str], may_know_labels: Collection[str]
+    ) -> dict[str, str]:
+        """How each leaking arm gives the label away. To trust a combination is to trust its parts."""
+        explained = {arm.name: arm.observations.explanations for arm in arms if arm.role == "explanation"}
+        trusted = {part for name, parts in explained.items() if name in trusted for part in parts}
+        leaks: dict[str, str] = {}
+        for name, parts in sorted(explained.items(), key=lambda item: len(item[1])):
+            suspects = [part for part in parts if part not in trusted]
+            leaking = [part for part in parts if part in leaks]
+            how = None
+            if leaking:
+                how = f"through its part {leaking[0]}"
+            elif suspects == [name]:
+                how = self.by_channel(parts[name], rows)
+            # Parts that are harmless alone may hold the label between them.
+            if how is None and any(part in may_know_labels for part in suspects):
+                how = self.by_effect(name, parts, rows, trusted)
+            if how is not None:
+                leaks[name] = how
+        return leaks
 
     def by_channel(self, explanation: Panel, rows: Sequence[ArmRow]) -> str | None:
         """How a summary that should say little gives the label away, unless the baseline does so honestly."""
@@ -50,25 +73,31 @@ class LeakDetector:
                 return f"through {_CHANNELS.get(name, name)}"
         return None
 
-    def by_effect(self, arm: str, explanation: Panel, rows: Sequence[ArmRow]) -> str | None:
+    def by_effect(
+        self, arm: str, explanations: Mapping[str, Panel], rows: Sequence[ArmRow], trusted: Collection[str]
+    ) -> str | None:
         """Whether the arm tells far more than any explanation of one model could, by whatever channel.
 
-        Such an explanation is a function of the data, and what the model makes of the data is in its score.
+        Such an explanation is a function of the data, and what the model makes of the data is in its score. What the
+        `trusted` parts of a combination tell is counted with the data.
         """
         if self.whole.data.is_choice:
             return None
-        honest = self._removed_by_baselines(rows)
+        vouched_for = {name: panel for name, panel in explanations.items() if name in trusted}
+        honest = self._removed_by_agents([row for row in rows if row.role in _BASELINES or row.arm in vouched_for])
         by_agents = self._removed_by_agents([row for row in rows if row.arm == arm])
-        whole, explanation = self.whole.take(self._probe.cases), explanation.take(self._probe.cases)
-        channels = explanation.side_channels()
-        selection = channels.pop("selection", None)
-        inputs = _side_by_side(replace(whole, explanations={arm: explanation}).encode().values, *channels.values())
+        whole = replace(self.whole, explanations=vouched_for).take(self._probe.cases)
+        shown = replace(self.whole, explanations=explanations).take(self._probe.cases)
+        channels = [channel for panel in shown.explanations.values() for channel in panel.side_channels().items()]
+        selections = [values for name, values in channels if name == "selection"]
+        summaries = [values for name, values in channels if name != "selection"]
+        inputs = _side_by_side(shown.encode().values, *summaries)
         # The study's agents may be blind to a leak that people would see. One fold is enough to clear most arms.
         if max(by_agents, self._probe.on_everything(inputs, folds=1)) <= honest + self._tolerance(honest) / 2:
             return None
         removed = max(by_agents, self._probe.on_everything(inputs))
         # An agent may be a weak reader of the data, so the same probe must do far worse without the explanation.
-        declared = [selection] if self.selection_is_message and selection is not None else []
+        declared = selections if self.selection_is_message else []
         honest = max(honest, self._probe.on_everything(_side_by_side(whole.encode().values, *declared)))
         if removed <= honest + self._tolerance(honest):
             return None
@@ -97,7 +126,7 @@ class LeakDetector:
         return max(limit * (1 - honest), _SMALLEST_EFFECT)
 
     def _removed_by_baselines(self, rows: Sequence[ArmRow]) -> float:
-        return self._removed_by_agents([row for row in rows if row.role in ("baseline", "reference")])
+        return self._removed_by_agents([row for row in rows if row.role in _BASELINES])
 
     def _removed_by_agents(self, rows: Sequence[ArmRow]) -> float:
         return self.outcomes.target.share_removed(min(row.log_loss for row in rows), self.outcomes.entropy)

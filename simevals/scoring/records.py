@@ -99,6 +99,20 @@ class PairRow(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CombinationRow(Record):
+    """What a combined arm adds to one of its parts. The verdicts are those of an arm, with the part as baseline."""
+
+    agent: str
+    arm: str
+    part: str
+    bits: Interval
+    p: float
+    verdict: Verdict
+    cases_needed: int | None = None
+    promising: bool = field(default=False, metadata={"column": False})
+
+
+@dataclass(frozen=True, kw_only=True)
 class SliceRow(Record):
     """One arm on some of the cases."""
 

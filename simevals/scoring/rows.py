@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 from simevals.core.folds import Predictions
 from simevals.core.metric import Metric
 from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
 from simevals.scoring.intervals import Measured, Scorer
-from simevals.scoring.records import ZERO, ArmRow, Interval, PairRow
+from simevals.scoring.records import ZERO, ArmRow, CombinationRow, Interval, PairRow
 from simevals.scoring.verdicts import Evidence, Judgement, compare_pairs, judge
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A row for each arm, and one for each pair of explanation arms."""
+    """A row for each arm, for each pair of explanation arms, and for each part of each combination."""
 
     rows: list[ArmRow]
     pairs: list[PairRow]
+    combinations: list[CombinationRow]
 
 
 def baseline_of(arms: Sequence[Arm]) -> str:
@@ -60,7 +62,37 @@ def score_arms(
             row = replace(row, flags=("oracle-failed",))
         rows.append(row)
     pairs = compare_pairs(agent, scorer, {name: losses[name] for name in evidence})
-    return Scores(rows, pairs)
+    return Scores(rows, pairs, _against_parts(agent, arms, losses, scorer, margin))
+
+
+def _against_parts(
+    agent: str, arms: Sequence[Arm], losses: Mapping[str, Measured], scorer: Scorer, margin: float
+) -> list[CombinationRow]:
+    """Each combination against every arm that it contains. All these tests are one family for Holm's correction."""
+    evidence = {}
+    for arm, part in permutations(arms, 2):
+        if arm.contains(part):
+            gain = scorer.bits(losses[arm.name], losses[part.name], both_informed=True)
+            added = [
+                panel
+                for name, panel in arm.observations.explanations.items()
+                if name not in part.observations.explanations
+            ]
+            readable = not any(panel.unreadable() for panel in added)
+            evidence[arm.name, part.name] = Evidence(over_baseline=gain, over_placebo=gain, readable=readable)
+    return [
+        CombinationRow(
+            agent=agent,
+            arm=arm,
+            part=part,
+            bits=Interval.of(evidence[arm, part].over_baseline),
+            p=judgement.p,
+            verdict=judgement.verdict,
+            cases_needed=judgement.cases_needed,
+            promising=judgement.promising,
+        )
+        for (arm, part), judgement in judge(evidence, margin, len(scorer.cases)).items()
+    ]
 
 
 def _evidence(arm: Arm, baseline: str, losses: Mapping[str, Measured], scorer: Scorer) -> Evidence:

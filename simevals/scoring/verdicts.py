@@ -1,14 +1,17 @@
-"""Verdicts, pairwise comparisons and the shortlist. All go by bits."""
+"""Verdicts and pairwise comparisons. All go by bits."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import ndtri
 
 from simevals.scoring.intervals import ALPHA, POWER, Estimate, Measured, Scorer
-from simevals.scoring.records import ArmRow, Flag, Interval, PairRow, Verdict
+from simevals.scoring.records import Flag, Interval, PairRow, Verdict
+
+Key = TypeVar("Key")
 
 # In margins. A gain is called small only if its interval rules out one this large.
 CLEARLY_MATTERS = 1.5
@@ -66,7 +69,7 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
     return np.minimum(adjusted, 1.0)
 
 
-def judge(evidence: Mapping[str, Evidence], margin: float, cases: int) -> dict[str, Judgement]:
+def judge(evidence: Mapping[Key, Evidence], margin: float, cases: int) -> dict[Key, Judgement]:
     """`margin` is the smallest gain that matters, in bits."""
     adjusted_above = holm([gains.p_above for gains in evidence.values()])
     adjusted_below = holm([gains.p_below for gains in evidence.values()])
@@ -141,32 +144,3 @@ def compare_pairs(agent: str, scorer: Scorer, losses: Mapping[str, Measured]) ->
         )
         for (first, second), difference, p in zip(pairs, differences, adjusted, strict=True)
     ]
-
-
-def choose_arms(rows: Sequence[ArmRow], pairs: Sequence[PairRow]) -> tuple[list[str], list[str]]:
-    """The shortlist and the contenders, best first. Both are empty unless an arm helps without leaking.
-
-    Among faint arms, the truly best one often just fails to reach `helps` while a rival does. So an undecided arm
-    that shows a gain of its own is shortlisted too.
-    """
-    honest = [row for row in rows if not row.leaks]
-    honest.sort(key=lambda row: -row.bits.value)
-    helpful = [row.arm for row in honest if row.verdict == "helps"]
-    if not helpful:
-        return [], []
-    beaten = _beaten_by(helpful[0], pairs)
-    rivals = [row for row in honest if row.arm not in beaten]
-    undecided = [row for row in rivals if row.verdict == "undecided"]
-    shortlist = [row.arm for row in rivals if row.verdict == "helps"]
-    shortlist += [row.arm for row in undecided if row.promising]
-    contenders = [row.arm for row in undecided if not row.promising]
-    return shortlist, contenders
-
-
-def _beaten_by(arm: str, pairs: Sequence[PairRow]) -> set[str]:
-    beaten = set()
-    for pair in pairs:
-        winner, loser = (pair.first, pair.second) if pair.bits.value > 0 else (pair.second, pair.first)
-        if pair.different and winner == arm:
-            beaten.add(loser)
-    return beaten

@@ -20,7 +20,8 @@ from simevals.scoring.metrics import Accuracy, Auc, LogLoss
 from simevals.scoring.records import ArmRow, Interval, PairRow
 from simevals.scoring.regret import PercentDollarRegret
 from simevals.scoring.rows import score_arms
-from simevals.scoring.verdicts import Evidence, choose_arms, holm, judge
+from simevals.scoring.shortlist import choose_arms
+from simevals.scoring.verdicts import Evidence, holm, judge
 
 
 def outcomes_of(labels, weights=None, groups=None):
