@@ -52,6 +52,8 @@ def describe_cases(facts: Facts) -> str:
     groups = f" in {facts['groups']:,} groups" * (facts["groups"] < facts["cases"])
     if asks_for_number(facts):
         return f"{facts['cases']:,} {kind}{groups}, {describe_number(facts)}"
+    if facts.get("ask") == "model-correct":
+        return f"{facts['cases']:,} {kind}{groups}, on {100 * facts['class_shares'][-1]:.3g}% of which the model errs"
     if facts["is_choice"]:
         return f"{facts['cases']:,} {kind}{groups}, each a choice among {len(facts['classes'])}"
     if len(facts["classes"]) > 2:

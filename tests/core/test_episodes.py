@@ -80,7 +80,7 @@ def test_an_explainer_that_fails_on_one_episode_loses_only_its_arm():
     ("task", "explainer", "reason", "offered"),
     [
         ("image-shortcut", "shap", "these cases are images", "'grad-cam', 'gradient'"),
-        ("counterfactual", "summary", "is for text", "'pdp'"),
+        ("counterfactual", "summary", "is for matching", "'pdp'"),
         ("counterfactual", "causal-pdp", "needs a causal model", "'anchors', 'counterfactual'"),
         ("hiring-audit", "treeinterpreter", "needs a tree model", "'causal-pdp', 'conditional-pdp'"),
     ],

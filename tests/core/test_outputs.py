@@ -29,13 +29,14 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
 from simevals.engine.plan import make_plan
-from simevals.kinds.storing import observations_of, restore
+from simevals.kinds.storing import restore
 from simevals.modalities.sources import source_of
 from simevals.models.chance import check_score_order
 from simevals.models.model import Model
 from simevals.plugins.imported import Imported
 from simevals.plugins.loading import load_study
 from simevals.report.drawing.cards import explanation_cards
+from simevals.results import observations_of
 
 
 @pytest.fixture

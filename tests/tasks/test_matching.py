@@ -178,7 +178,7 @@ def test_awkward_texts_are_counted_or_marked(corpus):
     ("explainer", "message"),
     [
         ("treeinterpreter", "is for tables"),
-        (lambda cases, context: np.ones((3, 3)), "should return a simevals.Highlight"),
+        (lambda cases, context: np.ones((3, 3)), "Give a simevals.Highlight"),
         (
             lambda cases, context: simevals.Highlight.by_pair(cases, lambda query, text: [(0, 9999, 1)]),
             "spans within the text",
