@@ -222,6 +222,10 @@ class Panel(ABC):
         """One row for all these cases together, if the panel describes the model and not each case."""
         return None
 
+    def applied_to(self, cases: pd.DataFrame) -> Self:
+        """What `about_all` gave, a row for each of these cases, once it is put on their screens."""
+        return self
+
     def about(self, positions: np.ndarray, class_names: list[str]) -> Self:
         """The same, with each case's explanation marked as that of the class at its position, if the kind says so."""
         return self

@@ -111,7 +111,7 @@ class Opened:
             context = self.context(explainer)
             measures |= MEASURES[name](explainer, done.panel, self.explained.values, context, self._study.show)
         self.piece.measures[explainer.name] = [measures]
-        self.piece.explanations[explainer.name] = self._placed(done.panel, self.piece.data.values.index)
+        self.piece.explanations[explainer.name] = self._placed(done.panel, self.piece.data.values)
 
     def _shown(self, cases: Panel, details: pd.DataFrame, wanted: np.ndarray) -> tuple[Panel, Score | Sets | None]:
         episode = self._episode
@@ -128,13 +128,13 @@ class Opened:
             return cases, Score(pd.DataFrame({"negative": 1 - given, "positive": given}))
         return cases, score_of(episode, cases)
 
-    def _placed(self, panel: Panel, index: pd.Index) -> Panel:
+    def _placed(self, panel: Panel, cases: pd.DataFrame) -> Panel:
         if not self.has_examples:
             return panel
         summary = panel.about_all()
         if summary is None:
-            return self._as_sets(panel, index)
-        return summary.take(np.zeros(len(index), dtype=int)).with_index(index)
+            return self._as_sets(panel, cases.index)
+        return summary.take(np.zeros(len(cases), dtype=int)).with_index(cases.index).applied_to(cases)
 
     @staticmethod
     def _as_sets(members: Panel, index: pd.Index) -> Sets:

@@ -84,6 +84,12 @@ class ShownModel(Panel):
         first = self.take(np.arange(1))
         return replace(first._beside(first.rows.reindex([None]).set_axis(first.values.index)), applied=False)
 
+    def applied_to(self, cases: pd.DataFrame) -> Self:
+        """The reader can apply it to a case that shows all that it reads."""
+        if cases.columns.empty or not set(self.features) <= set(cases.columns):
+            return self
+        return replace(self._beside(cases[self.features]), applied=True)
+
     def followed_by(self, others: Sequence[Self]) -> Self:
         every = [self, *others]
         features = dict.fromkeys(name for panel in every for name in panel.features)

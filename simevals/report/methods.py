@@ -135,6 +135,8 @@ def _screen(result: "Result") -> Iterator[Piece]:
     shows_text = result.facts["shown"]["data"]["kind"] in ("Candidates", "Documents")
     placebo = "another case's marks at random places" if shows_text else "its explanations dealt to other groups"
     yield f"Each arm was compared with a baseline that showed {seen}, and with its own placebo: {placebo}. "
+    if any(about.get("applied") for about in result.facts["shown"].values()):
+        yield "In the placebo of a linear model or a tree, each case also had random signs or shuffled leaves. "
 
 
 def _inference(result: "Result") -> Iterator[Piece]:

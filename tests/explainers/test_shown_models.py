@@ -3,12 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import tiny_task
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import simevals
 from simevals.core import View
 from simevals.kinds import Counterfactuals, LinearModel, Tree
+from simevals.results.restoring import observations_of
 from simevals_explainers.surrogates.linear import LinearSurrogate
 from simevals_explainers.surrogates.tree import TreeSurrogate
 
@@ -139,3 +141,32 @@ def test_the_surrogate_of_a_small_tree_is_that_tree(rows, learner):
 def test_fidelity_is_measured_on_rows_that_were_not_fitted(rows, surrogate):
     found = simevals.explain(surrogate, lambda table: np.sin(1e5 * table.idle) * 9, rows[:200])
     assert found.measured["fidelity_r2"] < 0.05
+
+
+def test_a_number_that_is_missing_only_in_a_case_counts_as_its_mean(rows):
+    found = simevals.explain("linear-surrogate", lambda table: table.year.fillna(0), rows[:1].assign(year=np.nan), rows)
+    assert found.outputs()[0] == pytest.approx(2000, abs=10)
+
+
+def test_each_episode_has_its_own_surrogate():
+    """The label is which way an episode's model leans, which only an explanation of that model shows."""
+
+    def episodes(rng):
+        for number in range(60):
+            table = pd.DataFrame(rng.normal(size=(44, 2)), columns=["a", "b"])
+            model = LinearRegression().fit(table, (2 * (number % 2) - 1) * table.a + rng.normal() * table.b / 4)
+            yield simevals.Episode(cases=table[:4], labels=number % 2, model=model, train=table[4:])
+
+    arms = ["linear-surrogate", "tree-surrogate"]
+    result = simevals.run(simevals.Task(cases=episodes), explainers=arms, agents=["linear"], trusted=arms)
+    table = result.table.set_index("arm")
+    assert (table.bits[arms] > 0.5).all() and (table.bits[[f"{arm}-placebo" for arm in arms]] < 0.1).all()
+    assert result.explainers.fidelity_r2.tolist()[0] > 0.99
+
+
+def test_a_surrogate_of_the_examples_is_applied_to_the_case_that_is_asked_about():
+    result = simevals.run(tiny_task("forward-simulation"), explainers=["tree-surrogate"], agents=["linear"])
+    shown = observations_of(result)["tree-surrogate"]
+    tree = shown.explanations["tree-surrogate"]
+    assert tree.rows["age"].dropna().isin(shown.data.values["age"]).all()
+    assert np.mean((tree.follow().answers > 0.5) == result.cases.label.cat.codes) > 0.75

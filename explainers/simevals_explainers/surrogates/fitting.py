@@ -12,7 +12,7 @@ from simevals.kinds import MISSING, Term
 
 _HELD_BACK = 0.2
 _FEWEST_ROWS = 10
-_MOST_LEVELS = 100
+_RAREST_LEVEL = 0.01  # of the rows; a weight fitted to fewer is mostly noise
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,10 @@ def candidate_terms(rows: pd.DataFrame) -> list[Term]:
             terms.append(Term(name))
         else:
             counts = values.value_counts()
-            levels = list(counts.index[counts > 0][:_MOST_LEVELS])
-            terms += [Term(name, as_text(level)) for level in (levels[1:] if len(levels) == 2 else levels)]
+            levels = [as_text(level) for level in counts.index[counts >= _RAREST_LEVEL * len(rows)]]
+            if len(levels) == values.nunique(dropna=False) == 2:
+                levels = [max(levels)]  # one says it all: the same in every episode, and "yes" before "no"
+            terms += [Term(name, level) for level in levels]
         if values.isna().any():
             terms.append(Term(name, MISSING))
     return terms

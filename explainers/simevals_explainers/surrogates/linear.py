@@ -1,4 +1,5 @@
 import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +30,8 @@ class LinearSurrogate:
     def __call__(self, cases: pd.DataFrame, context: Context) -> LinearModel:
         model, sample = require_model(context), Sample.of(context, self.rows)
         is_probability = model.scale(cases) == "probability"
-        weights, base = self._fit(sample.fitted[model.columns], model.output(sample.fitted), is_probability)
+        gapped = {name for rows in (cases, sample.fitted, sample.held_back) for name in rows.columns[rows.isna().any()]}
+        weights, base = self._fit(sample.fitted[model.columns], model.output(sample.fitted), is_probability, gapped)
         shown = LinearModel.of(
             cases,
             weights,
@@ -41,7 +43,9 @@ class LinearSurrogate:
         positive = model.classes.names[-1] if is_probability and model.classes else ""
         return replace(shown, score_for=positive, measured=_fidelity(model, sample.held_back, estimates))
 
-    def _fit(self, rows: pd.DataFrame, outputs: np.ndarray, is_probability: bool) -> tuple[dict, float]:
+    def _fit(
+        self, rows: pd.DataFrame, outputs: np.ndarray, is_probability: bool, gapped: set[Hashable]
+    ) -> tuple[dict[Hashable, float], float]:
         """Choose terms one at a time by orthogonal matching pursuit, then fit their weights together."""
         terms = candidate_terms(rows)
         numbers = design(terms, rows)
@@ -57,13 +61,14 @@ class LinearSurrogate:
             # The weights as people will see them; the base then makes up for the rounding.
             term, weight = terms[place], _rounded(slope / spreads[place])
             weights[term] = weights.get(term, 0.0) + weight
-            if np.isnan(numbers[:, place]).any():
+            if term.level is None and term.feature in gapped:
                 # The fit took a missing number as the mean, and the reader takes it as 0.
                 missing = Term(term.feature, MISSING)
                 weights[missing] = _rounded(weights.get(missing, 0.0) + weight * means[place])
         weights = {term: _rounded(weight) for term, weight in weights.items()}
         average = np.nan_to_num(design(list(weights), rows)).mean(axis=0) @ np.array(list(weights.values()))
-        return {str(term): weight for term, weight in weights.items()}, _rounded(centre - average, 6)
+        decimals = 2 - int(np.floor(np.log10(targets.std())))  # as fine as three digits of the outputs' spread
+        return {str(term): weight for term, weight in weights.items()}, round(float(centre - average), decimals)
 
 
 def _choose(standard: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
@@ -90,8 +95,8 @@ def _slopes(standard: np.ndarray, outputs: np.ndarray, is_probability: bool) -> 
     return curve.coef_[0], float(curve.intercept_[0])
 
 
-def _rounded(number: float, digits: int = 3) -> float:
-    return float(f"{number:.{digits}g}")
+def _rounded(number: float) -> float:
+    return float(f"{number:.3g}")
 
 
 def _fidelity(model: Model, rows: pd.DataFrame, estimates: np.ndarray) -> dict[str, float]:
