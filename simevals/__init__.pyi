@@ -18,6 +18,7 @@ from .plugins import explains, get_agent, get_explainer, get_task
 from .report import write_report
 from .results import Result, load
 from .suites import bench
+from .validation import validate
 
 __all__ = [
     "Agent",
@@ -56,5 +57,6 @@ __all__ = [
     "load",
     "plan",
     "run",
+    "validate",
     "write_report",
 ]

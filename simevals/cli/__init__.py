@@ -2,7 +2,7 @@
 
 import typer
 
-from simevals.cli import results, setup, studies, suites
+from simevals.cli import replays, results, setup, studies, suites
 from simevals.cli.shared import user_errors
 
 __all__ = ["app"]
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (studies, results, suites, setup):
+for module in (studies, results, replays, suites, setup):
     for command in module.commands.registered_commands:
         command.callback = user_errors()(command.callback)
     app.add_typer(module.commands)

@@ -1,3 +1,4 @@
-from .validating import Validation, validate
+from .result import Validation
+from .validating import validate
 
 __all__ = ["Validation", "validate"]

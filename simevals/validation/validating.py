@@ -1,62 +1,81 @@
 """Replaying human studies from Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from simevals.core.errors import Problems
+from simevals.core.errors import Problems, SimEvalsError
 from simevals.engine.workers import open_workers
+from simevals.learning.respondent import Population
+from simevals.plugins.registry import Plugin
 from simevals.plugins.resolving import resolve_all
 from simevals.report.terminal import progress_display
 from simevals.validation import agreement
 from simevals.validation.forecasting import FEWEST_TO_TRAIN, forecast
-from simevals.validation.people import Observed, read_people
+from simevals.validation.people import RESULTS_FILE, Observed, read_people
 from simevals.validation.replay import Replay, find_replays, read_replay
-from simevals.validation.settings import ReplaySettings
+from simevals.validation.result import Validation, check_folder
 
 Folder = str | PathLike[str]
 DEFAULT_AGENTS = ("participant", "mlp")
-
-
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """Agents' forecasts beside people's results. docs/replays.md describes each table."""
-
-    replays: dict[str, ReplaySettings]
-    conditions: pd.DataFrame
-    pairs: pd.DataFrame
-    picks: pd.DataFrame
-    summary: pd.DataFrame
-    notes: list[str]
+_SET_BY_REPLAY = ("feedback", "trials", "mix", "explanation_at_test")
 
 
 def validate(
     folders: Folder | Sequence[Folder],
     *,
     agents: Sequence[Any] = DEFAULT_AGENTS,
+    out: Folder | None = None,
     seed: int = 0,
     jobs: int | None = None,
     cache: bool = True,
     progress: bool = False,
 ) -> Validation:
-    """Replay human studies, and set each agent's forecast beside what people did."""
+    """Replay human studies, and set each agent's forecast beside what people did.
+
+    Args:
+        folders: Replays, or folders of them. docs/replays.md gives the format.
+        agents: As in a study: names, `file.py:name`, objects, or dictionaries with a `name` and options.
+        out: A folder for the tables and the page.
+        seed: For every random draw.
+        jobs: Cores to use; all of them by default.
+        cache: Whether to reuse and keep finished work.
+        progress: Whether to show progress in the terminal.
+
+    Example:
+        A made-up study, in which a model's advice is always right.
+
+        >>> import pathlib, tempfile
+        >>> folder = pathlib.Path(tempfile.mkdtemp())
+        >>> _ = (folder / "replay.toml").write_text('''
+        ... question = "decide"
+        ... measure = "accuracy"
+        ... features = ["age"]
+        ... conditions = [{name = "alone", answer = "ill"}, {name = "advised", answer = "ill", advice = "ill"}]
+        ... ''')
+        >>> rows = [f"{case},test,{20 + case},{case % 2}" for case in range(40)]
+        >>> _ = (folder / "cases.csv").write_text("\\n".join(["case,role,age,ill", *rows]))
+        >>> alone, advised = validate(folder, agents=["participant"]).conditions["predicted"]
+        >>> alone < advised
+        True
+    """
+    if jobs is not None and jobs < 1:
+        raise SimEvalsError(f"`jobs` should be at least 1. Got {jobs}.")
     problems = Problems()
-    plugins = resolve_all("agent", agents, problems)
-    studies: list[tuple[Replay, dict[str, Observed]]] = []
-    for folder in find_replays([folders] if isinstance(folders, str | PathLike) else folders):
-        with problems.collecting():
-            replay = read_replay(Path(folder))
-            studies.append((replay, read_people(replay)))
+    plugins = _agents([agents] if isinstance(agents, str) else agents, problems)
+    studies = _studies([folders] if isinstance(folders, str | PathLike) else folders, problems)
     problems.raise_any()
+    if out is not None:
+        check_folder(Path(out))
 
     conditions: list[agreement.ConditionRow] = []
     pairs: list[agreement.PairRow] = []
     picks: list[agreement.PickRow] = []
-    notes = []
+    notes = [note for replay, people in studies for note in _notes(replay, people)]
     with progress_display(progress) as report, open_workers(report, jobs=jobs, cache=cache) as workers:
         for replay, people in studies:
             for agent in plugins:
@@ -67,15 +86,46 @@ def validate(
                 compared = list(agreement.pair_rows(replay, agent.name, forecasts, people))
                 pairs += compared
                 picks += agreement.pick_rows(compared, forecasts)
+    if not conditions:
+        raise SimEvalsError(" ".join(["Nothing could be forecast.", *notes, "The agent participant needs fewer."]))
     summary = [agreement.summarise(agent.name, conditions, pairs, picks) for agent in plugins]
-    return Validation(
+    validation = Validation(
         replays={replay.name: replay.settings for replay, _ in studies},
-        conditions=_table(conditions, agreement.ConditionRow),
+        conditions=_table(conditions, agreement.ConditionRow).drop(columns="measure"),
         pairs=_table(pairs, agreement.PairRow),
         picks=_table(picks, agreement.PickRow),
         summary=_table(summary, agreement.SummaryRow),
         notes=notes,
     )
+    if out is not None:
+        validation.save(out)
+    return validation
+
+
+def _agents(given: Sequence[Any], problems: Problems) -> list[Plugin]:
+    if not given:
+        problems.add("Name at least one agent, such as participant.")
+    plugins = resolve_all("agent", given, problems)
+    for agent in plugins:
+        for option in _SET_BY_REPLAY:
+            if isinstance(agent.instance, Population) and option in agent.options:
+                problems.add(f"Each replay sets `{option}` as its study did. Leave it out of {agent.name}'s options.")
+    return plugins
+
+
+def _studies(folders: Sequence[Folder], problems: Problems) -> list[tuple[Replay, dict[str, Observed]]]:
+    if not folders:
+        problems.add("Name at least one replay, or a folder of them.")
+    studies = []
+    for folder in find_replays(folders):
+        with problems.collecting():
+            replay = read_replay(folder)
+            studies.append((replay, read_people(replay)))
+    return studies
+
+
+def _notes(replay: Replay, people: dict[str, Observed]) -> list[str]:
+    return [] if people else [f"{replay.name} has no {RESULTS_FILE}, so it is forecast but not scored."]
 
 
 def _table(rows: Sequence[Any], record: type) -> pd.DataFrame:
