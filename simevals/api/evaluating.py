@@ -75,6 +75,20 @@ def evaluate(
     `predict_proba` gives them; or, if the labels are numbers, its prediction. `label_type` says whether they are
     "classes" or a "number". With a `score`, `ask` may be "model-correct" or "model-output". `model_columns` are
     those that the model read and the explanations cover, if not all. Other keywords are those of `run`.
+
+    Args:
+        explanations: Each arm's values, by its name.
+        metric: Reported beside bits, such as "accuracy" or "auc".
+        positive: The positive class.
+        drop, keep: Columns to leave out; columns to show although they look like ids or leaks.
+        selection_is_message: Which items an arm selects may honestly tell the label.
+        **settings: Such as `agents` and `out`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> observations, hint = rng.normal(size=(500, 2)), rng.normal(size=500)
+    >>> labels = hint + rng.logistic(size=500) > 0
+    >>> simevals.evaluate(observations, labels, {"hint": hint}, agents=["linear"], jobs=1).shortlist
+    ['hint']
     """
     if not isinstance(explanations, Mapping):
         raise SimEvalsError('`explanations` should map each arm\'s name to its values, as in {"mine": attributions}.')

@@ -47,6 +47,19 @@ def explain(
     `labels` are the background's; other keywords go to the explainer.
 
     Methods that need a background and are given none use `rows`.
+
+    Args:
+        explainer: A name, `file.py:name`, a function of (cases, context), or what `get_explainer` gives.
+        model: A fitted model, or a function of the rows.
+        background: Rows to compare with, usually the training rows.
+        seed: For methods that sample.
+        **options: The explainer's, as in docs/explainers.md.
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> rows = pd.DataFrame({"baths": [1, 2, 3], "floors": [2, 1, 3]})
+    >>> model = LinearRegression().fit(rows, 10 * rows["baths"] + rows["floors"])
+    >>> simevals.explain("shap", model, rows).values["baths"].round().tolist()
+    [-10.0, 0.0, 10.0]
     """
     plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
     if model is not None and needs_fitting(model):

@@ -26,7 +26,22 @@ def run(
     progress: bool = False,
     **settings: Unpack[StudySettings],
 ) -> Result:
-    """Run a study file, a preset or a task. Any key of a study file may be given as a keyword."""
+    """Run a study file, a preset or a task. Any key of a study file may be given as a keyword.
+
+    Args:
+        study: A study file, a preset's name or a `Task`.
+        out: A folder for the result and its report. By default, none is written.
+        jobs: Cores to use; by default, all.
+        scheduler: A Dask scheduler to work on.
+        cache: Whether to reuse and keep finished work.
+        progress: Whether to show progress on standard error.
+        **settings: Such as `explainers`, `agents` and `seed`; see docs/studies.md.
+
+    >>> task = simevals.get_task("fraud", cases=400, model="logistic")
+    >>> result = simevals.run(task, explainers=["shap+neighbours"], agents=["linear"], jobs=1)
+    >>> result.table.query("role == 'explanation'")["arm"].tolist()
+    ['shap', 'neighbours', 'shap+neighbours']
+    """
     with progress_display(progress) as report:
         loaded, folder = load_study(study, settings.items()), None if out is None else Path(out)
         return run_study(loaded, lambda *_: folder, report=report, jobs=jobs, scheduler=scheduler, cache=cache)[0]

@@ -1,4 +1,9 @@
-"""The blocks that a kind draws itself with. The report, the study's site and its images all render these."""
+"""The blocks that a kind draws itself with. The report, the study's site and its images all render these.
+
+>>> card = simevals.blocks.Card.explanation(simevals.blocks.Pairs([("stars", "4")]), note="Out of five.")
+>>> card.title
+'Explanation'
+"""
 
 from dataclasses import dataclass, field
 from io import BytesIO

@@ -13,7 +13,17 @@ Foil = Literal["everyone", "positive", "negative", "median", "zero"] | dict[Any,
 
 @dataclass(frozen=True, kw_only=True)
 class Domain:
-    """Explainers take these as their defaults."""
+    """What a task knows about its columns. Explainers take these as their defaults.
+
+    Args:
+        protected, immutable: Columns that no counterfactual changes. Plots may be split by the protected ones.
+        causal: Which columns cause which; see docs/explainers.md.
+        foil: What a case is contrasted with.
+        threshold: The output above which the model is taken to say "positive".
+
+    >>> simevals.Domain(protected=["sex"], immutable=["age"]).protected
+    ['sex']
+    """
 
     protected: Sequence[Hashable] = ()
     immutable: Sequence[Hashable] = ()

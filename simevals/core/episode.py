@@ -20,6 +20,24 @@ class Episode:
     """One model and the cases decided with it.
 
     With `examples`, every case also shows those rows, and it is they that are scored and explained.
+
+    Args:
+        cases, labels: A frame, texts or images, and a label for each or one for all.
+        show_examples: False shows only the examples' explanations.
+        model, model_columns: The fitted model, and the columns that it and explainers get.
+        model_classes, model_scale: The order and scale of its outputs, where it does not say.
+        positive: The class to explain.
+        score: What is shown of the model; by default, its output.
+        train, train_labels, classes: Its training cases, their labels, and the classes if those are positions.
+        weights, groups: For each case. By default, the episode is one group.
+        details: Columns that are never shown, such as "subgroup", "scenario" and "truth".
+
+    >>> def episodes(rng):
+    ...     for _ in range(20):
+    ...         cases = pd.DataFrame({"dose": rng.normal(size=10)})
+    ...         yield simevals.Episode(cases=cases, labels=cases["dose"] + rng.logistic(size=10) > 0)
+    >>> simevals.run(simevals.Task(cases=episodes), agents=["linear"], jobs=1).facts["groups"]
+    20
     """
 
     cases: Any  # a DataFrame, texts, images, or a Panel
@@ -42,7 +60,22 @@ class Episode:
 
 @dataclass(frozen=True)
 class Context:
-    """All that an explainer knows besides the cases. It never holds their labels."""
+    """All that an explainer knows besides the cases. It never holds their labels.
+
+    Args:
+        model: The model to explain, or None.
+        train, labels: Its training rows, and their class positions or numbers.
+        rng: The source of all the explainer's randomness.
+        given_background: The caller chose `train` as the foil, so even tree methods should use it.
+        domain: What the task knows about its columns.
+        classes: The label's, for when there is no model to name them.
+
+    >>> def from_average(cases, context):
+    ...     return cases - context.require_train().mean()
+    >>> context = simevals.Context(None, pd.DataFrame({"age": [30, 50]}), None, np.random.default_rng(0))
+    >>> from_average(pd.DataFrame({"age": [45]}), context)["age"].tolist()
+    [5.0]
+    """
 
     model: Any  # a Model for tables, a TextModel for text, a Network for images, or None
     train: pd.DataFrame | None

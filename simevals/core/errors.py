@@ -12,7 +12,14 @@ from simevals.core.printable import printable
 
 
 class SimEvalsError(ValueError):
-    """Bad input. The message names the cause and the fix; the command line prints it and exits 2."""
+    """Bad input. The message names the cause and the fix; the command line prints it and exits 2.
+
+    >>> try:
+    ...     simevals.get_explainer("shapp")
+    ... except simevals.SimEvalsError as error:
+    ...     print(error)
+    There is no explainer named 'shapp'. ...
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))

@@ -16,6 +16,18 @@ class Metric(ABC):
 
     One that lists "number" in `label_types` gets a `Quantity`'s beliefs as `probabilities`; `decide` turns them
     into answers.
+
+    >>> from simevals.scoring import ratio
+    >>> class Brier(simevals.Metric):
+    ...     name, higher_is_better = "brier", False
+    ...
+    ...     def measure(self, probabilities, outcomes):
+    ...         errors = (probabilities[:, 1] - outcomes.labels) ** 2
+    ...         return ratio(errors * outcomes.weights, outcomes.weights)
+    >>> cases = pd.DataFrame({"dose": np.random.default_rng(0).normal(size=200), "cured": [0, 1] * 100})
+    >>> task = simevals.Task(cases=cases, label="cured", metric=Brier())
+    >>> simevals.run(task, agents=["linear"], jobs=1).table["metric"].iloc[0]
+    'brier'
     """
 
     name: str

@@ -22,7 +22,17 @@ Cases = Literal["tables", "text", "matching", "images"]
 
 @dataclass(frozen=True)
 class Feature:
-    """One column of an agent's input."""
+    """One column of an agent's input.
+
+    Args:
+        values: A number for each case, or NaN where it is missing.
+        item: What a reader must attend to, to see it. None is always seen.
+        indicator: It is 0 or 1, or a share.
+        anchor: Agents start from a logistic fit on such columns.
+
+    >>> simevals.Feature(np.array([1.0, 0.0]), item="region", indicator=True).item
+    'region'
+    """
 
     values: np.ndarray
     item: Hashable | None = None  # what a reader must attend to, to see it; None is always seen
@@ -41,6 +51,15 @@ class Panel(ABC):
 
     A kind is a subclass, and holds all that is particular to it. A new one writes `limited` and `encode`, and `card`
     if lines of text are not enough. If all that differs between cases is in `values`, the other methods need no change.
+
+    >>> class Stars(simevals.Panel):
+    ...     def limited(self, view):
+    ...         return Stars(self.values.round())
+    ...
+    ...     def encode(self):
+    ...         return [simevals.Feature(self.values["stars"].to_numpy())]
+    >>> Stars(pd.DataFrame({"stars": [3.7]})).limited(simevals.View()).draw(0)
+    [('stars', '4')]
     """
 
     values: pd.DataFrame

@@ -13,7 +13,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Screen:
-    """One case's surroundings. Each panel here has that case's row alone."""
+    """One case's surroundings. Each panel here has that case's row alone.
+
+    Args:
+        data, score: What is shown of the case, and of the model's output.
+        answers: The name that people see for each class.
+
+    >>> from simevals.kinds import Table
+    >>> simevals.Screen.of(Table(pd.DataFrame({"age": [31, 58]})), None, 1, {}).values
+    {'age': '58'}
+    """
 
     data: "Panel"
     score: "Panel | None" = None

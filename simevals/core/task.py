@@ -49,7 +49,37 @@ class Source:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task:
-    """A decision, on a table or on episodes from `cases(rng)`. docs/tasks.md describes each field."""
+    """A decision, on a table or on episodes from `cases(rng)`. docs/tasks.md describes each field.
+
+    Args:
+        cases: A table, or a generator of `Episode` objects.
+        label, label_type: The column with the truth, and whether it holds "classes" or a "number".
+        ask: What the person is asked: "outcome", "model-correct" or "model-output".
+        positive, two_classes: The class to explain; whether to insist on exactly two.
+        metric: Reported beside bits.
+        model, model_columns: A built-in model's name or a fitted one, and the columns that it gets.
+        model_predicts_label: A generator's models predict the very label that is asked for.
+        model_classes, model_scale: The order and scale of the model's outputs, where it does not say.
+        score: Columns that hold a model's output, in place of the model.
+        target: The column that the model learns, if that is not the label.
+        trained_on, allow_pickle: A fitted model's training rows; whether its file may be a pickle.
+        columns: New names for all the columns.
+        train_share, max_cases: The share of rows that trains the model; the most cases that agents see.
+        group, time: Columns that keep rows together, and that put the model's training rows first.
+        subgroup, truth: Columns to break results down by; the one that the oracle shows.
+        drop, keep: Columns to leave out; columns to show although they look like ids or leaks.
+        domain: What explainers should know about the columns.
+        shows, show_score: The sort of case; whether the model's output is on the screen.
+        selection_is_message: Which items an explanation selects may honestly tell the label.
+        name, question, synthetic: For the report and the human study.
+
+    >>> rng = np.random.default_rng(0)
+    >>> loans = pd.DataFrame({"income": rng.normal(size=400), "debt": rng.normal(size=400)})
+    >>> loans["repaid"] = loans["income"] + rng.logistic(size=400) > loans["debt"]
+    >>> task = simevals.Task(name="loans", cases=loans, label="repaid", model="logistic")
+    >>> simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1).facts["task"]
+    'loans'
+    """
 
     cases: Any
     label: Hashable | Callable[[pd.DataFrame, Predictor | None], Any] = None

@@ -11,7 +11,18 @@ Hidden = list[str] | Literal["all"]
 
 
 class View(BaseModel):
-    """Limits on what is shown."""
+    """Limits on what is shown.
+
+    Args:
+        top_k: How many weights or marks to show, or "all".
+        digits: Significant digits.
+        sign_only: Show only each weight's sign.
+        hidden: Columns to take off the screen, or "all".
+
+    >>> weights = simevals.Attribution(pd.DataFrame({"age": [0.5], "debt": [-2.345]}))
+    >>> weights.limited(simevals.View(top_k=1, digits=2)).draw(0)
+    [('debt', '-2.3')]
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -66,7 +66,27 @@ def compare(
     threshold: float | None = None,
     keep_inattentive: bool = False,
 ) -> Comparison:
-    """Results for each arm from a table or folder of responses and, given a run, their agreement with its agents."""
+    """Results for each arm from a table or folder of responses and, given a run, their agreement with its agents.
+
+    Args:
+        responses: A table with a row for each trial, or an exported study's responses.
+        run: A result or its folder, to set people beside agents.
+        study: The exported study's folder, if it is not found by itself.
+        columns: Your column for each of `arm`, `participant`, `decision` and so on; see docs/human-study.md.
+        answers: The label that each answer means.
+        where: Read only the rows with these values.
+        match: The run's name for each of your arms.
+        baseline: The control arm.
+        threshold: The score above which the model says yes.
+        keep_inattentive: Count those who failed an attention check.
+
+    >>> people, cases = np.divmod(np.arange(400), 10)
+    >>> correct = np.random.default_rng(0).random(400) < np.where(people % 2, 0.9, 0.6)
+    >>> arms = np.where(people % 2, "shap", "control")
+    >>> trials = pd.DataFrame({"participant": people, "case": cases, "arm": arms, "correct": correct})
+    >>> simevals.compare(trials).table["arm"].tolist()
+    ['control', 'shap']
+    """
     result = None if run is None else run_with_classes(run)
     trials = read_trials(
         responses,

@@ -86,7 +86,29 @@ def export(
     font: str | PathLike[str] | None = None,
     seed: int = 0,
 ) -> Exported:
-    """Write a site, its private key, and images for survey tools. docs/human-study.md describes each option."""
+    """Write a human study: a site, its private key, and images for survey tools. See docs/human-study.md.
+
+    Args:
+        run: A result, or its folder.
+        arms: Those to set against the baseline; by default, the shortlist.
+        design: "between" gives each participant one arm, and "within" all of them.
+        out: The folder to write.
+        participants: How many sequences of trials to prepare.
+        trials, cases: Test trials for each participant; different test cases in all.
+        practice, checks: Trials with feedback before each arm; trials that test attention.
+        mix: "balanced" makes each answer equally common, and "natural" keeps the run's mix.
+        question, answers: What is asked, and each button's text by its class.
+        consent, instructions: Text files for the first pages.
+        time_limit: Seconds for each test trial.
+        submit_url, completion_url: Where responses are posted; where participants go afterwards.
+        png, font: Whether to draw each screen as an image, and in which font.
+        seed: Decides the cases and their order.
+
+    >>> task = simevals.get_task("fraud", cases=400, model="logistic")
+    >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
+    >>> simevals.export(result, "study", trials=4, participants=8, png=False).arms
+    ['score', 'shap']
+    """
     result = run_with_classes(run)
     folder = _new_folder(out, run)
     chosen, notes = choose_arms(result, arms)

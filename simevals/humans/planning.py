@@ -87,7 +87,26 @@ def plan(
     simulations: int = 1000,
     seed: int = 0,
 ) -> PowerPlan:
-    """Participants needed for each gain in people's accuracy. The agents' gains play no part."""
+    """Participants needed for each gain in people's accuracy. The agents' gains play no part.
+
+    Args:
+        run: A result, or its folder.
+        arms: Those to set against the baseline; by default, the shortlist.
+        design: "between" gives each participant one arm, and "within" all of them.
+        effect: The smallest gain in accuracy that would matter, such as 0.05. Others are tabulated beside it.
+        accuracy: People's accuracy under the baseline.
+        trials, cases: Test trials for each participant; different test cases in all.
+        variation: How much people and cases differ; see docs/human-study.md.
+        pilot, columns: Responses to estimate that from, and their column names as `compare` takes them.
+        power: The chance wanted of detecting the gain.
+        simulations, seed: How many studies to simulate, and from what seed.
+
+    >>> task = simevals.get_task("fraud", cases=400, model="logistic")
+    >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
+    >>> sizes = simevals.plan(result, effect=0.2, trials=12, simulations=100)
+    >>> set(sizes.table["trials"])
+    {12}
+    """
     result = run_with_classes(run)
     chosen, notes = choose_arms(result, arms)
     if not 0.5 <= power <= 0.99:

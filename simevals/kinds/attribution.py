@@ -21,7 +21,17 @@ _ROWS_AT_ONCE = 4096
 
 @dataclass(frozen=True, eq=False)
 class Attribution(ForClass):
-    """Zero means "not selected". For additive methods, `base` plus a row's sum is the output on `scale`."""
+    """Zero means "not selected". For additive methods, `base` plus a row's sum is the output on `scale`.
+
+    Args:
+        values: A weight for each case and feature.
+        method: How they were computed, for the report.
+        signed: False if a weight marks a feature without arguing for or against a class.
+
+    >>> weights = simevals.Attribution(pd.DataFrame({"age": [0.5], "debt": [-2.0]}))
+    >>> weights.draw(0)
+    [('debt', '-2'), ('age', '+0.5')]
+    """
 
     base: float | np.ndarray | None = None  # one for each case, where their classes differ
     scale: Scale = "raw"

@@ -20,7 +20,14 @@ Changes = Mapping[Hashable, Any]  # new values, by feature
 
 
 class Counterfactuals(Statements):
-    """The text is the new value, and `change` is how far a number moves. A case may have none, or have it withheld."""
+    """The text is the new value, and `change` is how far a number moves. A case may have none, or have it withheld.
+
+    `of` takes the cases' index, the features, each case's new values as text, and how far each number moves.
+
+    >>> texts, changes = np.array([["30000", None]]), np.array([[[5000.0], [np.nan]]])
+    >>> simevals.Counterfactuals.of(pd.RangeIndex(1), ["income", "age"], texts, changes).statements(0)
+    [('income', '30000')]
+    """
 
     measures = ("change",)
 

@@ -26,6 +26,15 @@ class Curves(ForClass):
 
     A plot's last point is not on its grid: it marks the case's own value. On an axis with `levels`, x is a position
     among those names. On any other, a point with a height and no x is for a missing value.
+
+    Args:
+        pooled: The lines average over all the rows explained.
+        method: How they were computed, for the report.
+
+    >>> ages, outputs = [20, 40, 60, 35], [0.1, 0.3, 0.4, 0.25]
+    >>> curves = simevals.Curves.of(pd.RangeIndex(1), np.array([[[ages, outputs]]]), plots=["age"], lines=["output"])
+    >>> curves.heights.shape  # cases, plots, lines, points
+    (1, 1, 1, 4)
     """
 
     plots: list[Hashable]

@@ -29,7 +29,16 @@ _TOPICS = 24
 
 @dataclass(frozen=True, eq=False)
 class Highlight(ForClass):
-    """Each cell holds the marks on one document. Marks may overlap, and their weights then add up."""
+    """Each cell holds the marks on one document. Marks may overlap, and their weights then add up.
+
+    Args:
+        texts: The documents, in the shape of `values`. A mark is (start, end, weight), in characters.
+        method: How they were found, for the report.
+
+    >>> reviews = pd.DataFrame({"review": ["A lovely stay"]})
+    >>> simevals.Highlight.on(reviews, [[(2, 8, 0.7)]]).draw(0)
+    [('review', '[lovely]+0.7')]
+    """
 
     texts: pd.DataFrame
     method: str = ""

@@ -154,7 +154,14 @@ class Images(Panel):
 
 @dataclass(frozen=True, eq=False)
 class PixelMaps(Images, ForClass):
-    """`shape` is height and width. Positive weights argue for the class explained."""
+    """A weight for each pixel. `shape` is height and width, and positive weights argue for the class explained.
+
+    Args:
+        method: How they were computed, for the report.
+
+    >>> simevals.PixelMaps.of(np.ones((3, 8, 8)), method="occlusion").pixels.shape
+    (3, 8, 8)
+    """
 
     method: str = ""
 

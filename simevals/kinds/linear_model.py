@@ -27,6 +27,9 @@ Weights = Mapping[Hashable, float]
 class LinearModel(ShownModel, ForClass):
     """A linear model, for all the cases or for each. `base` plus a case's `terms` is its output on `scale`.
 
+    Args:
+        partial: Some terms are hidden, so the rest do not add up to the output.
+
     >>> rows = pd.DataFrame({"baths": [1, 2], "view": ["park", "street"]})
     >>> prices = LinearModel.of(rows, {"baths": 350, "view=park": 90}, base=-60)
     >>> prices.outputs().tolist()

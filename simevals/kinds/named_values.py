@@ -21,7 +21,14 @@ _MOST_UNREAD = 0.1  # of the cases
 
 @dataclass(frozen=True, eq=False)
 class NamedValues(Panel):
-    """Numbers or categories under names of their own. All are shown."""
+    """Numbers or categories under names of their own. All are shown.
+
+    Args:
+        values: A row for each case.
+
+    >>> simevals.NamedValues(pd.DataFrame({"earlier claims": [3], "region": ["north"]})).draw(0)
+    [('earlier claims', '3'), ('region', 'north')]
+    """
 
     def __post_init__(self) -> None:
         for name, values in self.values.select_dtypes(object, exclude="str").items():

@@ -15,7 +15,15 @@ _OVERALL = ("precision", "coverage")
 
 
 class Rules(Statements):
-    """With the rule's `precision` and `coverage`. The decision itself is the score's to show."""
+    """A rule that each case meets, with its `precision` and `coverage`. The decision is the score's to show.
+
+    `of` takes the cases' index, the features, each case's conditions as text, and their lower and upper bounds.
+
+    >>> texts, bounds = np.array([["above 40", None]]), np.array([[[40.0, np.nan], [np.nan, np.nan]]])
+    >>> quality = {"precision": np.array([0.97]), "coverage": np.array([0.2])}
+    >>> simevals.Rules.of(pd.RangeIndex(1), ["age", "income"], texts, bounds, overall=quality).statements(0)
+    [('age', 'above 40')]
+    """
 
     measures = ("above", "at most")
 

@@ -23,7 +23,18 @@ _MEMBERS_DRAWN = 3
 
 @dataclass(frozen=True, eq=False)
 class Sets(Panel):
-    """Each case shows its own `values`, which may have no columns, and some rows of `members`, in no order."""
+    """Each case shows its own `values`, which may have no columns, and some rows of `members`, in no order.
+
+    Args:
+        rows: For each case, positions in `members`, and then -1 where its set is smaller than the largest.
+        title: What one member is called.
+        method: How they were chosen, for the report.
+
+    >>> past = simevals.NamedValues(pd.DataFrame({"price": [100, 150, 200]}))
+    >>> similar = simevals.Sets(pd.DataFrame(index=range(2)), past, np.array([[0, 1], [2, -1]]), "past sale")
+    >>> similar.draw(1)
+    [('past sale 1', 'price 200')]
+    """
 
     members: Panel
     rows: np.ndarray  # (cases, largest set): positions in `members`, then -1 where a set is smaller

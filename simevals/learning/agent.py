@@ -22,7 +22,23 @@ _Stages = TypeVar("_Stages", bound=Callable[..., Iterator[list[np.ndarray]]])
 
 
 class Agent(ABC):
-    """Learns the label from observations. Choosing a stage and calibrating are done for it."""
+    """Learns the label from observations. Choosing a stage and calibrating are done for it.
+
+    A subclass writes `stages`, which yields logits for each split's held-out cases, at one or more stages of training.
+
+    >>> class Correlation(simevals.Agent):
+    ...     def stages(self, splits, seed):
+    ...         yield [self.logits(split) for split in splits]
+    ...
+    ...     def logits(self, split):
+    ...         members = np.eye(split.classes)[split.labels]
+    ...         scores = split.inputs(split.held_out) @ split.inputs(split.train).T @ members / len(members)
+    ...         return scores[:, 1:] - scores[:, :1]
+    >>> rows = np.random.default_rng(0).normal(size=(200, 2))
+    >>> result = simevals.evaluate(rows, rows[:, 0] > rows[:, 1], {}, agents=[Correlation()], jobs=1)
+    >>> bool(result.table["score"].iloc[0] > 0.9)
+    True
+    """
 
     reads_everything: ClassVar[bool] = True
 
@@ -59,6 +75,11 @@ def keeps_splits_apart(stages: _Stages) -> _Stages:
     """Mark `stages` as able to take all the splits at once, for speed, with none learning from another's labels.
 
     The mark is the method's, so a subclass that overrides it loses it. `check_agent` tests the promise.
+
+    >>> class Undecided(simevals.Agent):
+    ...     @simevals.keeps_splits_apart
+    ...     def stages(self, splits, seed):
+    ...         yield [np.zeros((len(split.held_out), split.classes - 1)) for split in splits]
     """
     stages.keeps_splits_apart = True  # type: ignore[attr-defined]
     return stages

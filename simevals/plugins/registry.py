@@ -172,15 +172,41 @@ def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
 
 
 def get_explainer(name: str, **options: Any) -> Plugin:
-    """An explainer by its registered name or as `file.py:name`."""
+    """An explainer by its registered name or as `file.py:name`.
+
+    Args:
+        name: As `simevals list` prints it.
+        **options: The explainer's; see docs/explainers.md.
+
+    >>> simevals.get_explainer("lime", samples=1000).options
+    {'samples': 1000}
+    """
     return _configure("explainer", name, options)
 
 
 def get_agent(name: str, **options: Any) -> Plugin:
+    """An agent, for a study's `agents`.
+
+    Args:
+        name: A registered name, or `file.py:name`.
+        **options: The agent's; see docs/agents.md.
+
+    >>> simevals.get_agent("reader", attention=2).instance.attention
+    2
+    """
     return _configure("agent", name, options)
 
 
 def get_task(name: str, **options: Any) -> "Task":
+    """A ready-made task, for `run`.
+
+    Args:
+        name: A registered name, or `file.py:name`.
+        **options: The task's, such as `data`, `label` and `model`; see docs/tasks.md.
+
+    >>> simevals.get_task("fraud", model="logistic").synthetic  # as no `data` is given
+    True
+    """
     from simevals.core.task import Task
 
     task, culprit = _load("task", name), f"The task {name!r}"

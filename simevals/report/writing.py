@@ -74,6 +74,14 @@ def write_report(result: Result, path: str | PathLike[str], *, gallery: bool | N
     """Write the report as one HTML file. Only this study's own report is ever replaced.
 
     Without the `gallery`, it holds no case from the data. By default it has one, unless the report there has none.
+
+    Args:
+        result: From `run`, `evaluate` or `load`.
+        path: The file to write.
+
+    >>> task = simevals.get_task("fraud", cases=400, model="logistic")
+    >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
+    >>> simevals.write_report(result, "to-share.html", gallery=False)
     """
     path = Path(path)
     with blaming(f"Writing {path}", "Check that the folder exists and has room."):

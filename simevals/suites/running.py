@@ -36,7 +36,25 @@ def bench(
     cache: bool = True,
     progress: bool = False,
 ) -> Benchmark:
-    """Run a suite file, or a shipped suite. Given `explainers`, run only those and place them against its reference."""
+    """Run a suite file, or a shipped suite. Given `explainers`, run only those and place them against its reference.
+
+    Args:
+        suite: A file, or a shipped suite's name such as "quick".
+        data: The folder that the suite's data paths start from.
+        out: A folder for the leaderboard and each study's report.
+        use_reference: False runs the `explainers` with no reference beside them.
+        save_reference: Store this run as the suite's reference.
+        jobs: Cores to use; by default, all.
+        scheduler: A Dask scheduler to work on.
+        cache: Whether to reuse and keep finished work.
+        progress: Whether to show progress on standard error.
+
+    >>> from pathlib import Path
+    >>> suite = 'seeds = [0]\\ntasks = [{ name = "fraud", cases = 400, model = "logistic", agents = ["linear"] }]'
+    >>> _ = Path("small.toml").write_text(suite)
+    >>> simevals.bench("small.toml", explainers=["shap"], jobs=1).leaderboard["arm"].tolist()
+    ['shap']
+    """
     plan = read_suite(suite, data)
     if save_reference and explainers is not None:
         raise SimEvalsError(
