@@ -1,6 +1,6 @@
 """A screening's further tables: slices, reliance, learning curves, sweeps and predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -10,7 +10,8 @@ from simevals.engine.arms import build_arms
 from simevals.engine.curves import LearningCurve
 from simevals.engine.screening import Screening
 from simevals.plugins.study import Study, Sweep
-from simevals.scoring.records import CurveRow, RelianceRow, SliceRow, SweepRow
+from simevals.results.result import no_trials
+from simevals.scoring.records import CurveRow, PeopleRow, RelianceRow, SliceRow, SweepRow
 from simevals.scoring.slices import Slicer
 
 _DEFAULT_SWEEP = Sweep(top_k=[1, 3, 6, "all"], digits=[1, 2], sign_only=[True], hidden=["all"])
@@ -45,7 +46,7 @@ def curves(screening: Screening) -> list[CurveRow]:
         return []
     sizes = None if isinstance(wanted, bool) else wanted
     rows = []
-    for agent in screening.agents:
+    for agent in screening.trained_agents:
         curve = LearningCurve(screening.trainer, agent, screening.arms, screening.design, screening.scorer)
         rows += curve.rows(screening.predictions[agent.name], sizes)
     return rows
@@ -61,9 +62,8 @@ def sweeps(screening: Screening) -> list[SweepRow]:
             screening.material, view, study.seed, study.combinations, show_score=screening.task.show_score
         )
         changed = [arm for arm in arms if not arm.observations.shows_the_same(headline[arm.name])]
-        fresh = screening.train(changed, f"Sweep: {setting} = {value}")
-        predictions = {agent: screening.predictions[agent] | by_arm for agent, by_arm in fresh.items()}
-        scored = screening.score(arms, predictions)
+        stage = f"Sweep: {setting} = {value}"
+        scored = screening.score(arms, screening.answers.updated(screening.ask(changed, stage, stage)))
         rows += [SweepRow(setting=setting, value=value, row=row) for row in scored.rows if row.role != "reference"]
     return rows
 
@@ -87,4 +87,25 @@ def prediction_table(screening: Screening) -> pd.DataFrame:
         for arm, predictions in by_arm.items():
             beliefs = outcomes.target.belief_columns(predictions.probabilities[cases], outcomes.labels)
             tables.append(pd.DataFrame({"arm": arm, "agent": agent, "case": cases, "label": labels, **beliefs}))
-    return pd.concat(tables, ignore_index=True)
+    return _stacked(tables)
+
+
+def people(screening: Screening) -> list[PeopleRow]:
+    return [
+        row
+        for agent, simulation in screening.simulations.items()
+        for row in simulation.spreads(screening.arms, screening.answers.responses[agent], screening.metric)
+    ]
+
+
+def simulated_table(screening: Screening) -> pd.DataFrame:
+    tables = [
+        simulation.response_table(arm, responses)
+        for agent, simulation in screening.simulations.items()
+        for arm, responses in screening.answers.responses[agent].items()
+    ]
+    return _stacked(tables)
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, ignore_index=True) if tables else no_trials()

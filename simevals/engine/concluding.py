@@ -13,8 +13,9 @@ from simevals.engine.curves import training_size
 from simevals.engine.screening import Screening
 from simevals.results.facts import Facts
 from simevals.results.result import Result, main_table
-from simevals.scoring.advice import cautions, conclude, in_words
-from simevals.scoring.records import ArmRow, table_of
+from simevals.scoring.advice import cautions, conclude
+from simevals.scoring.records import ArmRow, RelianceRow, table_of
+from simevals.scoring.wording import in_words
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,21 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
 
     has_score = screening.arms[-1].observations.score is not None
     conclusion = conclude(
-        scored.rows, scored.pairs, scored.combinations, screening.agents[0].name, screening.margin, has_score=has_score
+        scored.rows,
+        scored.pairs,
+        scored.combinations,
+        screening.agents[0].name,
+        screening.margin,
+        has_score=has_score,
+        null_is_expected=_null_is_expected(screening, source),
     )
+    people = breakdowns.people(screening)
+    reliance += [
+        RelianceRow(agent=row.agent, arm=row.arm, over_reliance=row.over_reliance, under_reliance=row.under_reliance)
+        for row in people
+        if not np.isnan(row.over_reliance)
+    ]
+    on_validation = [note for simulation in screening.simulations.values() for note in simulation.notes(screening.arms)]
     advice = conclusion.advice
     if prepared.failures:
         advice += f" This leaves out {in_words(list(prepared.failures))}, which failed."
@@ -53,28 +67,36 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         shortlist=conclusion.shortlist,
         contenders=conclusion.contenders,
         advice=advice,
-        notes=[*notes, *cautions(scored.rows, scored.leaks, unreadable)],
+        notes=[*notes, *on_validation, *cautions(scored.rows, scored.leaks, unreadable)],
         failures=prepared.failures,
         table=main_table([row.columns() for row in rows]),
         pairs=table_of(scored.pairs),
         combinations=table_of(scored.combinations),
         slices=table_of(slices),
         reliance=table_of(reliance),
+        people=table_of(people),
         curves=table_of(curves),
         sweeps=table_of(sweeps),
         disagreement=prepared.disagreement,
         explainers=prepared.explainers,
         predictions=breakdowns.prediction_table(screening),
+        simulated=breakdowns.simulated_table(screening),
         cases=record.case_table(screening.material, screening.design),
         shown=record.shown_table(screening.arms),
     )
 
 
+def _null_is_expected(screening: Screening, source: Source) -> bool:
+    """With one model and every feature on the screen, an explanation is a function of what is already shown."""
+    has_one_model = not callable(screening.task.cases) and screening.material.score is not None
+    return has_one_model and not screening.study.show.hidden and (source.model_answers or source.relabelled)
+
+
 def _failed_rows(screening: Screening, failed: Sequence[str]) -> list[ArmRow]:
-    metric = screening.metric.name
+    metrics = {row.agent: row.metric for row in screening.scored.rows}
     return [
-        ArmRow(agent=agent.name, arm=arm, role="explanation", metric=metric, verdict="failed", flags=("failed",))
-        for agent in screening.agents
+        ArmRow(agent=agent, arm=arm, role="explanation", metric=metric, verdict="failed", flags=("failed",))
+        for agent, metric in metrics.items()
         for arm in failed
     ]
 
@@ -83,8 +105,6 @@ def _facts(screening: Screening, part: str, source: Source) -> Facts:
     task, outcomes = screening.task, screening.scorer.outcomes
     is_choice = screening.material.data.is_choice
     has_classes = outcomes.target.label_type == "classes"
-    usual_question = "Which class applies?" if has_classes else "What is the true value?"
-    usual_question = "Which candidate fits?" if is_choice else usual_question
     quarters = [0.25, 0.5, 0.75]
     quartiles = np.quantile(outcomes.labels, quarters, weights=outcomes.weights, method="inverted_cdf")
     return Facts(
@@ -104,9 +124,10 @@ def _facts(screening: Screening, part: str, source: Source) -> Facts:
         higher_is_better=screening.metric.higher_is_better,
         data_digest=source.fingerprint,
         versions=record.versions(),
-        question=task.question or usual_question,
+        question=screening.question,
         ask=source.ask,
         model_answers=source.model_answers,
+        populations=list(screening.simulations),
         model=record.model_name(task),
         shown={name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
     )

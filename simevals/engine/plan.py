@@ -25,6 +25,7 @@ from simevals.modalities.sources import source_of
 from simevals.plugins import registry
 from simevals.plugins.compatibility import alternatives, misfit
 from simevals.plugins.registry import Plugin
+from simevals.plugins.resolving import resolve_all
 from simevals.plugins.study import Study, Sweep
 from simevals.results.result import Result
 from simevals.scoring.column_leaks import check_columns
@@ -99,8 +100,9 @@ class Plan:
         headline = next(iter(parts.values()))
         trials = _DEFAULT_TRIALS if study.tune is True else int(study.tune)
         trainer = Trainer(study.seed, trials, workers)
+        suspects, model_answers = self._may_know_labels(), self.source.model_answers
         screenings = {
-            name: Screening.of(self.task, study, material, self.agents, trainer, self._may_know_labels())
+            name: Screening.of(self.task, study, material, self.agents, trainer, suspects, model_answers)
             for name, material in parts.items()
         }
         return Prepared(
@@ -149,8 +151,8 @@ def _check_hidden(study: Study, columns: Sequence[Hashable]) -> None:
 
 def make_plan(study: Study, cache: bool = True) -> Plan:
     problems = Problems()
-    explainers = _plugins("explainer", study.single_explainers, problems)
-    agents = _plugins("agent", study.agents, problems)
+    explainers = resolve_all("explainer", study.single_explainers, problems)
+    agents = resolve_all("agent", study.agents, problems)
     arms: list[Plugin | Combination] = [*explainers, *study.combinations]
     registry.check_names_differ("explainer", arms, problems)
     registry.check_names_differ("agent", agents, problems)
@@ -191,19 +193,6 @@ def task_of(given: Any) -> Task:
     if not isinstance(name, str):
         raise SimEvalsError('The study names no task. Add a [task] table with a `name`, such as "fraud".')
     return registry.get_task(name, **options)
-
-
-def _plugins(kind: registry.Kind, given: Sequence[Any], problems: Problems) -> list[Plugin]:
-    plugins = []
-    for entry in given:
-        with problems.collecting():
-            plugin = registry.resolve(kind, entry)
-            plugins.append(plugin)
-            is_usable = isinstance(plugin.instance, Agent) if kind == "agent" else callable(plugin.instance)
-            if not is_usable:
-                wanted = "a simevals.Agent" if kind == "agent" else "a function of (cases, context)"
-                problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")
-    return plugins
 
 
 def _explainer_table(material: Material, measures: pd.DataFrame) -> pd.DataFrame:

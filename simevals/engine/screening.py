@@ -1,4 +1,4 @@
-"""Training agents on a study's arms, and scoring them."""
+"""Putting agents through a study's arms, and scoring them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +10,14 @@ import numpy as np
 from simevals.core import seeds
 from simevals.core.folds import CrossValidation, Predictions, assign_folds
 from simevals.core.metric import Metric
-from simevals.core.quantity import Quantity
 from simevals.core.task import Task
 from simevals.engine.arms import Material, build_arms
+from simevals.engine.simulating import Simulation
 from simevals.engine.training import Item, Trainer
 from simevals.kinds.observations import Arm, Observations
+from simevals.learning.respondent import Population
+from simevals.learning.sessions import Briefing, Responses
+from simevals.plugins import registry
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 from simevals.scoring.intervals import Scorer
@@ -23,7 +26,22 @@ from simevals.scoring.metrics import get_metric
 from simevals.scoring.records import ArmRow, CombinationRow, Flag, PairRow
 from simevals.scoring.rows import score_arms
 
-ByAgent = dict[str, dict[str, Predictions]]  # by agent, then by arm
+# Leaks are found by what a trained agent makes of an arm. This one is trained, unseen, for a study that has none.
+_LEAK_FINDER = "linear"
+
+
+@dataclass(frozen=True)
+class Answers:
+    """By agent, then by arm."""
+
+    predictions: dict[str, dict[str, Predictions]]
+    responses: dict[str, dict[str, Responses]]
+
+    def updated(self, fresh: "Answers") -> "Answers":
+        return Answers(
+            {agent: by_arm | fresh.predictions[agent] for agent, by_arm in self.predictions.items()},
+            {agent: by_arm | fresh.responses[agent] for agent, by_arm in self.responses.items()},
+        )
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,7 @@ class Screening:
     arms: Sequence[Arm]
     agents: Sequence[Plugin]
     trainer: Trainer
+    model_answers: bool  # the model's output is an answer to the question
     may_know_labels: Collection[str]  # arms from one model for all cases, made where the labels are at hand
 
     @classmethod
@@ -55,12 +74,13 @@ class Screening:
         agents: Sequence[Plugin],
         trainer: Trainer,
         may_know_labels: Collection[str] = (),
+        model_answers: bool = False,
     ) -> Self:
         arms = build_arms(
             material, study.show, study.seed, study.combinations, show_score=task.show_score, oracle=study.oracle
         )
         kept = material if study.sweep else replace(material, explanations={})
-        return cls(task, study, kept, arms, agents, trainer, may_know_labels)
+        return cls(task, study, kept, arms, agents, trainer, model_answers, may_know_labels)
 
     @cached_property
     def design(self) -> CrossValidation:
@@ -71,17 +91,7 @@ class Screening:
             if cases.any():
                 folds[cases] = assign_folds(outcomes.strata[cases], outcomes.groups[cases], rng)
         scored = reserved if self.study.confirm else ~reserved
-        quantity = outcomes.target if isinstance(outcomes.target, Quantity) else None
-        return CrossValidation(
-            outcomes.labels,
-            outcomes.weights,
-            outcomes.groups,
-            0 if quantity else len(outcomes.classes),
-            folds,
-            ~reserved,
-            scored,
-            quantity,
-        )
+        return CrossValidation.of(outcomes, folds, ~reserved, scored)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -96,35 +106,79 @@ class Screening:
         """The smallest gain that matters, in bits."""
         return self.scorer.outcomes.margin(self.study.margin)
 
+    @property
+    def question(self) -> str:
+        if self.task.question:
+            return self.task.question
+        if self.material.data.is_choice:
+            return "Which candidate fits?"
+        has_classes = self.material.outcomes.target.label_type == "classes"
+        return "Which class applies?" if has_classes else "What is the true value?"
+
+    @property
+    def trained_agents(self) -> list[Plugin]:
+        return [agent for agent in self.agents if not isinstance(agent.instance, Population)]
+
     @cached_property
-    def predictions(self) -> ByAgent:
-        return self.train(self.arms, "Training agents")
+    def simulations(self) -> dict[str, Simulation]:
+        outcomes = self.material.outcomes
+        told = Briefing(
+            question=self.question,
+            answers=outcomes.classes.names if outcomes.target.label_type == "classes" else None,
+            model_answers=self.model_answers,
+            asks_for_model=self.task.ask == "model-output",
+        )
+        return {
+            agent.name: Simulation.of(agent, told, self.arms, outcomes, self.design, self.study.seed)
+            for agent in self.agents
+            if isinstance(agent.instance, Population)
+        }
+
+    @cached_property
+    def answers(self) -> Answers:
+        return self.ask(self.arms, "Training agents", "Simulating people")
+
+    @property
+    def predictions(self) -> dict[str, dict[str, Predictions]]:
+        """Of the study's trained agents."""
+        return {agent.name: self.answers.predictions[agent.name] for agent in self.trained_agents}
 
     @cached_property
     def scored(self) -> Scored:
-        return self.score(self.arms, self.predictions)
+        return self.score(self.arms, self.answers)
 
-    def train(self, arms: Sequence[Arm], stage: str) -> ByAgent:
-        items = [Item(agent, arm, self.design) for agent in self.agents for arm in arms]
-        by_agent: ByAgent = {agent.name: {} for agent in self.agents}
-        for item, predictions in zip(items, self.trainer.run(items, stage), strict=True):
-            by_agent[item.agent.name][item.arm.name] = predictions
-        return by_agent
+    def ask(self, arms: Sequence[Arm], training_stage: str, simulating_stage: str) -> Answers:
+        names, trained = [arm.name for arm in arms], self.trained_agents or [self._leak_finder]
+        items = [Item(agent, arm, self.design) for agent in trained for arm in arms]
+        predictions = iter(self.trainer.run(items, training_stage))
+        work = [simulation.work(arm) for simulation in self.simulations.values() for arm in arms]
+        responses = iter(self.trainer.workers.run(work, [simulating_stage] * len(work), "threads"))
+        return Answers(
+            {agent.name: {name: next(predictions) for name in names} for agent in trained},
+            {agent: {name: next(responses) for name in names} for agent in self.simulations},
+        )
 
-    def score(self, arms: Sequence[Arm], predictions: ByAgent) -> Scored:
-        rows: list[ArmRow] = []
-        pairs: list[PairRow] = []
-        combinations: list[CombinationRow] = []
-        for agent, by_arm in predictions.items():
-            scores = score_arms(agent, arms, by_arm, self.scorer, self.metric, self.margin)
-            rows += scores.rows
-            pairs += scores.pairs
-            combinations += scores.combinations
-        leaks = self._detector.leaks(arms, rows, self.study.trusted, self.may_know_labels)
+    def score(self, arms: Sequence[Arm], answers: Answers) -> Scored:
+        by_agent = {
+            agent: score_arms(agent, arms, predictions, self.scorer, self.metric, self.margin)
+            for agent, predictions in answers.predictions.items()
+        }
+        trained_rows = [row for scores in by_agent.values() for row in scores.rows]
+        leaks = self._detector.leaks(arms, trained_rows, self.study.trusted, self.may_know_labels)
+        for agent, responses in answers.responses.items():
+            by_agent[agent] = self.simulations[agent].scores(arms, responses, self.study.margin)
+        in_order = [by_agent[agent.name] for agent in self.agents]
+        rows = [row for scores in in_order for row in scores.rows]
+        pairs = [pair for scores in in_order for pair in scores.pairs]
+        combinations = [combination for scores in in_order for combination in scores.combinations]
         # To convey the model's output is what an explanation is for, so where that is the question it is no leak.
         flag: Flag = "shows-answer" if self.task.ask == "model-output" else "encodes-label"
         rows = [replace(row, flags=(*row.flags, flag)) if row.arm in leaks else row for row in rows]
         return Scored(rows, pairs, combinations, leaks if flag == "encodes-label" else {})
+
+    @cached_property
+    def _leak_finder(self) -> Plugin:
+        return registry.resolve("agent", {"name": _LEAK_FINDER, "as": f"{_LEAK_FINDER}, looking for leaks"})
 
     @cached_property
     def _detector(self) -> LeakDetector:

@@ -48,6 +48,10 @@ class Population(ABC):
         """How far this agent was from people in validation, if that was measured. Its intervals then include it."""
         return None
 
+    def untested_options(self) -> list[str]:
+        """Those of its options that lie outside what was validated, in words that can follow "no study with"."""
+        return []
+
     def not_fitted_to(self, study: str) -> Self:
         """This agent as it would be had it never seen the human study with this digest, for a fair replay of it."""
         return self

@@ -20,5 +20,4 @@ def resolve_all(kind: registry.Kind, given: Sequence[Any], problems: Problems) -
             if not (isinstance(instance, Agent | Population) if kind == "agent" else callable(instance)):
                 wanted = "a simevals.Agent or Respondent" if kind == "agent" else "a function of (cases, context)"
                 problems.add(f"The {kind} {plugin.name!r} should be a registered name, `file.py:name` or {wanted}.")
-    registry.check_names_differ(kind, plugins, problems)
     return plugins

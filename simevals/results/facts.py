@@ -28,5 +28,6 @@ class Facts(TypedDict):
     question: str
     ask: NotRequired[Ask]  # this and the next are not in format 1
     model_answers: NotRequired[bool]  # the model's output is an answer to the question, shown or not
+    populations: list[str]  # the agents that are simulated people; format 1 has no such key
     model: str
     shown: dict[str, dict[str, Any]]  # each stored panel's description, whose keys depend on its kind

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from simevals.cache.store import write_atomically
@@ -23,6 +24,7 @@ from simevals.results.folder import (
     unfinished_mark,
 )
 from simevals.results.repeats import with_repeats, without_repeats
+from simevals.scoring.records import with_empty_as_float
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,11 +54,13 @@ class Result:
     combinations: pd.DataFrame
     slices: pd.DataFrame
     reliance: pd.DataFrame
+    people: pd.DataFrame
     curves: pd.DataFrame
     sweeps: pd.DataFrame
     disagreement: pd.DataFrame
     explainers: pd.DataFrame
     predictions: pd.DataFrame
+    simulated: pd.DataFrame
     cases: pd.DataFrame
     shown: pd.DataFrame
 
@@ -118,16 +122,18 @@ def _write(result: Result, folder: Path) -> None:
 def load(folder: str | os.PathLike[str]) -> Result:
     """Open a run's folder."""
     folder = Path(folder)
-    document = {"combinations": [], **read_document(folder)}  # format 1 had none
+    document = {"combinations": [], "people": [], **read_document(folder)}  # format 1 had none
     parts: dict[str, Any] = {}
     with blaming(f"Reading {folder}", "Run the study again."):
         for field in fields(Result):
-            if field.name in PER_CASE:
+            if field.name == "simulated" and document["format"] == 1:
+                parts[field.name] = no_trials()
+            elif field.name in PER_CASE:
                 parts[field.name] = with_repeats(pd.read_parquet(folder / f"{field.name}.parquet"))
             elif field.name == "table":
                 parts[field.name] = main_table(document["rows"])
             elif field.type == pd.DataFrame:
-                parts[field.name] = pd.DataFrame(document[field.name])
+                parts[field.name] = with_empty_as_float(pd.DataFrame(document[field.name]))
             else:
                 parts[field.name] = document[field.name]
         result = Result(**parts)
@@ -143,8 +149,13 @@ def opened(run: Result | str | os.PathLike[str]) -> Result:
 
 def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Format 1 had no `over_data` or `log_loss`, and they are left empty."""
-    may_be_empty = ["p", *COLUMNS[COLUMNS.index("cases_needed") :]]
+    may_be_empty = ["bits", "bits_low", "bits_high", "p", *COLUMNS[COLUMNS.index("cases_needed") :]]
     return pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(may_be_empty, float))
+
+
+def no_trials() -> pd.DataFrame:
+    """`predictions` without a trained agent, or `simulated` without simulated people."""
+    return pd.DataFrame({"arm": pd.array([], "str"), "agent": pd.array([], "str"), "case": np.empty(0, int)})
 
 
 def _key(name: str) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from simevals.core.errors import listing
+from simevals.scoring import people_advice
 from simevals.scoring.records import ArmRow, CombinationRow, PairRow, Verdict
-from simevals.scoring.shortlist import choose_arms, matched_by_parts
+from simevals.scoring.shortlist import choose_arms, choose_for_people, matched_by_parts
+from simevals.scoring.wording import in_words
 
 # What a combination does for its parts, by verdict.
 _ADDS: dict[Verdict, str] = {
@@ -16,6 +18,10 @@ _ADDS: dict[Verdict, str] = {
     "undecided": "may or may not add to {}",
     "unreadable": "cannot be judged against {}",
 }
+_EXPECTED_NULL = (
+    "That is expected: with one model and every feature shown, an explanation holds nothing that a trained agent "
+    "cannot work out. It does not say whether people would gain."
+)
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,6 @@ class Conclusion:
     shortlist: list[str]
     contenders: list[str]  # undecided arms that might belong on it
     advice: str
-
-
-def in_words(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def conclude(
@@ -37,27 +39,71 @@ def conclude(
     margin: float,
     *,
     has_score: bool,
+    null_is_expected: bool = False,
 ) -> Conclusion:
-    """What to take to a human study, by the headline `agent`. `margin` is in bits."""
+    """What to take to a human study, by the headline `agent`. `margin` is in bits.
+
+    `null_is_expected` says that an explanation cannot hold any fact that the screen lacks.
+    """
     headline = [row for row in rows if row.agent == agent]
     explained = [row for row in headline if row.role == "explanation"]
     if not explained:
         return Conclusion([], [], "No explanation was tested. Name some with `explainers`.")
     baseline = "the score alone" if has_score else "the data alone"
     against_parts = [row for row in combinations if row.agent == agent]
-    shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent], against_parts)
-    if shortlist:
-        chosen = [row for name in shortlist for row in explained if row.arm == name]
-        others = [row for row in rows if row.agent != agent]
-        sentences = [*_recommending(chosen, others, baseline, margin)]
-        if contenders:
-            sentences.append(f"Undecided, and not shown to be worse: {in_words(contenders)}.")
+    trained = [row for row in rows if not row.is_of_people]
+    people = [row for row in rows if row.is_of_people]
+    if explained[0].is_of_people:
+        shortlist, contenders = choose_for_people(explained, against_parts)
+        sentences = [*_for_people(explained, shortlist, contenders, baseline)]
     else:
-        oracle_failed = any("oracle-failed" in row.flags for row in headline)
-        sentences = [*_declining(explained, baseline, margin, oracle_failed)]
+        shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent], against_parts)
+        others = [row for row in trained if row.agent != agent]
+        sentences = [*_for_information(headline, others, shortlist, contenders, baseline, margin)]
+        if null_is_expected and not shortlist:
+            sentences.append(_EXPECTED_NULL if people else f"{_EXPECTED_NULL} Add the agent `participant` for that.")
+    if people:
+        first_population = [row for row in people if row.agent == people[0].agent]
+        sentences += people_advice.both_readings(_judged(first_population), _judged(trained))
     sentences += _on_combinations(explained, against_parts, shortlist)
     sentences += _set_aside(explained)
     return Conclusion(shortlist, contenders, " ".join(sentences))
+
+
+def _judged(rows: Sequence[ArmRow]) -> list[ArmRow]:
+    return [row for row in rows if row.role == "explanation" and not row.leaks and row.verdict != "unreadable"]
+
+
+def _named(rows: Sequence[ArmRow], arms: Sequence[str]) -> list[ArmRow]:
+    return [row for arm in arms for row in rows if row.arm == arm]
+
+
+def _for_people(
+    explained: Sequence[ArmRow], shortlist: Sequence[str], contenders: Sequence[str], baseline: str
+) -> Iterator[str]:
+    if shortlist:
+        yield from people_advice.recommending(_named(explained, shortlist), _named(explained, contenders), baseline)
+    elif _judged(explained):
+        yield from people_advice.declining(_judged(explained), baseline)
+    else:
+        yield "No explanation could be judged."
+
+
+def _for_information(
+    headline: Sequence[ArmRow],
+    other_agents: Sequence[ArmRow],
+    shortlist: Sequence[str],
+    contenders: Sequence[str],
+    baseline: str,
+    margin: float,
+) -> Iterator[str]:
+    if not shortlist:
+        oracle_failed = any("oracle-failed" in row.flags for row in headline)
+        yield from _declining([row for row in headline if row.role == "explanation"], baseline, margin, oracle_failed)
+        return
+    yield from _recommending(_named(headline, shortlist), other_agents, baseline, margin)
+    if contenders:
+        yield f"Undecided, and not shown to be worse: {in_words(contenders)}."
 
 
 def _recommending(
@@ -85,7 +131,7 @@ def _recommending(
 
 def _declining(explained: Sequence[ArmRow], baseline: str, margin: float, oracle_failed: bool) -> Iterator[str]:
     """The first sentence is the same whichever side of zero a small gain's interval happens to end on."""
-    scored = [row for row in explained if not row.leaks and row.verdict != "unreadable"]
+    scored = _judged(explained)
     if not scored:
         yield "No explanation could be judged."
         return
@@ -157,8 +203,8 @@ def cautions(rows: Sequence[ArmRow], leaks: Mapping[str, str], unreadable: Mappi
     """
     notes = []
     for arm in dict.fromkeys(row.arm for row in rows if row.role == "explanation"):
-        by_agent = [row for row in rows if row.arm == arm]
-        headline = by_agent[0]
+        # People and trained agents answer different questions, so they cannot disagree.
+        by_agent = [row for row in rows if row.arm == arm and not row.is_of_people]
         if arm in leaks:
             notes.append(
                 f"{arm} gives the label away {leaks[arm]}, so it is not shortlisted. "
@@ -169,9 +215,9 @@ def cautions(rows: Sequence[ArmRow], leaks: Mapping[str, str], unreadable: Mappi
                 f"Agents cannot read {listing(unreadable[arm])} in {arm}: the values seldom repeat, as in free text. "
                 "Give numbers or a few categories to have it judged."
             )
-        if headline.verdict == "small":
-            gain = headline.bits_over_better_baseline
-            notes.append(f"The gain from {arm} is real but small: {gain:.2g} bits, too little to be shortlisted.")
+        if by_agent and by_agent[0].verdict == "small":
+            gain = by_agent[0].bits_over_better_baseline
+            notes.append(f"The gain from {arm} is real but small: {gain:.2g} bits, too little to matter.")
         verdicts = {row.verdict for row in by_agent}
         if len(verdicts) > 1 and verdicts & {"helps", "hurts"}:
             views = ", ".join(f"{row.verdict} for {row.agent}" for row in by_agent)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from math import nan
+from math import isnan, nan
 from typing import Any, Literal, Self
 
 import pandas as pd
@@ -12,8 +12,10 @@ from simevals.scoring.intervals import Estimate
 
 Verdict = Literal["helps", "small", "equivalent", "hurts", "unreadable", "undecided", "failed"]
 Flag = Literal[
-    "clutter", "not-above-data", "metric-disagrees", "encodes-label", "shows-answer", "oracle-failed", "failed"
-]
+    "clutter", "not-above-data", "metric-disagrees", "encodes-label", "shows-answer", "oracle-failed", "failed",
+    "raises-reliance", "not-validated",
+]  # fmt: skip
+Reading = Literal["bits", "gain"]  # the column that verdicts go by: a trained agent's, or simulated people's
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,12 @@ class Record:
 
 
 def table_of(records: Iterable[Record]) -> pd.DataFrame:
-    return pd.DataFrame([record.columns() for record in records])
+    return with_empty_as_float(pd.DataFrame([record.columns() for record in records]))
+
+
+def with_empty_as_float(table: pd.DataFrame) -> pd.DataFrame:
+    """JSON gives a column with no values no type, and a fresh table should equal a loaded one."""
+    return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +85,11 @@ class ArmRow(Record):
     promising: bool = field(default=False, metadata={"column": False})  # a gain, when judged alone and leniently
 
     @property
+    def is_of_people(self) -> bool:
+        """Simulated people give answers and not beliefs, so they have no bits."""
+        return isnan(self.bits.value)
+
+    @property
     def leaks(self) -> bool:
         return "encodes-label" in self.flags
 
@@ -88,12 +100,13 @@ class ArmRow(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class PairRow(Record):
-    """Two explanation arms. Positive bits favour `first`."""
+    """Two explanation arms. A positive difference favours `first`: `bits` for a trained agent, `gain` for people."""
 
     agent: str
     first: str
     second: str
-    bits: Interval
+    bits: Interval = EMPTY
+    gain: Interval = EMPTY
     p: float
     different: bool
 
@@ -105,7 +118,8 @@ class CombinationRow(Record):
     agent: str
     arm: str
     part: str
-    bits: Interval
+    bits: Interval = EMPTY
+    gain: Interval = EMPTY
     p: float
     verdict: Verdict
     cases_needed: int | None = None
@@ -131,6 +145,25 @@ class RelianceRow(Record):
     arm: str
     over_reliance: float  # following the model where it is wrong
     under_reliance: float  # overruling it where it is right
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeopleRow(Record):
+    """How simulated people differ from each other under one arm."""
+
+    agent: str
+    arm: str
+    metric: str
+    score: float
+    score_sd: float
+    score_p10: float
+    score_p90: float
+    over_reliance: float
+    over_reliance_sd: float
+    under_reliance: float
+    under_reliance_sd: float
+    task_metric: str | None  # such as dollar regret, where the task has a measure of its own
+    task_score: float
 
 
 @dataclass(frozen=True, kw_only=True)

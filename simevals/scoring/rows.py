@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
 
 from simevals.core.folds import Predictions
 from simevals.core.metric import Metric
 from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
-from simevals.scoring.intervals import Measured, Scorer
+from simevals.scoring.comparisons import compare_pairs, compare_with_parts
+from simevals.scoring.intervals import Estimate, Measured, Scorer
 from simevals.scoring.records import ZERO, ArmRow, CombinationRow, Interval, PairRow
-from simevals.scoring.verdicts import Evidence, Judgement, compare_pairs, judge
+from simevals.scoring.verdicts import Evidence, Judgement, judge
 
 
 @dataclass(frozen=True)
@@ -61,38 +61,12 @@ def score_arms(
         elif arm.role == "oracle" and bits.low <= 0:
             row = replace(row, flags=("oracle-failed",))
         rows.append(row)
-    pairs = compare_pairs(agent, scorer, {name: losses[name] for name in evidence})
-    return Scores(rows, pairs, _against_parts(agent, arms, losses, scorer, margin))
 
+    def difference(first: str, second: str) -> Estimate:
+        return scorer.bits(losses[first], losses[second], both_informed=True)
 
-def _against_parts(
-    agent: str, arms: Sequence[Arm], losses: Mapping[str, Measured], scorer: Scorer, margin: float
-) -> list[CombinationRow]:
-    """Each combination against every arm that it contains. All these tests are one family for Holm's correction."""
-    evidence = {}
-    for arm, part in permutations(arms, 2):
-        if arm.contains(part):
-            gain = scorer.bits(losses[arm.name], losses[part.name], both_informed=True)
-            added = [
-                panel
-                for name, panel in arm.observations.explanations.items()
-                if name not in part.observations.explanations
-            ]
-            readable = not any(panel.unreadable() for panel in added)
-            evidence[arm.name, part.name] = Evidence(over_baseline=gain, over_placebo=gain, readable=readable)
-    return [
-        CombinationRow(
-            agent=agent,
-            arm=arm,
-            part=part,
-            bits=Interval.of(evidence[arm, part].over_baseline),
-            p=judgement.p,
-            verdict=judgement.verdict,
-            cases_needed=judgement.cases_needed,
-            promising=judgement.promising,
-        )
-        for (arm, part), judgement in judge(evidence, margin, len(scorer.cases)).items()
-    ]
+    pairs = compare_pairs(agent, list(evidence), difference, "bits")
+    return Scores(rows, pairs, compare_with_parts(agent, arms, difference, "bits", margin, len(scorer.cases)))
 
 
 def _evidence(arm: Arm, baseline: str, losses: Mapping[str, Measured], scorer: Scorer) -> Evidence:

@@ -29,13 +29,26 @@ def choose_arms(
     return shortlist, contenders
 
 
+def choose_for_people(rows: Sequence[ArmRow], combinations: Sequence[CombinationRow]) -> tuple[list[str], list[str]]:
+    """The same, from simulated people. The contenders are the arms with less than half the best one's gain.
+
+    Their forecasts are too rough to prove most real gains, yet in validation they put the arms in the right order. So
+    an arm need not reach `helps`: it is enough that the simulation is firm about a gain that matters.
+    """
+    gaining = {row.arm: row.gain.value for row in rows if _may_add(row) and not row.leaks}
+    matched = {row.arm for row in combinations if row.part in gaining and not _may_add(row)}
+    ranked = sorted(gaining.keys() - matched, key=lambda arm: (-gaining[arm], arm))
+    shortlist = [arm for arm in ranked if gaining[arm] >= gaining[ranked[0]] / 2]
+    return shortlist, ranked[len(shortlist) :]
+
+
 def matched_by_parts(rows: Sequence[ArmRow], combinations: Sequence[CombinationRow]) -> list[CombinationRow]:
     """The comparisons in which a part helps by itself, and the combination shows no sign of adding enough to it."""
     helpful = {row.arm for row in rows if row.verdict == "helps" and not row.leaks}
     return [row for row in combinations if row.part in helpful and not _may_add(row)]
 
 
-def _may_add(row: CombinationRow) -> bool:
+def _may_add(row: ArmRow | CombinationRow) -> bool:
     return row.verdict == "helps" or (row.verdict == "undecided" and row.promising)
 
 

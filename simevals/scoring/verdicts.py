@@ -1,15 +1,14 @@
-"""Verdicts and pairwise comparisons. All go by bits."""
+"""Verdicts. A trained agent's go by bits, and simulated people's by the study's own measure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
 from scipy.special import ndtri
 
-from simevals.scoring.intervals import ALPHA, POWER, Estimate, Measured, Scorer
-from simevals.scoring.records import Flag, Interval, PairRow, Verdict
+from simevals.scoring.intervals import ALPHA, POWER, Estimate
+from simevals.scoring.records import Flag, Verdict
 
 Key = TypeVar("Key")
 
@@ -70,7 +69,7 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
 
 
 def judge(evidence: Mapping[Key, Evidence], margin: float, cases: int) -> dict[Key, Judgement]:
-    """`margin` is the smallest gain that matters, in bits."""
+    """`margin` is the smallest gain that matters, in the unit of the evidence."""
     adjusted_above = holm([gains.p_above for gains in evidence.values()])
     adjusted_below = holm([gains.p_below for gains in evidence.values()])
     judgements = {}
@@ -126,21 +125,3 @@ def _cases_needed(gains: Evidence, margin: float, cases: int, arms: int) -> int 
         return None
     needed = cases * max(min(factors), 1.2)
     return int(float(f"{needed:.2g}"))
-
-
-def compare_pairs(agent: str, scorer: Scorer, losses: Mapping[str, Measured]) -> list[PairRow]:
-    """Every pair of arms, two-sided and Holm-adjusted. Positive bits favour `first`."""
-    pairs = list(combinations(losses, 2))
-    differences = [scorer.bits(losses[first], losses[second], both_informed=True) for first, second in pairs]
-    adjusted = holm([2 * min(difference.p_positive, difference.p_negative) for difference in differences])
-    return [
-        PairRow(
-            agent=agent,
-            first=first,
-            second=second,
-            bits=Interval.of(difference),
-            p=float(p),
-            different=bool(p < 2 * ALPHA),
-        )
-        for (first, second), difference, p in zip(pairs, differences, adjusted, strict=True)
-    ]

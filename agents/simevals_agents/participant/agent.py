@@ -16,6 +16,7 @@ from simevals_agents.participant.voices import hear_score, read_explanation
 # An expert's knowledge, in lay people's. This is an assumption: the fit has no study of experts.
 _EXPERTISE = {"lay": 1, "expert": 10}
 _PEOPLE_IN_COHORT = 15
+_LONGEST_PRACTICE = 10  # in the studies of the fit
 
 
 @dataclass(kw_only=True)
@@ -31,6 +32,14 @@ class Participant(Population):
 
     def track_record(self) -> TrackRecord:
         return self._fit.track_record
+
+    def untested_options(self) -> list[str]:
+        options = {
+            "experts": self.expertise == "expert",
+            f"more than {_LONGEST_PRACTICE} practice trials": self.practice > _LONGEST_PRACTICE,
+            "practice without feedback": self.practice > 0 and not self.feedback,
+        }
+        return [option for option, is_set in options.items() if is_set]
 
     def not_fitted_to(self, study: str) -> Self:
         return replace(self, fit=self.fit or shipped_fits().without(study))

@@ -1,0 +1,137 @@
+"""Putting a population of simulated people through a study's arms."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from simevals.core import seeds
+from simevals.core.episode import Outcomes
+from simevals.core.folds import CrossValidation
+from simevals.core.metric import Metric
+from simevals.core.track_record import kind_shown
+from simevals.engine.responding import Responding
+from simevals.kinds.observations import Arm, Observations
+from simevals.learning.dealing import Deal, Pools
+from simevals.learning.respondent import Population
+from simevals.learning.sessions import Briefing, Responses
+from simevals.plugins.registry import Plugin
+from simevals.scoring.forecasts import Forecaster
+from simevals.scoring.people import PeopleScorer
+from simevals.scoring.records import PeopleRow
+from simevals.scoring.rows import Scores, baseline_of
+from simevals.scoring.wording import in_words
+
+
+@dataclass(frozen=True)
+class Simulation:
+    agent: Plugin
+    outcomes: Outcomes
+    briefing: Briefing
+    deal: Deal
+    advice: np.ndarray | None  # the model's answer on each test trial, if it is shown
+    seed: int
+
+    @classmethod
+    def of(
+        cls, agent: Plugin, told: Briefing, arms: Sequence[Arm], outcomes: Outcomes, design: CrossValidation, seed: int
+    ) -> Self:
+        """`told` is what the task says. What the study adds about its mix of cases is worked out here."""
+        pools, population = _pools(design), agent.instance
+        deal = Deal.of(population, outcomes, pools, seeds.generator(seed, "deal"))
+        baseline = next(arm.observations for arm in arms if arm.name == baseline_of(arms))
+        briefing = told if told.answers is None else _with_mix(told, population, baseline, outcomes, pools)
+        advice = briefing.advice(baseline) if briefing.model_answers and briefing.answers is not None else None
+        followed = None if advice is None else advice.argmax(axis=1)[deal.test]
+        return cls(agent, outcomes, briefing, deal, followed, seeds.derive(seed, "agent", agent.source))
+
+    def work(self, arm: Arm) -> Responding:
+        """The seed is the same for every arm, so that the same people take each."""
+        return Responding(self.agent, arm.observations, self.briefing, self.deal, self.seed)
+
+    def scores(self, arms: Sequence[Arm], responses: Mapping[str, Responses], margin: float) -> Scores:
+        scores = self._scorer(responses).scores(arms, _answers(responses), margin)
+        differences, untested = self._outside_validation(arms)
+        rows = [
+            replace(row, flags=(*row.flags, "not-validated"))
+            if row.role == "explanation" and (differences or row.arm in untested)
+            else row
+            for row in scores.rows
+        ]
+        return replace(scores, rows=rows)
+
+    def spreads(self, arms: Sequence[Arm], responses: Mapping[str, Responses], metric: Metric) -> list[PeopleRow]:
+        return self._scorer(responses).spreads(arms, _answers(responses), metric)
+
+    def notes(self, arms: Sequence[Arm]) -> Iterator[str]:
+        name = self.agent.name
+        if self.agent.instance.track_record() is None:
+            yield f"{name} has not been validated against people, so its intervals hold only for the agent itself."
+        differences, untested = self._outside_validation(arms)
+        if differences:
+            yield (
+                f"{name} was validated on no study with {in_words(differences, 'or')}. "
+                "Its forecasts here may be further off than their intervals say."
+            )
+        elif untested:
+            yield f"{name} was validated on no explanation like {in_words(untested, 'or')}."
+
+    def _outside_validation(self, arms: Sequence[Arm]) -> tuple[list[str], list[str]]:
+        """How the study differs from those that the agent was validated on, and the arms whose kinds do."""
+        population, briefing, data = self.agent.instance, self.briefing, arms[0].observations.data
+        record = population.track_record()
+        if record is None:
+            return [], []
+        differences = {
+            "a question that the model's output does not answer": not briefing.model_answers,
+            "more than two answers": briefing.width > 2,
+            "cases other than single rows of a table": kind_shown(data) != data.kind_name() or data.sort != "tables",
+            **dict.fromkeys(population.untested_options(), True),
+        }
+        kinds = {arm.name: set(map(kind_shown, arm.observations.explanations.values())) for arm in arms}
+        untested = [
+            arm.name
+            for arm in arms
+            if arm.role == "explanation"
+            and (len(arm.observations.explanations) > 1 or not kinds[arm.name] <= set(record.kinds))
+        ]
+        return [difference for difference, holds in differences.items() if holds], untested
+
+    def response_table(self, arm: str, responses: Responses) -> pd.DataFrame:
+        person, trial = np.indices(self.deal.test.shape, dtype=np.int32).reshape(2, -1)
+        cases, decode = self.deal.test.ravel(), self.outcomes.target.decode
+        trials = {"arm": arm, "agent": self.agent.name, "person": person, "trial": trial, "case": cases}
+        answers = {"label": decode(self.outcomes.labels[cases]), "answer": decode(responses.answers.ravel())}
+        return pd.DataFrame(trials | answers)
+
+    def _scorer(self, responses: Mapping[str, Responses]) -> PeopleScorer:
+        is_number, groups = self.briefing.answers is None, self.outcomes.groups[self.deal.test]
+        cohorts = next(iter(responses.values())).cohorts
+        forecaster = Forecaster(groups, cohorts, is_number, self.agent.instance.track_record())
+        return PeopleScorer(self.agent.name, self.outcomes, self.deal.test, self.advice, forecaster)
+
+
+def _answers(responses: Mapping[str, Responses]) -> dict[str, np.ndarray]:
+    return {arm: given.answers for arm, given in responses.items()}
+
+
+def _pools(design: CrossValidation) -> Pools:
+    """Practice and past cases come from groups that nobody is tested on: one fold, or those outside a confirmation."""
+    lessons = design.learned & ~design.scored
+    if not lessons.any():
+        lessons = design.learned & (design.folds == 0)
+    return Pools(np.flatnonzero(lessons), np.flatnonzero(lessons), np.flatnonzero(design.scored & ~lessons))
+
+
+def _with_mix(
+    told: Briefing, population: Population, shown: Observations, outcomes: Outcomes, pools: Pools
+) -> Briefing:
+    if population.mix == "natural":
+        return replace(told, base_rates=outcomes.take(pools.practice).shares)
+    advice = told.advice(shown)
+    if advice is None:
+        return told
+    # In a balanced study, a class is as good as called when its score is above that class's average score.
+    return replace(told, score_odds=1 / np.average(advice, axis=0, weights=outcomes.weights))

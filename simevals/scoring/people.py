@@ -1,0 +1,155 @@
+"""A simulated population's rows of the result. They go by the study's own measure, and have no bits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import nan
+
+import numpy as np
+
+from simevals.core.episode import Outcomes
+from simevals.core.metric import Metric
+from simevals.core.roles import DATA, placebo_name
+from simevals.kinds.observations import Arm
+from simevals.scoring.comparisons import compare_pairs, compare_with_parts
+from simevals.scoring.forecasts import Forecaster, trial_scores
+from simevals.scoring.intervals import Estimate
+from simevals.scoring.records import ZERO, ArmRow, Flag, Interval, PeopleRow
+from simevals.scoring.rows import Scores, baseline_of
+from simevals.scoring.verdicts import Evidence, judge
+
+# A rise in following the model's wrong answers that is worth a remark.
+_MORE_RELIANT = 0.02
+# These need beliefs, or say no more than the study's own measure does.
+_NOT_FOR_ANSWERS = ("accuracy", "auc", "log-loss", "absolute-error")
+
+
+@dataclass(frozen=True)
+class PeopleScorer:
+    """Arrays have a row for each person and a column for each test trial."""
+
+    agent: str
+    outcomes: Outcomes  # of all the study's cases
+    tested: np.ndarray
+    advice: np.ndarray | None  # the model's answer on each trial, where people could follow it
+    forecaster: Forecaster
+
+    def scores(self, arms: Sequence[Arm], answers: Mapping[str, np.ndarray], margin: float) -> Scores:
+        """`margin` is the smallest gain that matters: in accuracy, or as a share of the baseline's error."""
+        forecaster, baseline = self.forecaster, baseline_of(arms)
+        scores = {arm.name: self._scores(answers[arm.name]) for arm in arms}
+        evidence = {arm.name: self._evidence(arm, baseline, scores) for arm in arms if arm.role == "explanation"}
+        margin, cases = margin * forecaster.unit(scores[baseline]), len(np.unique(self.tested))
+        judgements = judge(evidence, margin, cases)
+        rows = []
+        for arm in arms:
+            gain = forecaster.gain(scores[arm.name], scores[baseline])
+            row = ArmRow(
+                agent=self.agent,
+                arm=arm.name,
+                role=arm.role,
+                metric=forecaster.measure,
+                score=Interval.of(forecaster.level(scores[arm.name]), forecaster.bounds),
+                gain=ZERO if arm.role == "baseline" else Interval.of(gain),
+            )
+            if arm.role == "explanation":
+                gains, judgement = evidence[arm.name], judgements[arm.name]
+                rivals = [scores[name] for name in {baseline, DATA, placebo_name(arm.name)}]
+                row = replace(
+                    row,
+                    p=judgement.p,
+                    verdict=judgement.verdict,
+                    flags=(*judgement.flags, *self._reliance_flags(answers[arm.name], answers[baseline])),
+                    promising=self._is_firm(scores[arm.name], rivals, margin),
+                    over_placebo=Interval.of(gains.over_placebo),
+                    over_data=Interval.of(gains.over_data or gains.over_baseline),
+                )
+            rows.append(row)
+
+        def difference(first: str, second: str) -> Estimate:
+            return forecaster.gain(scores[first], scores[second])
+
+        # More cases would not mend the forecast's own error, so none are asked for.
+        combinations = [
+            replace(row, cases_needed=None, promising=self._is_firm(scores[row.arm], [scores[row.part]], margin))
+            for row in compare_with_parts(self.agent, arms, difference, "gain", margin, cases)
+        ]
+        return Scores(rows, compare_pairs(self.agent, list(evidence), difference, "gain"), combinations)
+
+    def spreads(self, arms: Sequence[Arm], answers: Mapping[str, np.ndarray], metric: Metric) -> list[PeopleRow]:
+        """How people differ under each arm. The spreads are those of a real sample, so they include trial noise."""
+        rows = []
+        for arm in arms:
+            by_person = self._scores(answers[arm.name]).mean(axis=1)
+            low, high = np.quantile(by_person, [0.1, 0.9])
+            over, under = self._misreliance(answers[arm.name]) if arm.observations.score is not None else (None, None)
+            rows.append(
+                PeopleRow(
+                    agent=self.agent,
+                    arm=arm.name,
+                    metric=self.forecaster.measure,
+                    score=float(by_person.mean()),
+                    score_sd=float(by_person.std(ddof=1)),
+                    score_p10=float(low),
+                    score_p90=float(high),
+                    over_reliance=_overall(over),
+                    over_reliance_sd=_spread(over),
+                    under_reliance=_overall(under),
+                    under_reliance_sd=_spread(under),
+                    task_metric=None if metric.name in _NOT_FOR_ANSWERS else metric.name,
+                    task_score=nan if metric.name in _NOT_FOR_ANSWERS else self._task_score(answers[arm.name], metric),
+                )
+            )
+        return rows
+
+    def _scores(self, answers: np.ndarray) -> np.ndarray:
+        return trial_scores(answers, self.outcomes.labels[self.tested], self.forecaster.is_number)
+
+    def _evidence(self, arm: Arm, baseline: str, scores: Mapping[str, np.ndarray]) -> Evidence:
+        gain, ours = self.forecaster.gain, scores[arm.name]
+        return Evidence(
+            over_baseline=gain(ours, scores[baseline]),
+            over_placebo=gain(ours, scores[placebo_name(arm.name)]),
+            over_data=None if baseline == DATA else gain(ours, scores[DATA]),
+            readable=not arm.observations.unreadable(),
+        )
+
+    def _is_firm(self, scores: np.ndarray, rivals: Sequence[np.ndarray], margin: float) -> bool:
+        """Whether the simulation itself is sure of a gain that matters, whatever people may then do."""
+        exact = replace(self.forecaster, track_record=None)
+        gains = [exact.gain(scores, rival) for rival in rivals]
+        return all(gain.value >= margin and gain.low > 0 for gain in gains)
+
+    def _misreliance(self, answers: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Following the model where it is wrong, and overruling it where it is right. Other trials are NaN."""
+        if self.advice is None:
+            return None, None
+        follows, is_right = answers == self.advice, self.advice == self.outcomes.labels[self.tested]
+        return np.where(is_right, nan, follows), np.where(is_right, ~follows, nan)
+
+    def _reliance_flags(self, answers: np.ndarray, baseline: np.ndarray) -> tuple[Flag, ...]:
+        """People follow the model more, and hardly more so where it is right than where it is wrong."""
+        over, under = map(_overall, self._misreliance(answers))
+        over_before, under_before = map(_overall, self._misreliance(baseline))
+        rise_when_wrong, rise_when_right = over - over_before, under_before - under
+        return ("raises-reliance",) if _MORE_RELIANT < rise_when_wrong > rise_when_right / 2 else ()
+
+    def _task_score(self, answers: np.ndarray, metric: Metric) -> float:
+        """The task's own metric, such as dollar regret, with the trials weighted back to the task's mix."""
+        if self.forecaster.is_number:
+            return nan
+        trials, shares = self.outcomes.take(self.tested.ravel()), self.outcomes.shares
+        counts = np.bincount(trials.labels, minlength=len(shares))
+        weighted = replace(trials, weights=shares[trials.labels] / counts[trials.labels])
+        with np.errstate(all="ignore"):
+            value, _ = metric.measure(np.eye(len(shares))[answers.ravel()], weighted)
+        return value if np.isfinite(value) else nan
+
+
+def _overall(events: np.ndarray | None) -> float:
+    return nan if events is None or np.isnan(events).all() else float(np.nanmean(events))
+
+
+def _spread(events: np.ndarray | None) -> float:
+    """Over the people who met such a trial."""
+    met = np.empty((0, 1)) if events is None else events[~np.isnan(events).all(axis=1)]
+    return float(np.nanmean(met, axis=1).std(ddof=1)) if len(met) > 1 else nan

@@ -1,0 +1,78 @@
+"""What simulated people's results mean for a human study, in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+from simevals.scoring.records import ArmRow
+from simevals.scoring.wording import in_words
+
+
+def recommending(chosen: Sequence[ArmRow], contenders: Sequence[ArmRow], baseline: str) -> Iterator[str]:
+    helpful = [row for row in chosen if row.verdict == "helps"]
+    bets = [row for row in chosen if row.verdict != "helps"]
+    if helpful:
+        yield (
+            f"Take {_names(helpful)} to a human study: against {baseline}, simulated people {_gain(helpful)}, "
+            "and a placebo does not match that."
+        )
+    if helpful and bets:
+        yield f"Take {_names(bets)} too: people {_gain(bets)}, though that is within the forecast's error."
+    elif bets:
+        yield (
+            f"The best {'bet for a human study is' if len(bets) == 1 else 'bets for a human study are'} "
+            f"{_names(bets)}: against {baseline}, simulated people {_gain(bets)}. That is not proof of a gain, as "
+            f"the forecast may be off by {_reach(bets[0])}."
+        )
+    if contenders:
+        yield f"With {_names(contenders)} they {_gain(contenders)}."
+
+
+def declining(judged: Sequence[ArmRow], baseline: str) -> Iterator[str]:
+    """The forecast is too rough to rule a gain out, so this never advises against a study."""
+    best = max(judged, key=lambda row: row.gain.value)
+    yield (
+        f"No explanation gives simulated people a clear gain over {baseline} and its own placebo, so none is "
+        f"shortlisted. That is not a null: the forecast may be off by {_reach(best)}, and only a human study can "
+        "settle a smaller gain."
+    )
+
+
+def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterator[str]:
+    """Where what could be got out of an arm, and what people get out of it, part ways. The rows are of judged arms."""
+    informative = {row.arm for row in trained if row.verdict == "helps"}
+    open_question = {row.arm for row in trained if row.verdict not in ("equivalent", "small")}
+    uninformative = {row.arm for row in trained} - open_question
+    gaining = {row.arm for row in people if row.verdict == "helps" or row.promising}
+    missed = [row for row in people if row.arm in informative - gaining]
+    if missed:
+        yield f"The information is there in {_names(missed)}, but people are likely to miss it."
+    swaying = [row for row in people if "raises-reliance" in row.flags]
+    eased = [row for row in people if row.arm in uninformative & gaining and row not in swaying]
+    if eased:
+        yield f"A trained agent gains next to nothing from {_names(eased)}: people gain in ease, not in new facts."
+    harmful = [row for row in people if row.verdict == "hurts"]
+    if harmful:
+        yield f"Simulated people do worse with {_names(harmful)}."
+    if swaying:
+        which = "every explanation" if len(swaying) == len(people) > 1 else _names(swaying)
+        yield f"The main effect of {which} is that people follow the model more, whether it is right or wrong."
+
+
+def _names(rows: Sequence[ArmRow]) -> str:
+    return in_words([row.arm for row in rows])
+
+
+def _gain(rows: Sequence[ArmRow]) -> str:
+    sizes = in_words([_size(row, row.gain.value) for row in rows])
+    return f"gain {sizes} points of accuracy" if rows[0].metric == "accuracy" else f"cut their error by {sizes}"
+
+
+def _reach(row: ArmRow) -> str:
+    size = _size(row, (row.gain.high - row.gain.low) / 2)
+    return f"{size} points" if row.metric == "accuracy" else size
+
+
+def _size(row: ArmRow, amount: float) -> str:
+    if row.metric == "accuracy":
+        return f"{100 * amount:.0f}"
+    rounded = float(f"{amount:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:g}"
