@@ -25,7 +25,8 @@ def test_results_depend_on_no_other_arm_worker_count_or_name(table):
 
 
 def test_a_result_opens_whole(table):
-    result = quick_run(table, ["shap", "lime"], out="run", curves=[20], sweep={"top_k": [1]}, diagnostics=["stability"])
+    extras = {"curves": [20], "sweep": {"top_k": [1]}, "diagnostics": ["stability"]}
+    result = quick_run(table, ["shap", "lime", "shap+lime"], agents=["participant", "linear"], out="run", **extras)
     loaded = simevals.load("run")
     for name, part in vars(result).items():
         if isinstance(part, pd.DataFrame):
@@ -35,7 +36,7 @@ def test_a_result_opens_whole(table):
             assert getattr(loaded, name) == part
     document = json.loads(Path("run/results.json").read_text())
     assert document["format"] == 2 and document["rows"][0]["verdict"] is None
-    assert len(pd.read_parquet("run/predictions.parquet")) == 6 * result.facts["cases"]
+    assert len(pd.read_parquet("run/predictions.parquet")) == 8 * result.facts["cases"]
 
 
 def test_a_different_study_never_overwrites_a_result(table):
