@@ -10,7 +10,7 @@ from simevals.core.episode import Episode
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.engine import packing
 from simevals.engine.explainer_work import attempt, crash_message
-from simevals.engine.pieces import Opened, Piece, stop_if_hopeless
+from simevals.engine.pieces import Opened, Piece, Truth, stop_if_hopeless
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.engine.workers import Workers
 from simevals.plugins.registry import Plugin
@@ -53,14 +53,17 @@ class _Batch(Work):
         if not pieces:
             return Computed(None)
         piece = pieces[0].followed_by(pieces[1:])
-        parts: dict[Slot, object] = {None: [piece.truth, piece.details, piece.data, piece.score]}
+        parts: dict[Slot, object] = {None: [vars(piece.truth), piece.details, piece.data, piece.score]}
         for arm, panel in piece.explanations.items():
             parts[arm] = [panel, piece.measures[arm]]
         return Computed(piece, {slot: packing.to_entry(part) for slot, part in parts.items()})
 
     def result(self, found: Found, computed: Piece | None) -> Piece | None:
         """None if this run may see none of the batch's cases."""
-        piece = Piece(*packing.from_entry(found[None])) if computed is None and None in found else computed
+        piece = computed
+        if piece is None and None in found:
+            truth, details, data, score = packing.from_entry(found[None])
+            piece = Piece(Truth(**truth), details, data, score)
         if piece is None:
             return None
         for arm, entry in found.items():

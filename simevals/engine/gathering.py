@@ -98,7 +98,7 @@ def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, exp
 
 
 def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -> Material:
-    given, groups, weights = pd.Series(whole.truth["label"], name="label"), whole.truth["group"], whole.truth["weight"]
+    given, groups, weights = pd.Series(whole.truth.labels, name="label"), whole.truth.groups, whole.truth.weights
     if given.isna().any():
         raise SimEvalsError(f"{given.isna().sum():,} cases have no label. Give each one, or leave them out.")
     reserved, weights = reserved_groups(groups, study.holdout), weights.astype(float)

@@ -20,7 +20,25 @@ from simevals.modalities.episodes import adapted, as_cases, model_inputs, score_
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 
-Truth = dict[str, np.ndarray]  # each case's "label", "weight" and "group"
+
+@dataclass(frozen=True)
+class Truth:
+    """Each case's label, weight and group, as the task gave them."""
+
+    labels: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+
+    def take(self, cases: np.ndarray) -> "Truth":
+        return Truth(self.labels[cases], self.weights[cases], self.groups[cases])
+
+    def followed_by(self, others: Sequence["Truth"]) -> "Truth":
+        every = [self, *others]
+        return Truth(
+            _concatenated([truth.labels for truth in every]),
+            _concatenated([truth.weights for truth in every]),
+            _concatenated([truth.groups for truth in every]),
+        )
 
 
 @dataclass
@@ -42,7 +60,7 @@ class Piece:
         failures = {arm: message for piece in reversed(every) for arm, message in piece.failures.items()}
         arms = [arm for arm in self.explanations if arm not in failures]
         return Piece(
-            {name: _concatenated([piece.truth[name] for piece in every]) for name in self.truth},
+            self.truth.followed_by([piece.truth for piece in others]),
             pd.concat([piece.details for piece in every]),
             _joined([piece.data for piece in every]),
             _joined(_lined_up([piece.score for piece in every])),
@@ -83,7 +101,7 @@ class Opened:
         episode = adapted(episode)
         self._episode, self._number, self._study, self._domain = episode, number, study, domain
         truth, wanted = wanted_cases(episode, number, study)
-        self.count, whole = len(wanted), len(wanted) == len(truth["label"])
+        self.count, whole = len(wanted), len(wanted) == len(truth.labels)
         cases = as_cases(episode.cases) if whole else as_cases(episode.cases).take(wanted)
         self.has_examples = episode.examples is not None
         self.explained = model_inputs(episode, cases if episode.examples is None else as_cases(episode.examples))
@@ -91,9 +109,7 @@ class Opened:
         if self.count:
             details = pd.DataFrame(index=cases.values.index) if episode.details is None else episode.details
             details = details if whole or episode.details is None else details.iloc[wanted]
-            self.piece = Piece(
-                {name: values[wanted] for name, values in truth.items()}, details, *self._shown(cases, details, wanted)
-            )
+            self.piece = Piece(truth.take(wanted), details, *self._shown(cases, details, wanted))
 
     def context(self, explainer: Plugin) -> Context:
         rng = seeds.generator(self._study.seed, "explainer", explainer.name, self._number)
@@ -156,12 +172,9 @@ def reserved_groups(groups: np.ndarray, share: float) -> np.ndarray:
 
 def wanted_cases(episode: Episode, number: int, study: Study) -> tuple[Truth, np.ndarray]:
     """An episode's labels, weights and groups, and the positions of the cases that this run may see."""
-    given = {
-        "label": episode.labels,
-        "weight": 1.0 if episode.weights is None else episode.weights,
-        "group": number if episode.groups is None else episode.groups,
-    }
+    weights = 1.0 if episode.weights is None else episode.weights
+    groups = number if episode.groups is None else episode.groups
     count = len(as_cases(episode.cases).values)
     with blaming(f"Episode {number}", "Give one label for the episode, or one for each case."):
-        truth = {name: np.broadcast_to(np.asarray(values), count) for name, values in given.items()}
-    return truth, np.flatnonzero(study.confirm | ~reserved_groups(truth["group"], study.holdout))
+        truth = Truth(*(np.broadcast_to(np.asarray(given), count) for given in (episode.labels, weights, groups)))
+    return truth, np.flatnonzero(study.confirm | ~reserved_groups(truth.groups, study.holdout))
