@@ -11,6 +11,7 @@ from simevals.api.running import run
 from simevals.core.episode import Episode
 from simevals.core.errors import SimEvalsError
 from simevals.core.folds import CrossValidation, assign_folds
+from simevals.core.quantity import Quantity
 from simevals.core.task import Task
 from simevals.engine.arms import Material
 from simevals.engine.plan import make_plan
@@ -55,25 +56,38 @@ def check_task(task: Any) -> None:
 
 
 def check_agent(agent: Any) -> None:
-    """It keeps splits apart, learns a plain signal, repeats itself and survives very few cases, with 2 or 3 classes."""
+    """It keeps splits apart, learns a plain signal, repeats itself and survives very few cases.
+
+    It is tried on 2 and 3 classes, and on a number, as far as its `label_types` allow.
+    """
     instance, rng = registry.resolve("agent", agent).instance, np.random.default_rng(0)
     inputs = pd.DataFrame(rng.normal(size=(400, 3)))
     encoded, cases = instance.encode(Observations(Table(inputs))), np.arange(len(inputs))
-    for classes in (2, 3):
-        labels = pd.qcut(2 * inputs[0] + inputs[1] + inputs[2], classes, labels=False).to_numpy()
-        design = CrossValidation(
-            labels, np.ones(len(cases)), cases, classes, assign_folds(labels, cases, rng), cases >= 0, cases >= 0
-        )
-        _check_splits_apart(instance, encoded, design)
-        first, second = (crossfit(instance, encoded, design, 0).probabilities for _ in range(2))
-        require(np.array_equal(first, second), "An agent should draw all its randomness from `seed`.")
-        # One column alone, which every agent is given as its start, is right 80% and 64% of the time.
-        require(
-            np.mean(first.argmax(axis=1) == labels) > (0.85 if classes == 2 else 0.72),
-            "An agent should learn a sum of three inputs.",
-        )
-        few = pd.Series(cases).groupby(design.folds).cumcount().to_numpy() < 2
-        crossfit(instance, encoded, replace(design, learned=few), 0)
+    total = (2 * inputs[0] + inputs[1] + inputs[2]).to_numpy()
+    weights, everyone = np.ones(len(cases)), cases >= 0
+    rule = "An agent should learn a sum of three inputs."
+    # One column alone, which every agent is given as its start, is right 80% and 64% of the time, and is off by 1.1.
+    if "classes" in instance.label_types:
+        for classes, accuracy in ((2, 0.85), (3, 0.72)):
+            labels = pd.qcut(total, classes, labels=False)
+            folds = assign_folds(labels, cases, rng)
+            design = CrossValidation(labels, weights, cases, classes, folds, everyone, everyone)
+            require(np.mean(_beliefs(instance, encoded, design).argmax(axis=1) == labels) > accuracy, rule)
+    if "number" in instance.label_types:
+        quantity = Quantity.of(total)
+        folds = assign_folds(quantity.strata(total), cases, rng)
+        design = CrossValidation(total, weights, cases, 0, folds, everyone, everyone, quantity)
+        require(np.mean(np.abs(quantity.answers(_beliefs(instance, encoded, design)) - total)) < 0.8, rule)
+
+
+def _beliefs(agent: Agent, encoded: Encoded, design: CrossValidation) -> np.ndarray:
+    """The agent's held-out beliefs, after the checks that hold for any label."""
+    _check_splits_apart(agent, encoded, design)
+    first, second = (crossfit(agent, encoded, design, 0).probabilities for _ in range(2))
+    require(np.array_equal(first, second), "An agent should draw all its randomness from `seed`.")
+    few = pd.Series(design.folds).groupby(design.folds).cumcount().to_numpy() < 2
+    crossfit(agent, encoded, replace(design, learned=few), 0)
+    return first
 
 
 def _check_splits_apart(agent: Agent, encoded: Encoded, design: CrossValidation) -> None:
@@ -89,7 +103,8 @@ def _check_splits_apart(agent: Agent, encoded: Encoded, design: CrossValidation)
         np.array_equal(first, again),
         "An agent should draw all its randomness from `seed`, and remember nothing from one call to the next.",
     )
-    changed = np.where(design.folds == 1, (design.labels + 1) % design.classes, design.labels)
+    others = -design.labels if design.quantity else (design.labels + 1) % design.classes
+    changed = np.where(design.folds == 1, others, design.labels)
     require(
         np.allclose(first, predictions(changed), atol=1e-5),
         "An agent should predict each split from that split's labels alone: the others hold its answers.",
