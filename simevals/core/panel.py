@@ -194,7 +194,9 @@ class Panel(ABC):
 
     def description(self) -> dict[str, Any]:
         """Plain data that, with `stored`, is enough to make the panel again."""
-        plain = {name: value for name, value in vars(self).items() if isinstance(value, str | bool | list | dict)}
+        plain: dict[str, Any] = {
+            name: value for name, value in vars(self).items() if isinstance(value, str | bool | list | dict)
+        }
         if not self.is_built_in():
             plain |= {name: value for name, value in vars(self).items() if isinstance(value, int | float | tuple)}
             plain["derived_from"] = self._built_in_ancestor().kind_name()

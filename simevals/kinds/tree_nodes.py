@@ -131,7 +131,7 @@ def _columns(tree: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     if not len(order) == len(set(order)) == len(tree):
         raise SimEvalsError("A tree's nodes do not form a tree. Give one root, and one path to every other node.")
     order.sort(key=lambda number: "answer" in by_number[number])
-    columns = {}
+    columns: dict[str, Any] = {}
     for position, number in enumerate(order):
         parts = _leaf(by_number[number]) if "answer" in by_number[number] else _question(by_number[number], order)
         columns |= {f"{position}/{name}": value for name, value in parts.items()}

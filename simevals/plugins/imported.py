@@ -11,6 +11,7 @@ import pandas as pd
 
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming, listing
+from simevals.core.panel import Panel
 from simevals.core.spellings import plain
 from simevals.data.columns import as_id
 from simevals.data.reading import read_table
@@ -49,7 +50,7 @@ class Imported:
             )
         return cls(ClassWeights.of(given), False, getattr(given, "data", None) if is_explanation(given) else None)
 
-    def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Panel:
         aim = aim_of(cases, context)
         weights = self._by_id(cases, context) if self.keyed else self._by_position(cases, aim)
         weights = with_case_columns(weights, cases)
