@@ -151,6 +151,8 @@ def _array_parts(array: np.ndarray) -> Iterable[Any]:
 def _plain_cell(cell: Any) -> Any:
     if type(cell) is np.ndarray:
         return [cell.dtype.str, cell.tolist()]
+    if type(cell) is bytes:  # a stored picture, whose `repr` would be several times its size
+        return {"sha256": hashlib.sha256(cell).hexdigest()}
     if type(cell) in _SCALARS:
         return {"repr": repr(cell)}
     raise TypeError(type(cell))

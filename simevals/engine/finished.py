@@ -21,10 +21,11 @@ from simevals.core.errors import SimEvalsError
 from simevals.plugins import registry
 from simevals.plugins.study import Study
 from simevals.results.folder import FILES, REPORT
+from simevals.results.repeats import holds_bytes
 from simevals.results.result import Result, load
 
 _PART = "results"
-_MOST_CELLS = 20_000_000  # on the screen; a larger result is not worth a second copy
+_MOST_CELLS = 20_000_000  # on the screen, or bytes of pictures; a larger result is not worth a second copy
 
 # The options of a task that may name something outside the study, and the words in them that do not.
 _OUTSIDE_UNLESS = {
@@ -67,7 +68,7 @@ class Finished:
     def keep(self, result: Result, saved_in: Path | None, shows: str | None) -> None:
         # A file of texts brings in a default encoder, and a file of images may name other files.
         reads_more = shows != "tables" and _task_options(self._study.task).get("data") is not None
-        if self._key is None or reads_more or result.failures or result.shown.size > _MOST_CELLS:
+        if self._key is None or reads_more or result.failures or _is_large(result):
             return
         if _study_key(self._study) != self._key:
             return  # an input changed during the run
@@ -76,6 +77,11 @@ class Finished:
                 result.save(scratch, report=False)
             files = {name: as_array(Path(saved_in or scratch, name).read_bytes()) for name in FILES}
             self._cache.put(_PART, self._key, Entry(files))
+
+
+def _is_large(result: Result) -> bool:
+    pictures = sum(cells.map(len).sum() for _, cells in result.shown.items() if holds_bytes(cells))
+    return bool(result.shown.size + pictures > _MOST_CELLS)
 
 
 def _study_key(study: Study) -> str | None:

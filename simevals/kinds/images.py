@@ -170,8 +170,12 @@ class PixelMaps(Images, ForClass):
         cls, images: Images, weigh: Callable[[Images], np.ndarray], size: int | None = None, method: str = ""
     ) -> Self:
         """Call `weigh` on a few images at a time, for weights of (images, height, width)."""
-        parts = [cls.of(weigh(batch), method=method) for batch in images.batches(size)]
-        return parts[0].followed_by(parts[1:]).with_index(images.values.index)
+        # One block, which goes back to the system whole. Thousands of small arrays would leave the heap in pieces.
+        weights, start = np.empty((len(images.values), *images.shape[1:]), dtype=np.float32), 0
+        for batch in images.batches(size):
+            weights[start : start + len(batch.values)] = weigh(batch)
+            start += len(batch.values)
+        return cls(_frame(map(Raster, weights)).set_axis(images.values.index), images.shape[1:], method)
 
     def checked(self, cases: pd.DataFrame, culprit: str) -> Self:
         if len(self.shape) != 2:
