@@ -25,7 +25,7 @@ from simevals.core.seeds import generator
 
 SCENARIOS = simulations.SCENARIOS | numeric_simulations.SCENARIOS
 USELESS = simulations.USELESS + numeric_simulations.USELESS
-STUDIES = {"linear": 200, "mlp": 50, "reader": 0, "deepset": 10, "forest": 25}
+STUDIES = {"linear": 200, "mlp": 50, "reader": 0, "deepset": 10, "forest": 25, "participant": 0}
 # More studies where a rate is near its target, or where a scenario is what the agent is for.
 MORE_STUDIES = {
     ("faint_arms", "mlp"): 200,
@@ -33,13 +33,20 @@ MORE_STUDIES = {
     ("noisy_sets", "deepset"): 50,
     ("telling_sets", "deepset"): 50,
     ("matching", "reader"): 100,
+    ("random_weights", "participant"): 100,
+    ("random_weights_unscored", "participant"): 100,
+    ("noise", "participant"): 50,
+    ("few_cases", "participant"): 50,
 }
 BEST = "arm0"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one study. The lists that describe arms have an entry for each explanation."""
+    """Of one study. The lists that describe arms have an entry for each explanation.
+
+    For simulated people, who have no bits, `bits` holds the gain in the study's measure.
+    """
 
     scenario: str
     agent: str
@@ -49,6 +56,7 @@ class Outcome:
     verdicts: list[str]
     shortlist: list[str]
     different: bool
+    placebo_gains: bool = False
 
     @property
     def finds_a_gain(self) -> bool:
@@ -80,15 +88,18 @@ def run_study(scenario: str, agent: str, index: int, **settings: Any) -> Outcome
     made = SCENARIOS[scenario](generator(index, "calibration", scenario))
     result = made.run(agents=[agent], seed=index, jobs=1, cache=False, **settings)
     arms = result.table.query("role == 'explanation'")
+    placebos = result.table.query("role == 'placebo'")
+    reading = "gain" if result.facts["populations"] else "bits"
     return Outcome(
         scenario=scenario,
         agent=agent,
-        bits=arms["bits"].tolist(),
-        bits_low=arms["bits_low"].tolist(),
-        bits_high=arms["bits_high"].tolist(),
+        bits=arms[reading].tolist(),
+        bits_low=arms[f"{reading}_low"].tolist(),
+        bits_high=arms[f"{reading}_high"].tolist(),
         verdicts=arms["verdict"].tolist(),
         shortlist=result.shortlist,
         different=bool(len(result.pairs) and result.pairs["different"].any()),
+        placebo_gains=bool((placebos[f"{reading}_low"] > 0).any()),
     )
 
 
@@ -98,6 +109,9 @@ def rates(scenario: str, studies: list[Outcome]) -> Iterator[Rate]:
 
     if SCENARIOS[scenario] in USELESS:
         yield rate("false gain", lambda study: study.finds_a_gain, at_most=0.05)
+    if SCENARIOS[scenario] in USELESS and studies[0].agent == "participant":
+        yield rate("shortlisted", lambda study: study.shortlist, at_most=0.05)
+        yield rate("a placebo gains", lambda study: study.placebo_gains, at_most=0.05)
     if scenario == "equal_arms":
         yield rate("called different", lambda study: study.different, at_most=0.05)
     if scenario in ("close_arms", "faint_arms"):

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 import simevals
 from simevals.core import LabelType
+from simevals.core.task import Ask
 from simevals.data.segments import sentences, words
 from simevals_tasks.matching.synthetic import summarised_papers
 
@@ -169,6 +170,28 @@ def matching(rng: np.random.Generator) -> Matching:
     return Matching(summarised_papers(rng, 300))
 
 
+@dataclass
+class Controls:
+    """A fitted model, explained by random weights on its own features and on made-up ones."""
+
+    made: World
+    ask: Ask = "outcome"
+
+    def run(self, **settings: Any) -> simevals.Result:
+        table = self.made.data.assign(label=self.made.labels)
+        task = simevals.Task(cases=table, label="label", model="logistic", ask=self.ask)
+        return simevals.run(task, explainers=["random", "irrelevant"], **settings)
+
+
+def random_weights(rng: np.random.Generator) -> Controls:
+    return Controls(world(rng, 1200))
+
+
+def random_weights_unscored(rng: np.random.Generator) -> Controls:
+    """The question is what the model says, so the weights are all that there is to go by."""
+    return Controls(world(rng, 1200), "model-output")
+
+
 def with_hints(made: World, rng: np.random.Generator) -> World:
     """Each arm reveals one hidden cause, among three columns of noise."""
     cases, causes = made.hidden.shape
@@ -220,7 +243,7 @@ def telling_sets(rng: np.random.Generator) -> World:
 
 USELESS = [
     noise, copied_columns, restated_score, few_cases, identified_groups, duplicated_records, near_copies,
-    weighted_noise, noisy_sets, matching,
+    weighted_noise, noisy_sets, matching, random_weights, random_weights_unscored,
 ]  # fmt: skip
 INFORMATIVE = [equal_arms, close_arms, faint_arms, faint_and_useless, one_arm, small_arm, weighted_arm, telling_sets]
 SCENARIOS = {scenario.__name__: scenario for scenario in USELESS + INFORMATIVE}

@@ -13,7 +13,7 @@ from .kinds import (
     Sets,
     Tree,
 )
-from .learning import Agent, keeps_splits_apart
+from .learning import Agent, Briefing, Respondent, keeps_splits_apart
 from .plugins import explains, get_agent, get_explainer, get_task
 from .report import write_report
 from .results import Result, load
@@ -23,6 +23,7 @@ from .validation import validate
 __all__ = [
     "Agent",
     "Attribution",
+    "Briefing",
     "Context",
     "Counterfactuals",
     "Curves",
@@ -35,6 +36,7 @@ __all__ = [
     "NamedValues",
     "Panel",
     "PixelMaps",
+    "Respondent",
     "Result",
     "Rules",
     "Screen",

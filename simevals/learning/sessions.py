@@ -21,6 +21,10 @@ class Briefing:
         base_rates: How common people expect each class to be in the test.
         score_odds: What each class's score is multiplied by, to be read in the study's mix. A study that
             over-samples fraud must tell people that a score of 0.1 is high.
+
+    Example:
+        >>> Briefing("Is this fraud?", answers=["no", "yes"], model_answers=True).width
+        2
     """
 
     question: str

@@ -42,9 +42,9 @@ def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterat
     open_question = {row.arm for row in trained if row.verdict not in ("equivalent", "small")}
     uninformative = {row.arm for row in trained} - open_question
     gaining = {row.arm for row in people if row.verdict == "helps" or row.promising}
-    missed = [row for row in people if row.arm in informative - gaining]
+    missed = [row for row in people if row.arm in informative and (row.arm not in gaining or _lags(row, trained))]
     if missed:
-        yield f"The information is there in {_names(missed)}, but people are likely to miss it."
+        yield f"The information is there in {_names(missed)}, but people are likely to miss most of it."
     swaying = [row for row in people if "raises-reliance" in row.flags]
     eased = [row for row in people if row.arm in uninformative & gaining and row not in swaying]
     if eased:
@@ -55,6 +55,12 @@ def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterat
     if swaying:
         which = "every explanation" if len(swaying) == len(people) > 1 else _names(swaying)
         yield f"The main effect of {which} is that people follow the model more, whether it is right or wrong."
+
+
+def _lags(row: ArmRow, trained: Sequence[ArmRow]) -> bool:
+    """People get less than a third of a trained agent's gain, in the same measure."""
+    alike = [other for other in trained if (other.arm, other.metric) == (row.arm, row.metric)]
+    return any(row.gain.value < other.gain.low / 3 for other in alike)
 
 
 def _names(rows: Sequence[ArmRow]) -> str:

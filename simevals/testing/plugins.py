@@ -20,9 +20,11 @@ from simevals.kinds.observations import Encoded, Observations
 from simevals.kinds.table import Table
 from simevals.learning.agent import Agent
 from simevals.learning.crossfit import crossfit, split_off
+from simevals.learning.respondent import Population
 from simevals.plugins import registry
 from simevals.plugins.loading import load_study
 from simevals.plugins.study import Study
+from simevals.testing.populations import check_population
 from simevals.testing.rules import require
 
 _EPISODES_CHECKED = 20
@@ -61,6 +63,9 @@ def check_agent(agent: Any) -> None:
     It is tried on 2 and 3 classes, and on a number, as far as its `label_types` allow.
     """
     instance, rng = registry.resolve("agent", agent).instance, np.random.default_rng(0)
+    if isinstance(instance, Population):
+        check_population(instance)
+        return
     inputs = pd.DataFrame(rng.normal(size=(400, 3)))
     encoded, cases = instance.encode(Observations(Table(inputs))), np.arange(len(inputs))
     total = (2 * inputs[0] + inputs[1] + inputs[2]).to_numpy()
