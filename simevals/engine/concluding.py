@@ -11,7 +11,8 @@ from simevals.core.task import Source
 from simevals.engine import breakdowns, record
 from simevals.engine.curves import training_size
 from simevals.engine.screening import Screening
-from simevals.results.facts import Facts
+from simevals.learning.respondent import Population
+from simevals.results.facts import Facts, Protocol
 from simevals.results.result import Result, main_table
 from simevals.scoring.advice import cautions, conclude
 from simevals.scoring.records import ArmRow, RelianceRow, table_of
@@ -101,6 +102,18 @@ def _failed_rows(screening: Screening, failed: Sequence[str]) -> list[ArmRow]:
     ]
 
 
+def _protocol(population: Population) -> Protocol:
+    return Protocol(
+        people=population.people,
+        practice=population.practice,
+        feedback=population.feedback,
+        trials=population.trials,
+        mix=population.mix,
+        explanation_at_test=population.explanation_at_test,
+        is_validated=population.track_record() is not None,
+    )
+
+
 def _facts(screening: Screening, part: str, source: Source) -> Facts:
     task, outcomes = screening.task, screening.scorer.outcomes
     is_choice = screening.material.data.is_choice
@@ -128,6 +141,7 @@ def _facts(screening: Screening, part: str, source: Source) -> Facts:
         ask=source.ask,
         model_answers=source.model_answers,
         populations=list(screening.simulations),
+        protocols={name: _protocol(simulation.agent.instance) for name, simulation in screening.simulations.items()},
         model=record.model_name(task),
         shown={name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
     )

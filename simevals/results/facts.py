@@ -6,6 +6,18 @@ from simevals.core.target import LabelType
 from simevals.core.task import Ask
 
 
+class Protocol(TypedDict):
+    """What each simulated person went through. `Population` describes the options."""
+
+    people: int
+    practice: int
+    feedback: bool
+    trials: int
+    mix: str
+    explanation_at_test: bool
+    is_validated: bool  # the intervals include the agent's measured distance from real people
+
+
 class Facts(TypedDict):
     """A plain dictionary, as in `result.facts["cases"]`."""
 
@@ -29,5 +41,6 @@ class Facts(TypedDict):
     ask: NotRequired[Ask]  # this and the next are not in format 1
     model_answers: NotRequired[bool]  # the model's output is an answer to the question, shown or not
     populations: list[str]  # the agents that are simulated people; format 1 has no such key
+    protocols: NotRequired[dict[str, Protocol]]  # for each of those
     model: str
     shown: dict[str, dict[str, Any]]  # each stored panel's description, whose keys depend on its kind
