@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import dropwhile, islice
@@ -50,7 +50,7 @@ class _Dialect:
         return ((reader.line_num, row) for row in reader)
 
 
-def read_delimited(contents: Contents) -> pd.DataFrame:
+def read_delimited(contents: Contents, verbatim: Collection[str] = ()) -> pd.DataFrame:
     text = contents.text().encode()  # as bytes, it can be read many times without a copy
     if b'"' not in text:
         check_shape(text.count(b"\n") - 1, 0)
@@ -77,7 +77,8 @@ def read_delimited(contents: Contents) -> pd.DataFrame:
                 _check_width(row, width, dialect, f"In {contents.name}, line {line:,}")
         blocks.append(as_grid([row for _, row in block], width))
         block = list(islice(rows, _CELLS_AT_ONCE // width))
-    return table_in(pd.concat(blocks, ignore_index=True), likely_mark="," if dialect.separator == ";" else ".")
+    likely_mark = "," if dialect.separator == ";" else "."
+    return table_in(pd.concat(blocks, ignore_index=True), likely_mark=likely_mark, verbatim=verbatim)
 
 
 def _filled_width(row: list[str]) -> int:

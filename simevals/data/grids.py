@@ -1,13 +1,14 @@
 """Finding the table, and its header, among the cells of a text file or a sheet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice, zip_longest
 from statistics import multimode
 
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError
+from simevals.core.spellings import plain
 from simevals.data.cells import MISSING, typed_columns
 from simevals.data.numerals import has_few_values
 
@@ -135,11 +136,16 @@ def _could_be_names(numbers: pd.Series) -> bool:
     return in_order and (len(values) > 4 or numbers.str.isdigit().all())
 
 
-def table_in(grid: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = False) -> pd.DataFrame:
-    """The grid starts with the table's first row. The keywords are those of `typed_columns`."""
+def table_in(
+    grid: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = False, verbatim: Collection[str] = ()
+) -> pd.DataFrame:
+    """The grid starts with the table's first row. `verbatim` names columns that stay as they are written, and the
+    other keywords are those of `typed_columns`.
+    """
     grid = grid.loc[:, (grid != "").any(axis=0)]
     first = grid.iloc[0]
-    header_rows = _qualtrics_header_rows(grid) or (0 if _is_data(grid) else 1)
+    is_verbatim = first.map(plain).isin(list(map(plain, verbatim))).to_numpy()
+    header_rows = _qualtrics_header_rows(grid) or (0 if not is_verbatim.any() and _is_data(grid) else 1)
     body = grid.iloc[header_rows:]
     if header_rows:
         names = [name or f"Unnamed: {position}" for position, name in first.items()]
@@ -150,7 +156,13 @@ def table_in(grid: pd.DataFrame, *, likely_mark: str = ".", has_points: bool = F
     else:
         names = [f"column {number}" for number in range(1, len(first) + 1)]
     body = body.reset_index(drop=True).set_axis(names, axis=1)
-    table = typed_columns(body, likely_mark=likely_mark, has_points=has_points)
+    table = body.iloc[:, :0]
+    if not is_verbatim.all():
+        to_type = body.loc[:, ~is_verbatim] if is_verbatim.any() else body
+        table = typed_columns(to_type, likely_mark=likely_mark, has_points=has_points)
+    for position in is_verbatim.nonzero()[0]:
+        cells = body.iloc[:, position]
+        table.insert(position, names[position], cells.mask(cells == ""), allow_duplicates=True)
     _refuse_totals(body)
     return table
 

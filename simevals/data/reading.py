@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ _FEATHER = (".feather", ".arrow")
 _STATISTICAL = (".dta", ".sav", ".zsav", ".arff")
 _UNZIPPED = (*_DELIMITED, *_WORKBOOKS, *_JSON, *_PARQUET, *_FEATHER, *_STATISTICAL)
 TABLE_SUFFIXES = (*_UNZIPPED, *ZIPPED_SUFFIXES)
+_FORMULA_GUARD = re.compile(r"^'(?=\s*[-=+@])")
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
@@ -48,6 +49,19 @@ def read_table(source: Any, columns: Sequence[str] | None = None) -> pd.DataFram
         repeated = frame.columns[frame.columns.duplicated()].unique()
         raise SimEvalsError(f"More than one column is named {listing(repeated)}. Give each its own name.")
     return frame
+
+
+def read_csv(path: Path, verbatim: Collection[str]) -> pd.DataFrame:
+    """A file whose `verbatim` columns are names, so that 007 and NA stay as they are written.
+
+    The apostrophe that keeps a spreadsheet from running text as a formula is not part of the text.
+    """
+    if not path.is_file():
+        raise SimEvalsError(f"There is no file {path}.")
+    with blaming(f"Reading {path}", "Check that it is a CSV file."):
+        frame = read_delimited(read_contents(path, None, ()), [*verbatim, *(f"'{name}" for name in verbatim)])
+    frame = frame.rename(columns=lambda name: _FORMULA_GUARD.sub("", name))
+    return read_table(_with_distinct_names(frame).replace(_FORMULA_GUARD, "", regex=True))
 
 
 def _with_distinct_names(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,123 +1,123 @@
-"""A replay's `explanations.jsonl`, as the ordinary kinds."""
+"""A replay's `explanations.jsonl`, matched to its cases."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, blaming, listing, suggestion
-from simevals.core.panel import Panel, as_text
-from simevals.kinds.attribution import Attribution
-from simevals.kinds.counterfactuals import Counterfactuals
-from simevals.kinds.linear_model import LinearModel
-from simevals.kinds.named_values import NamedValues
-from simevals.kinds.tree import Tree
-
-EXPLANATIONS_FILE = "explanations.jsonl"
-_BASE_BAR = "(base)"
-
-Line = Mapping[str, Any]
-LinesByCase = dict[str | None, Line]  # None holds a line for all cases
+from simevals.core.panel import Panel
+from simevals.data.contents import read_contents
+from simevals.humans.replay_files import EXPLANATIONS_FILE
+from simevals.validation.cases import levels_of
+from simevals.validation.lines import KINDS, Beside, Line
+from simevals.validation.names import matched
+from simevals.validation.settings import ReplaySettings
 
 
-def read_lines(folder: Path) -> dict[str, LinesByCase]:
+@dataclass(frozen=True)
+class Explanation:
+    panel: Panel  # a case that has no line borrows another's
+    has_line: np.ndarray
+    notes: list[str]
+
+
+def read_lines(folder: Path) -> dict[str, list[Line]]:
     """By explanation. A replay that shows none needs no file."""
     path = folder / EXPLANATIONS_FILE
-    lines: dict[str, LinesByCase] = defaultdict(dict)
     if not path.exists():
         return {}
-    with blaming(f"Reading {EXPLANATIONS_FILE}", "It should be in UTF-8."):
-        texts = path.read_text(encoding="utf-8-sig").split("\n")
-    for number, text in enumerate(texts, start=1):
-        if not text.strip():
-            continue
-        with blaming(f"Reading line {number:,} of {EXPLANATIONS_FILE}", "Each needs `explanation`, `case` and `kind`."):
-            line = json.loads(text)
-            name, case, _ = str(line["explanation"]), line["case"], line["kind"]
-        case = None if case is None else case_name(case)
-        if case in lines[name]:
-            raise SimEvalsError(f"{EXPLANATIONS_FILE} has two lines of {name!r} for the case {case!r}. Keep one.")
-        lines[name][case] = line
+    lines = defaultdict(list)
+    for number, text in enumerate(read_contents(path, None, ()).text().split("\n"), start=1):
+        if text.strip():
+            line = _line(text, f"line {number:,} of {EXPLANATIONS_FILE}")
+            lines[line.explanation].append(line)
     return dict(lines)
 
 
-def case_name(case: object) -> str:
-    """The same for 7, 7.0 and "7", since a table and JSON spell an id differently."""
-    return str(int(case)) if isinstance(case, float) and case.is_integer() else as_text(case).strip()
+def _line(text: str, place: str) -> Line:
+    try:
+        given = json.loads(text)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise SimEvalsError(f"In {place}: each line should be one whole JSON object. Got {text.strip()!r:.80}.")
+    kind = str(given.get("kind"))
+    if kind not in KINDS:
+        fault = f"There is no kind {kind!r}." if "kind" in given else "`kind` is missing."
+        raise SimEvalsError(f"In {place}: {fault} {suggestion(kind, KINDS)}")
+    return KINDS[kind].checked(given, place)
 
 
-def explained_cases(by_case: LinesByCase, cases: pd.Index) -> np.ndarray:
-    return np.full(len(cases), True) if None in by_case else cases.isin(list(by_case))
-
-
-def panel_of(name: str, by_case: LinesByCase, rows: pd.DataFrame) -> Panel:
-    """`rows` are indexed by case. One without a line, which only the pool may have, borrows the first case's."""
-    stand_in = by_case.get(None) or next(iter(by_case.values()))
-    lines = [by_case.get(case, stand_in) for case in rows.index]
-    kinds = {str(line["kind"]) for line in by_case.values()}
+def explanation_of(name: str, lines: list[Line], rows: pd.DataFrame, settings: ReplaySettings) -> Explanation:
+    """`rows` are the features, indexed by case."""
+    kinds = sorted({line.kind for line in lines})
     if len(kinds) > 1:
-        raise SimEvalsError(f"The explanation {name!r} is of several kinds ({listing(sorted(kinds))}). Give it one.")
-    (kind,) = kinds
-    if kind not in _READERS:
-        raise SimEvalsError(f"The explanation {name!r} is of the unknown kind {kind!r}. {suggestion(kind, _READERS)}")
-    with blaming(f"Reading the explanation {name!r}", f"Check the fields of the kind {kind!r}."):
-        return _READERS[kind](lines, rows)
+        raise SimEvalsError(f"The explanation {name!r} is of several kinds ({listing(kinds)}). Give it one.")
+    by_case = _by_case(name, lines, rows.index)
+    stand_in = by_case.get(None, lines[0])
+    each_case, speller = [by_case.get(case, stand_in) for case in rows.index], _Speller(rows)
+    try:
+        with blaming("Reading it", f"Check the fields of the kind {kinds[0]!r}."):
+            panel = stand_in.panel(each_case, Beside(settings, rows, speller.respell))
+    except SimEvalsError as error:
+        raise SimEvalsError(f"In the explanation {name!r}: {error}") from error
+    doubts = list(speller.doubts())
+    unread = dict.fromkeys(key for line in lines for key in line.unread)
+    if unread:
+        doubts.append(f"has keys that are not read: {listing(unread)}")
+    has_line = rows.index.isin(list(by_case)) | (None in by_case)
+    return Explanation(panel, has_line, [f"the explanation {name!r} {doubt}." for doubt in doubts])
 
 
-def _weights(lines: Sequence[Line], rows: pd.DataFrame) -> pd.DataFrame:
-    weights = pd.DataFrame([line["weights"] for line in lines], rows.index, dtype=float)
-    if not np.isfinite(weights.fillna(0.0)).all(axis=None):
-        raise SimEvalsError("Some weights are infinite. Give finite numbers.")
-    return weights.fillna(0.0)
+def _by_case(name: str, lines: list[Line], cases: pd.Index) -> dict[str | None, Line]:
+    spellings = matched((line.case for line in lines if line.case is not None), cases)
+    by_case: dict[str | None, Line] = {}
+    for line in lines:
+        case = None if line.case is None else spellings.get(line.case, line.case)
+        if case in by_case:
+            which = "all cases" if case is None else f"the case {case!r}"
+            raise SimEvalsError(f"{EXPLANATIONS_FILE} has two lines of {name!r} for {which}. Keep one.")
+        by_case[case] = line
+    return by_case
 
 
-def _attribution(lines: Sequence[Line], rows: pd.DataFrame) -> Panel:
-    """People saw a base, where there is one, as one more bar."""
-    weights = _weights(lines, rows)
-    if any(line.get("base") for line in lines):
-        weights[_BASE_BAR] = [float(line.get("base") or 0) for line in lines]
-    return Attribution(weights)
+class _Speller:
+    """Gives each `feature` or `feature=level` the cases' spelling, and remembers those that they lack."""
 
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._rows = rows
+        self._spellings: dict[str, str] = {}
+        self._strangers: list[str] = []
+        self._levels_met: dict[str, list[bool]] = defaultdict(list)  # for each level that is named, by feature
 
-def _importance(lines: Sequence[Line], rows: pd.DataFrame) -> Panel:
-    return Attribution(_weights(lines, rows).abs(), signed=False)
+    def respell(self, name: str) -> str:
+        if name not in self._spellings:
+            self._spellings[name] = self._spelling(name)
+        return self._spellings[name]
 
+    def _spelling(self, name: str) -> str:
+        # Either part may itself hold an equals sign, so the longest feature is tried first.
+        for end in [len(name), *(place for place in reversed(range(len(name))) if name[place] == "=")]:
+            for feature in matched([name[:end]], self._rows.columns).values():
+                return feature if end == len(name) else f"{feature}={self._level(feature, name[end + 1 :])}"
+        self._strangers.append(name)
+        return name
 
-def _linear_model(lines: Sequence[Line], rows: pd.DataFrame) -> Panel:
-    ranges = lines[0].get("ranges")
-    if any(line.get("ranges") != ranges for line in lines):
-        raise SimEvalsError("A linear model's `ranges` differ between cases. Give all the same.")
-    bases = [line.get("base") or 0.0 for line in lines]
-    panel = LinearModel.of(rows, [line["weights"] for line in lines], bases, ranges)
-    return replace(panel, shared=_is_shared(lines))
+    def _level(self, feature: str, level: str) -> str:
+        found = matched([level], levels_of(self._rows[feature]))
+        self._levels_met[feature].append(bool(found))
+        return found.get(level, level)
 
-
-def _tree(lines: Sequence[Line], rows: pd.DataFrame) -> Panel:
-    return Tree.of(rows, lines[0]["nodes"] if _is_shared(lines) else [line["nodes"] for line in lines])
-
-
-def _counterfactuals(lines: Sequence[Line], rows: pd.DataFrame) -> Panel:
-    return Counterfactuals.alternatives(rows, [line["changes"] for line in lines])
-
-
-def _values(lines: Sequence[Line], rows: pd.DataFrame) -> Panel:
-    return NamedValues(pd.DataFrame([line["values"] for line in lines], rows.index))
-
-
-def _is_shared(lines: Sequence[Line]) -> bool:
-    return all(line is lines[0] for line in lines)
-
-
-_READERS: dict[str, Callable[[Sequence[Line], pd.DataFrame], Panel]] = {
-    "attribution": _attribution,
-    "importance": _importance,
-    "linear-model": _linear_model,
-    "tree": _tree,
-    "counterfactuals": _counterfactuals,
-    "values": _values,
-}
+    def doubts(self) -> Iterator[str]:
+        if self._strangers:
+            yield f"names {listing(self._strangers, 5)}, which `features` does not"
+        # A single rare level may well be absent from the cases, while the other features' are there.
+        fewest = 2 if any(map(any, self._levels_met.values())) else 1
+        unmet = [feature for feature, met in self._levels_met.items() if len(met) >= fewest and not any(met)]
+        if unmet:
+            yield f"names only levels of {listing(unmet, 5)} that no case has"

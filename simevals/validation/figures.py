@@ -26,7 +26,8 @@ _TITLES = {"accuracy": "accuracy", "absolute-error": "absolute error"}
 def agreement_figure(validation: "Validation") -> Figure:
     """A panel for each agent and measure. A perfect forecast lies on the diagonal."""
     rows = _comparable(validation)
-    agents, measures, looks = rows["agent"].unique(), sorted(rows["measure"].unique()), _looks(rows["replay"].unique())
+    agents, looks = rows["agent"].unique(), _looks(rows["replay"].unique())
+    measures = [measure for measure in _TITLES if measure in set(rows["measure"])]
     panels = [(agent, measure) for agent in agents for measure in measures]
     across = min(len(panels), 2)
     down = -(-len(panels) // across)

@@ -14,7 +14,7 @@ from simevals.learning.respondent import Population
 from simevals.plugins.registry import Plugin
 from simevals.scoring.forecasts import Forecaster, trial_scores
 from simevals.scoring.intervals import Estimate
-from simevals.validation.replay import Replay, Screened
+from simevals.validation.replay import Replay
 from simevals.validation.staging import stage
 
 FEWEST_TO_TRAIN = 100  # cases
@@ -38,7 +38,7 @@ def forecast(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> dict
     """By condition. It is empty for a trained agent if the replay has too few cases."""
     if isinstance(agent.instance, Population):
         forecasts = _by_population(replay, agent, seed, workers)
-    elif all(_usable(screened).sum() >= FEWEST_TO_TRAIN for screened in replay.conditions):
+    elif all(screened.can_test.sum() >= FEWEST_TO_TRAIN for screened in replay.conditions):
         forecasts = _by_training(replay, agent, seed, workers)
     else:
         return {}
@@ -67,7 +67,7 @@ def _by_training(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> 
     """The agent is cross-fitted on all the cases, as in any study, and is scored on the condition's test cases."""
     items, truths = [], []
     for screened in replay.conditions:
-        cases = np.flatnonzero(_usable(screened))
+        cases = np.flatnonzero(screened.can_test)
         outcomes, shown = screened.outcomes.take(cases), screened.shown.take(cases)
         if not screened.condition.explanation_at_test:
             shown = Observations(shown.data, shown.score)
@@ -84,7 +84,3 @@ def _by_training(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> 
         scores = trial_scores(answers, outcomes.labels[tested], replay.is_number)[None]
         forecasts.append(Forecast(scores, Forecaster(tested[None], np.zeros(1, dtype=int), replay.is_number, None)))
     return forecasts
-
-
-def _usable(screened: Screened) -> np.ndarray:
-    return screened.is_explained | (not screened.condition.explanation_at_test)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simevals.core import seeds
+from simevals.humans.replay_files import POOL, PRACTICE
 from simevals.learning.dealing import Deal, Pools
 from simevals.learning.respondent import Population
 from simevals.learning.sessions import Briefing
 from simevals.validation.replay import ANSWERS, Replay, Screened
-from simevals.validation.settings import POOL, PRACTICE
+from simevals.validation.settings import ReplaySettings
 
-# The format does not say how many of the test cases each person saw, and few studies give one person more.
+# Where a replay does not say how many of the test cases each person saw. Few studies give one person more.
 MOST_TRIALS = 40
 _QUESTIONS = {
     "decide": "What is the true outcome of this case?",
@@ -35,20 +36,37 @@ def stage(replay: Replay, screened: Screened, population: Population, seed: int)
         population,
         practice=population.practice if settings.practice is None else settings.practice,
         feedback=True,
-        trials=min(MOST_TRIALS, *(len(pools.test) for pools in halves)),
+        trials=min(settings.test_trials or MOST_TRIALS, *(len(pools.test) for pools in halves)),
         mix="natural",
         explanation_at_test=condition.explanation_at_test,
     )
     share = replace(population, people=-(-population.people // len(halves)))
     rng = seeds.generator(seed, "deal")
     first, *others = (Deal.of(share, screened.outcomes, pools, rng) for pools in halves)
-    briefing = Briefing(
+    return Staged(population, _briefing(settings), first.joined_by(others[0]) if others else first)
+
+
+def _briefing(settings: ReplaySettings) -> Briefing:
+    share, odds = settings.expected_share, settings.score_odds
+    return Briefing(
         question=_QUESTIONS[settings.question],
-        answers=None if replay.is_number else ANSWERS,
-        model_answers=True,
+        answers=ANSWERS if settings.measure == "accuracy" else None,
+        model_answers=settings.model_answers,
         asks_for_model=settings.question != "decide",
+        base_rates=0.0 if share is None else np.array([1 - share, share]),
+        score_odds=1.0 if odds is None else np.array([1.0, odds]),
     )
-    return Staged(population, briefing, first.joined_by(others[0]) if others else first)
+
+
+def unpractised(replay: Replay) -> list[str]:
+    """The conditions for which there is no case to practise on, though people had practice."""
+    lessons = next((role for role in (PRACTICE, POOL) if role in replay.roles), None)
+    return [
+        screened.condition.name
+        for screened in replay.conditions
+        if replay.settings.practice != 0
+        and not screened.can_practise[replay.roles == (lessons or screened.condition.test)].any()
+    ]
 
 
 def _pools(replay: Replay, screened: Screened, rng: np.random.Generator) -> list[Pools]:
@@ -59,6 +77,6 @@ def _pools(replay: Replay, screened: Screened, rng: np.random.Generator) -> list
         first, second = np.array_split(rng.permutation(test), 2)
         divisions = [(first, second), (second, first)]
     return [
-        Pools(known, practice if len(practice) else known[screened.is_explained[known]], tested)
+        Pools(known, practice if len(practice) else known[screened.can_practise[known]], tested)
         for known, tested in divisions
     ]

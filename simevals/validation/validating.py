@@ -8,17 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from simevals.core.errors import Problems, SimEvalsError
+from simevals.core.errors import Problems, SimEvalsError, listing
 from simevals.engine.workers import open_workers
+from simevals.humans.replay_files import RESULTS_FILE
 from simevals.learning.respondent import Population
 from simevals.plugins.registry import Plugin
 from simevals.plugins.resolving import resolve_all
 from simevals.report.terminal import progress_display
 from simevals.validation import agreement
 from simevals.validation.forecasting import FEWEST_TO_TRAIN, forecast
-from simevals.validation.people import RESULTS_FILE, Observed, read_people
+from simevals.validation.people import Observed, read_people
 from simevals.validation.replay import Replay, find_replays, read_replay
 from simevals.validation.result import Validation, check_folder
+from simevals.validation.staging import unpractised
 
 Folder = str | PathLike[str]
 DEFAULT_AGENTS = ("participant", "mlp")
@@ -125,7 +127,19 @@ def _studies(folders: Sequence[Folder], problems: Problems) -> list[tuple[Replay
 
 
 def _notes(replay: Replay, people: dict[str, Observed]) -> list[str]:
-    return [] if people else [f"{replay.name} has no {RESULTS_FILE}, so it is forecast but not scored."]
+    notes = list(replay.notes)
+    unscored = [condition.name for condition in replay.settings.conditions if condition.name not in people]
+    if not people:
+        notes.append(f"there is no {RESULTS_FILE}, so the conditions are forecast but not scored.")
+    elif unscored:
+        notes.append(f"{RESULTS_FILE} has no row for {listing(unscored)}, which is forecast but not scored.")
+    without_practice = unpractised(replay)
+    if without_practice:
+        notes.append(
+            f"simulated people get no practice under {listing(without_practice)}, which may lower those forecasts. "
+            "Add `practice` cases, or explanations and advice for the pool."
+        )
+    return [f"In {replay.name}, {note}" for note in notes]
 
 
 def _table(rows: Sequence[Any], record: type) -> pd.DataFrame:
