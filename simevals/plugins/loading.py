@@ -33,7 +33,7 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
 def preset_arms(task: Any) -> dict[str, Any]:
     """A bare name means the preset's arm of that name, since a task's protocol may call for its options."""
     name = task.get("name") if isinstance(task, Mapping) else getattr(task, "name", task)
-    return {arm.get("as", arm["name"]): arm for arm in preset_of(name).get("explainers", []) if isinstance(arm, dict)}
+    return {registry.name_of(arm): arm for arm in preset_of(name).get("explainers", []) if isinstance(arm, dict)}
 
 
 def preset_of(name: Any) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def observations_of(result: Result, cases: np.ndarray | None = None) -> dict[str
         panels[name] = restore(about, shown, f"{name}/", panels.get("data"))
     data, score = panels.pop("data"), panels.pop("score", None)
     arms = {"data": Observations(data)} | ({} if score is None else {"score": Observations(data, score)})
-    parts = {name: (name,) for name in panels}
+    parts: dict[str, tuple[str, ...]] = {name: (name,) for name in panels}
     for combination in combinations_of(result):
         parts[combination.name] = combination.parts
         parts[placebo_name(combination.name)] = combination.placebo_parts

@@ -39,7 +39,24 @@ COLUMNS = [
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """docs/results.md describes each part."""
+    """What a study found. `run`, `evaluate` and `load` make one, and docs/results.md describes its columns.
+
+    Attributes:
+        identity: A digest of the settings and the findings.
+        study, facts: The resolved settings; sizes, the margin and versions.
+        shortlist, contenders, advice: The first agent's conclusion.
+        notes, failures: What to be careful of; each failed arm's error.
+        table: A row for each arm and agent, with its verdict.
+        pairs, combinations: Every two explanation arms; each combined arm against its parts.
+        slices, reliance, curves, sweeps: The result by kind of case, by training size and under other limits.
+        disagreement, explainers: How alike the explanations are; their methods and costs.
+        predictions, cases, shown: For each case, the agents' beliefs, the truth, and what was on the screen.
+
+    >>> task = simevals.get_task("fraud", cases=400, model="logistic")
+    >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
+    >>> result.table.set_index("arm")["role"].to_dict()
+    {'data': 'reference', 'score': 'baseline', 'shap': 'explanation', 'shap-placebo': 'placebo'}
+    """
 
     identity: str
     study: dict[str, Any]
@@ -120,7 +137,17 @@ def _write(result: Result, folder: Path) -> None:
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Open a run's folder."""
+    """Open a run's folder.
+
+    Args:
+        folder: One that `run(out=...)` or `Result.save` wrote, in this version or an earlier one.
+
+    >>> task = simevals.get_task("fraud", cases=400, model="logistic")
+    >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
+    >>> result.save("runs/first", report=False)
+    >>> simevals.load("runs/first").advice == result.advice
+    True
+    """
     folder = Path(folder)
     document = {"combinations": [], "people": [], **read_document(folder)}  # format 1 had none
     parts: dict[str, Any] = {}

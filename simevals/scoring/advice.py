@@ -11,12 +11,12 @@ from simevals.scoring.wording import in_words
 
 # What a combination does for its parts, by verdict.
 _ADDS: dict[Verdict, str] = {
-    "helps": "adds to {}",
-    "small": "adds too little to matter to {}",
-    "equivalent": "does no better than {}",
-    "hurts": "does worse than {}",
-    "undecided": "may or may not add to {}",
-    "unreadable": "cannot be judged against {}",
+    "helps": "adds to {each}",
+    "small": "adds too little to matter to {either}",
+    "equivalent": "does no better than {either}",
+    "hurts": "does worse than {each}",
+    "undecided": "may or may not add to {either}",
+    "unreadable": "cannot be judged against {either}",
 }
 _EXPECTED_NULL = (
     "That is expected: with one model and every feature shown, an explanation holds nothing that a trained agent "
@@ -167,7 +167,7 @@ def _on_combinations(
         for verdict, wording in _ADDS.items():
             parts = [row.part for row in rows if row.verdict == verdict]
             if parts:
-                clauses.append(wording.format(_each_of(parts)))
+                clauses.append(wording.format(each=_each_of(parts), either=" or ".join(parts)))
         sentence = f"The combination {combination.arm} {', and '.join(clauses)}"
         gives_way = combination.arm in matched and combination.verdict == "helps" and shortlist
         yield f"{sentence}, so it is not shortlisted." if gives_way else f"{sentence}."

@@ -114,8 +114,14 @@ def _rows_of(result: Result, column: SuiteColumn) -> list[Row]:
     facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
     for combination in combinations_of(result):
         costs[combination.name] = {"ms_per_case": sum(costs[part]["ms_per_case"] for part in combination.parts)}
-    shared = {name: facts[name] for name in ("synthetic", "entropy", "margin", "cases")}
-    shared |= {"status": "ok", "cases_digest": _cases_digest(result, column)}
+    shared = {
+        "synthetic": facts["synthetic"],
+        "entropy": facts["entropy"],
+        "margin": facts["margin"],
+        "cases": facts["cases"],
+        "status": "ok",
+        "cases_digest": _cases_digest(result, column),
+    }
     kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]
     return [
         {**costs.get(row["arm"], {}), **row, **shared} | {"flags": ", ".join(row["flags"])}

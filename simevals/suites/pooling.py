@@ -83,7 +83,7 @@ def _evidence(seeds: pd.DataFrame) -> Evidence:
 def _flags(seeds: pd.DataFrame, judgement: Judgement) -> list[str]:
     if seeds["flags"].str.contains("encodes-label").any():
         return [*judgement.flags, "encodes-label"]
-    return judgement.flags
+    return list(judgement.flags)
 
 
 def _honest(ran: pd.DataFrame, by: str) -> pd.DataFrame:

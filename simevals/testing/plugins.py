@@ -34,6 +34,11 @@ def check_explainer(explainer: Any, task: Any = None) -> None:
     """It explains every case in a valid form, and does so again under the same seed.
 
     `task` is a Task or a preset's name; by default, a small table with categories and missing values.
+
+    Args:
+        explainer: A function of (cases, context), or an explainer's name.
+
+    >>> simevals.testing.check_explainer(lambda cases, context: context.rng.normal(size=cases.shape))
     """
     task = task or Task(cases=_mixed_table(), label="label", model="random-forest")
     study = load_study(task, [("explainers", [explainer])])
@@ -42,7 +47,13 @@ def check_explainer(explainer: Any, task: Any = None) -> None:
 
 
 def check_task(task: Any) -> None:
-    """The same seed gives the same cases, the model trains on none of them, and a study on them runs."""
+    """The same seed gives the same cases, the model trains on none of them, and a study on them runs.
+
+    Args:
+        task: A `Task`, or a preset's name.
+
+    >>> simevals.testing.check_task(simevals.get_task("fraud", cases=400, model="logistic"))
+    """
     study = load_study(task, [("explainers", [])])
     first, second = _material(study), _material(study)
     same = Observations(first.data, first.score).shows_the_same(Observations(second.data, second.score))
@@ -61,6 +72,11 @@ def check_agent(agent: Any) -> None:
     """It keeps splits apart, learns a plain signal, repeats itself and survives very few cases.
 
     It is tried on 2 and 3 classes, and on a number, as far as its `label_types` allow.
+
+    Args:
+        agent: An `Agent`, or its name.
+
+    >>> simevals.testing.check_agent("linear")
     """
     instance, rng = registry.resolve("agent", agent).instance, np.random.default_rng(0)
     if isinstance(instance, Population):
