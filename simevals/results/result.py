@@ -49,6 +49,7 @@ class Result:
         table: A row for each arm and agent, with its verdict.
         pairs, combinations: Every two explanation arms; each combined arm against its parts.
         slices, reliance, curves, sweeps: The result by kind of case, by training size and under other limits.
+        people, simulated: What simulated participants did under each arm, in summary and in detail.
         disagreement, explainers: How alike the explanations are; their methods and costs.
         predictions, cases, shown: For each case, the agents' beliefs, the truth, and what was on the screen.
 
