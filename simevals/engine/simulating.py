@@ -13,9 +13,8 @@ from simevals.core.folds import CrossValidation
 from simevals.core.metric import Metric
 from simevals.core.track_record import kind_shown
 from simevals.engine.responding import Responding
-from simevals.kinds.observations import Arm, Observations
+from simevals.kinds.observations import Arm
 from simevals.learning.dealing import Deal, Pools
-from simevals.learning.respondent import Population
 from simevals.learning.sessions import Briefing, Responses
 from simevals.plugins.registry import Plugin
 from simevals.scoring.forecasts import Forecaster
@@ -42,7 +41,9 @@ class Simulation:
         pools, population = _pools(design), agent.instance
         deal = Deal.of(population, outcomes, pools, seeds.generator(seed, "deal"))
         baseline = next(arm.observations for arm in arms if arm.name == baseline_of(arms))
-        briefing = told if told.answers is None else _with_mix(told, population, baseline, outcomes, pools)
+        briefing = told
+        if told.answers is not None:
+            briefing = told.in_mix(population.mix, outcomes.take(pools.practice).shares, baseline, outcomes.weights)
         advice = briefing.advice(baseline) if briefing.model_answers and briefing.answers is not None else None
         followed = None if advice is None else advice.argmax(axis=1)[deal.test]
         return cls(agent, outcomes, briefing, deal, followed, seeds.derive(seed, "agent", agent.source))
@@ -123,15 +124,3 @@ def _pools(design: CrossValidation) -> Pools:
     if not lessons.any():
         lessons = design.learned & (design.folds == 0)
     return Pools(np.flatnonzero(lessons), np.flatnonzero(lessons), np.flatnonzero(design.scored & ~lessons))
-
-
-def _with_mix(
-    told: Briefing, population: Population, shown: Observations, outcomes: Outcomes, pools: Pools
-) -> Briefing:
-    if population.mix == "natural":
-        return replace(told, base_rates=outcomes.take(pools.practice).shares)
-    advice = told.advice(shown)
-    if advice is None:
-        return told
-    # In a balanced study, a class is as good as called when its score is above that class's average score.
-    return replace(told, score_odds=1 / np.average(advice, axis=0, weights=outcomes.weights))

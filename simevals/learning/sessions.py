@@ -1,6 +1,7 @@
 """What a person in a study is told and shown: a few cases in order, and the answers to the practice ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -48,6 +49,16 @@ class Briefing:
             return advice
         odds = advice * self.score_odds
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def in_mix(self, mix: str, shares: np.ndarray, screens: Observations, weights: np.ndarray) -> Self:
+        """With what a study of classes says of its mix. `shares`, `screens` and `weights` are the task's own."""
+        if mix == "natural":
+            return replace(self, base_rates=shares)
+        advice = self.advice(screens)
+        if advice is None:
+            return self
+        # In a balanced study, a class is as good as called when its score is above that class's average score.
+        return replace(self, score_odds=1 / np.average(advice, axis=0, weights=weights))
 
 
 @dataclass(frozen=True)
