@@ -30,6 +30,11 @@ class Interval:
     def of(cls, estimate: Estimate, bounds: tuple[float, float] = (-float("inf"), float("inf"))) -> Self:
         return cls(estimate.value, max(estimate.low, bounds[0]), min(estimate.high, bounds[1]))
 
+    @classmethod
+    def in_row(cls, row: object, name: str) -> Self:
+        """From the three columns of one of a table's `itertuples`."""
+        return cls(getattr(row, name), getattr(row, f"{name}_low"), getattr(row, f"{name}_high"))
+
 
 EMPTY = Interval(nan, nan, nan)  # not measured
 ZERO = Interval(0.0, 0.0, 0.0)  # the baseline's difference from itself
@@ -38,6 +43,17 @@ ZERO = Interval(0.0, 0.0, 0.0)  # the baseline's difference from itself
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """One row of a table. Each field is a column."""
+
+    @classmethod
+    def column_names(cls) -> list[str]:
+        """For a record that holds no other record."""
+        names = []
+        for column in fields(cls):
+            if column.type is Interval:
+                names += [column.name, f"{column.name}_low", f"{column.name}_high"]
+            elif column.metadata.get("column", True):
+                names.append(column.name)
+        return names
 
     def columns(self) -> dict[str, Any]:
         columns: dict[str, Any] = {}

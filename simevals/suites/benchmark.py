@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,40 @@ _MARKS = {"helps": "+", "small": ".", "hurts": "-", "equivalent": "=", "undecide
 _KEY = (
     "+ helps, . small gain, - hurts, = equivalent, ? undecided, x unreadable, ! gives the label away, n/a inapplicable"
 )
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """One method on one study, as the leaderboard shows it."""
+
+    study: str
+    arm: str
+    verdict: str
+    bits: float
+    bits_low: float
+    bits_high: float
+    places: int  # decimal places that suit the study's intervals
+    rank: float
+    seeds: float
+    flags: str
+    reason: str
+
+    def text(self, intervals: bool) -> str:
+        if self.verdict not in _MARKS:
+            return "n/a" if self.verdict == "inapplicable" else self.verdict
+        bits, low, high = (f"{value:z.{self.places}f}" for value in (self.bits, self.bits_low, self.bits_high))
+        mark = "!" if "encodes-label" in self.flags else _MARKS[self.verdict]
+        return f"{bits} [{low}, {high}] {mark}" if intervals else f"{bits} {mark}"
+
+
+@dataclass(frozen=True)
+class _Section:
+    """What the page says of one study."""
+
+    name: str
+    facts: Any  # its first row of the long table that ran, or None
+    reports: list[tuple[int, str]]  # each seed's
+    details: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,16 +74,18 @@ class Benchmark:
 
     def grid(self, intervals: bool = True) -> pd.DataFrame:
         """Methods by studies, as text."""
-        cells = self.headline.assign(text=[_cell(row, intervals) for row in self._cells()])
+        cells = self.headline.assign(text=[cell.text(intervals) for cell in self._cells()])
         wide = cells.pivot(index="arm", columns="study", values="text")
         return wide.loc[self._methods(), cells["study"].unique()].fillna("").rename_axis(index="method", columns=None)
 
     def __repr__(self) -> str:
-        self.show(console(file=(text := io.StringIO()), force_jupyter=False))
+        text = io.StringIO()
+        self.show(console(file=text, force_jupyter=False))
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
     def show(self, screen: Console) -> None:
-        wide, across = self.grid(intervals=False), max((screen.width - 24) // 16, 1)
+        wide = self.grid(intervals=False)
+        across = max((screen.width - 24) // 16, 1)
         for first in range(0, wide.shape[1], across):
             part = wide.iloc[:, first : first + across]
             part = part[(part != "n/a").any(axis=1) | part.index.isin(self._new_methods())]
@@ -78,11 +114,12 @@ class Benchmark:
         (folder / "suite.json").write_text(json.dumps(self.about | {"notes": self.notes}, indent=1), encoding="utf-8")
         (folder / PAGE).write_text(self._page(), encoding="utf-8")
 
-    def _cells(self) -> list[dict[str, Any]]:
-        """The headline rows, each with the decimal `places` that suit its study's intervals."""
+    def _cells(self) -> list[_Cell]:
         rows = self.headline
         widths = (rows["bits_high"] - rows["bits_low"]).astype(float).groupby(rows["study"]).transform("median")
-        return rows.assign(places=3 + (widths < 0.02).astype(int) + (widths < 0.001)).to_dict("records")
+        rows = rows.assign(places=3 + (widths < 0.02).astype(int) + (widths < 0.001))
+        columns = [field.name for field in fields(_Cell)]
+        return [_Cell(*row) for row in rows[columns].itertuples(index=False)]
 
     def _latex(self) -> str:
         """Three studies to a table, which fits the width of a page."""
@@ -99,19 +136,15 @@ class Benchmark:
         return list(board.loc[board["source"] != "reference", "arm"].unique()) if self.about["placed"] else []
 
     def _page(self) -> str:
-        cells = {(row["arm"], row["study"]): row for row in self._cells()}
-        ran = self.table[self.table["status"] == "ok"]
-        studies = [
-            {
-                "name": name,
-                "facts": next(iter(ran[ran["study"] == name].to_dict("records")), None),
-                "reports": rows.loc[rows["report"] != "", ["seed", "report"]].drop_duplicates().to_numpy().tolist(),
-                "details": self._details(name),
-            }
-            for name, rows in self.table.groupby("study", sort=False)
-        ]
+        cells = {(cell.arm, cell.study): cell for cell in self._cells()}
+        studies = [self._section(str(name), rows) for name, rows in self.table.groupby("study", sort=False)]
         values = {"methods": self._methods(), "new": self._new_methods(), "studies": studies, "cells": cells}
         return render("leaderboard.html", bench=self, **values)
+
+    def _section(self, study: str, rows: pd.DataFrame) -> _Section:
+        first_that_ran = next(iter(rows[rows["status"] == "ok"].itertuples()), None)
+        reports = rows.loc[rows["report"] != "", ["seed", "report"]].drop_duplicates()
+        return _Section(study, first_that_ran, list(reports.itertuples(index=False, name=None)), self._details(study))
 
     def _details(self, study: object) -> pd.DataFrame:
         rows = self.leaderboard[(self.leaderboard["study"] == study) & self.leaderboard["bits"].notna()]
@@ -126,11 +159,3 @@ class Benchmark:
             .assign(rank_by_seed=spans, **rows[["ms_per_case", "deletion", "flags"]])
             .dropna(axis=1, how="all")
         )
-
-
-def _cell(row: dict[str, Any], intervals: bool) -> str:
-    if row["verdict"] not in _MARKS:
-        return "n/a" if row["verdict"] == "inapplicable" else row["verdict"]
-    bits, low, high = (f"{row[name]:z.{row['places']}f}" for name in ("bits", "bits_low", "bits_high"))
-    mark = "!" if "encodes-label" in row["flags"] else _MARKS[row["verdict"]]
-    return f"{bits} [{low}, {high}] {mark}" if intervals else f"{bits} {mark}"

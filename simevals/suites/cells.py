@@ -2,9 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from math import nan
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -22,41 +24,40 @@ from simevals.plugins.study import Study
 from simevals.results.folder import REPORT
 from simevals.results.restoring import combinations_of
 from simevals.results.result import Result
+from simevals.scoring.records import Interval
+from simevals.suites.records import StudyRow
 from simevals.suites.suite import SuiteColumn
 
-Row = dict[str, Any]
-LeftOut = dict[str, tuple[str, str]]  # each arm's status, and the reason
 Runner = Callable[[Study, Callable[[str, str], Path]], tuple[Result, Path | None]]
-_ESTIMATES = ("score", "gain", "bits", "over_placebo", "over_data")
-_INTERVALS = [f"{name}{end}" for name in _ESTIMATES for end in ("", "_low", "_high")]
-_NUMBERS = [*_INTERVALS, "p", "ms_per_case", "deletion", "random_deletion", "log_loss", "entropy", "margin", "cases"]
-_TEXTS = ["status", "reason", "metric", "verdict", "flags", "cases_digest", "source", "report"]
-COLUMNS = ["study", "task", "data", "model", "seed", "agent", "arm", "role", "synthetic", *_TEXTS, *_NUMBERS]
 
 
-def long_table(rows: Sequence[Row]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
-    words = ["agent", *_TEXTS]
-    return table.assign(
-        **{name: table[name].astype(object).fillna("").astype(str) for name in words},
-        synthetic=table.synthetic.eq(True),
-    )
+class Absence(NamedTuple):
+    """Why an arm has no figures."""
+
+    status: str
+    reason: str
 
 
-def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None) -> list[Row]:
+LeftOut = dict[str, Absence]  # by arm
+
+
+def study_rows(
+    column: SuiteColumn, seed: int, explainers: Sequence[Any], run: Runner, out: Path | None
+) -> list[StudyRow]:
     every = arms_of(column, explainers)
     arms = {arm.name: arm for arm in every if isinstance(arm, Plugin)}
     combinations = [arm for arm in every if isinstance(arm, Combination)]
     left_out: LeftOut = {}
-    rows: list[Row] = []
-    about = column.about
+    rows: list[StudyRow] = []
+    blank = _blank_row(column, seed)
     try:
         task = task_of(column.task)
-        about["model"] = model_name(task)
-        left_out = {name: ("inapplicable", why) for name, plugin in arms.items() if (why := misfit(plugin, task))}
-        settings = {
-            key: value for key, value in preset_of(column.task["name"]).items() if key != "task"
-        } | column.settings
+        blank = replace(blank, model=model_name(task))
+        for name, plugin in arms.items():
+            if reason := misfit(plugin, task):
+                left_out[name] = Absence("inapplicable", reason)
+        preset = {key: value for key, value in preset_of(column.task["name"]).items() if key != "task"}
+        settings = preset | column.settings
         while remaining := [plugin for name, plugin in arms.items() if name not in left_out]:
             whole = [combination for combination in combinations if left_out.keys().isdisjoint(combination.parts)]
             study = load_study(task, [*settings.items(), ("explainers", [*remaining, *whole]), ("seed", seed)])
@@ -65,22 +66,31 @@ def study_rows(column: SuiteColumn, seed: int, explainers: Sequence[Any], run: R
             except Unsuited as error:
                 if not error.reasons.keys() & (arms.keys() - left_out.keys()):
                     raise
-                left_out |= {
-                    name: _status(arms[name], task.shows, why, error.failed) for name, why in error.reasons.items()
-                }
+                for name, reason in error.reasons.items():
+                    left_out[name] = _absence(arms[name], task.shows, reason, failed=error.failed)
                 continue
-            failures = {name: why for name, why in result.failures.items() if name in arms}
-            left_out |= {name: _status(arms[name], task.shows, why, True) for name, why in failures.items()}
+            for name, reason in result.failures.items():
+                if name in arms:
+                    left_out[name] = _absence(arms[name], task.shows, reason, failed=True)
             report = "" if folder is None or out is None else (folder.relative_to(out) / REPORT).as_posix()
-            rows = [row | {"report": report} for row in _rows_of(result, column)]
+            rows = _rows_of(result, column, replace(blank, report=report))
             break
     except SimEvalsError as error:
-        left_out = dict.fromkeys(arms, ("failed", str(error))) | left_out
-    rows += [
-        {"arm": name, "role": "explanation", "status": status, "reason": why}
-        for name, (status, why) in _with_combinations(left_out, combinations).items()
-    ]
-    return [{**about, "seed": seed, "source": "this run"} | row for row in rows]
+        left_out = dict.fromkeys(arms, Absence("failed", str(error))) | left_out
+    for name, absence in _with_combinations(left_out, combinations).items():
+        rows.append(replace(blank, arm=name, status=absence.status, reason=absence.reason))
+    return rows
+
+
+def _blank_row(column: SuiteColumn, seed: int) -> StudyRow:
+    """What all the rows of a study share. Files go by their names, without their folders."""
+    return StudyRow(
+        study=column.name,
+        task=Path(column.task["name"]).name,
+        data=Path(str(column.task.get("data", ""))).name,
+        model=Path(str(column.task.get("model", ""))).name,
+        seed=seed,
+    )
 
 
 def arms_of(column: SuiteColumn, explainers: Sequence[Any]) -> list[Plugin | Combination]:
@@ -100,9 +110,11 @@ def _with_combinations(left_out: LeftOut, combinations: Sequence[Combination]) -
     return whole
 
 
-def _status(explainer: Plugin, shows: str | None, why: str, failed: bool) -> tuple[str, str]:
+def _absence(explainer: Plugin, shows: str | None, reason: str, *, failed: bool) -> Absence:
     """A plain function is written for tables, unless it says otherwise."""
-    return "failed" if failed and (shows in ("tables", None) or declares(explainer)) else "inapplicable", why
+    if failed and (shows in ("tables", None) or declares(explainer)):
+        return Absence("failed", reason)
+    return Absence("inapplicable", reason)
 
 
 def _folder(out: Path | None, column: SuiteColumn, seed: int, identity: str) -> Any:
@@ -110,22 +122,43 @@ def _folder(out: Path | None, column: SuiteColumn, seed: int, identity: str) -> 
     return out and out / "studies" / f"{slug}-seed{seed}-{identity[:8]}"
 
 
-def _rows_of(result: Result, column: SuiteColumn) -> list[Row]:
-    facts, costs = result.facts, result.explainers.set_index("arm").to_dict("index")
+def _rows_of(result: Result, column: SuiteColumn, blank: StudyRow) -> list[StudyRow]:
+    facts = result.facts
+    shared = replace(
+        blank,
+        synthetic=facts["synthetic"],
+        entropy=facts["entropy"],
+        margin=facts["margin"],
+        cases=facts["cases"],
+        cases_digest=_cases_digest(result, column),
+    )
+    diagnostics = result.explainers.set_index("arm").reindex(columns=["ms_per_case", "deletion", "random_deletion"])
+    milliseconds = diagnostics["ms_per_case"].to_dict()
     for combination in combinations_of(result):
-        costs[combination.name] = {"ms_per_case": sum(costs[part]["ms_per_case"] for part in combination.parts)}
-    shared = {
-        "synthetic": facts["synthetic"],
-        "entropy": facts["entropy"],
-        "margin": facts["margin"],
-        "cases": facts["cases"],
-        "status": "ok",
-        "cases_digest": _cases_digest(result, column),
-    }
+        milliseconds[combination.name] = sum(milliseconds[part] for part in combination.parts)
     kept = result.table[result.table["role"].isin(["baseline", "explanation"]) & (result.table["verdict"] != "failed")]
+    rows: Iterable[Any] = kept.itertuples()
     return [
-        {**costs.get(row["arm"], {}), **row, **shared} | {"flags": ", ".join(row["flags"])}
-        for row in kept.to_dict("records")
+        replace(
+            shared,
+            agent=row.agent,
+            arm=row.arm,
+            role=row.role,
+            metric=row.metric,
+            verdict="" if pd.isna(row.verdict) else row.verdict,
+            flags=", ".join(row.flags),
+            score=Interval.in_row(row, "score"),
+            gain=Interval.in_row(row, "gain"),
+            bits=Interval.in_row(row, "bits"),
+            over_placebo=Interval.in_row(row, "over_placebo"),
+            over_data=Interval.in_row(row, "over_data"),
+            p=row.p,
+            log_loss=row.log_loss,
+            ms_per_case=milliseconds.get(row.arm, nan),
+            deletion=diagnostics["deletion"].get(row.arm, nan),
+            random_deletion=diagnostics["random_deletion"].get(row.arm, nan),
+        )
+        for row in rows
     ]
 
 

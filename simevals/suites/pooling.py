@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,15 +9,11 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import kendalltau
 
 from simevals.scoring.intervals import ALPHA, Estimate
+from simevals.scoring.records import Interval
 from simevals.scoring.verdicts import Evidence, Judgement, judge
+from simevals.suites.records import LeaderboardRow, StabilityRow, table_of_type
 
-Row = dict[str, Any]
-LEADERBOARD = [
-    "study", "agent", "arm", "verdict", "bits", "bits_low", "bits_high", "p", "rank", "best_rank", "worst_rank",
-    "seeds", "flags", "ms_per_case", "deletion", "source", "reason",
-]  # fmt: skip
 _TIED = 0.98
-STABILITY = ["study", "methods", "across_seeds", "across_agents", "attributions", "with_deletion"]
 
 
 def pooled(rows: pd.DataFrame, name: str) -> Estimate:
@@ -26,7 +21,8 @@ def pooled(rows: pd.DataFrame, name: str) -> Estimate:
 
     The first does not shrink with more seeds, since they may all draw on the same table.
     """
-    values, count = rows[name].to_numpy(), len(rows)
+    values = rows[name].to_numpy()
+    count = len(rows)
     reaches = np.array([values - rows[f"{name}_low"], rows[f"{name}_high"] - values])
     between = values.var(ddof=1) / count if count > 1 else 0.0
     # A study's interval reaches further up than down, and the pooled one keeps that.
@@ -37,36 +33,47 @@ def pooled(rows: pd.DataFrame, name: str) -> Estimate:
 
 
 def leaderboard(table: pd.DataFrame) -> pd.DataFrame:
-    rows = []
+    rows: list[LeaderboardRow] = []
     for study, study_rows in table[table["role"] == "explanation"].groupby("study", sort=False):
         agents = study_rows.loc[study_rows["status"] == "ok", "agent"].unique()
         # A method counts only if it ran on every seed, or its failures would be left out of its mean.
         broken = study_rows[study_rows["status"] != "ok"].sort_values("status", kind="stable").drop_duplicates("arm")
         for agent in agents if len(agents) else [""]:
             ran = study_rows[(study_rows["agent"] == agent) & ~study_rows["arm"].isin(broken["arm"])]
-            cells = [
-                *_judged(ran),
-                *broken[["arm", "source", "reason"]].assign(verdict=broken["status"]).to_dict("records"),
-            ]
-            rows += [{"study": study, "agent": agent, **cell} for cell in cells]
-    return pd.DataFrame([{"flags": "", "reason": ""} | row for row in rows], columns=LEADERBOARD)
+            rows += _judged(ran, str(study), agent)
+            for arm, status, source, reason in broken[["arm", "status", "source", "reason"]].to_numpy():
+                rows.append(
+                    LeaderboardRow(study=str(study), agent=agent, arm=arm, verdict=status, source=source, reason=reason)
+                )
+    return table_of_type(LeaderboardRow, rows)
 
 
-def _judged(ran: pd.DataFrame) -> Iterator[Row]:
+def _judged(ran: pd.DataFrame, study: str, agent: str) -> Iterator[LeaderboardRow]:
     if ran.empty:
         return
-    arms = dict(list(ran.groupby("arm", sort=False)))
+    arms = {str(arm): seeds for arm, seeds in ran.groupby("arm", sort=False)}
     evidence = {arm: _evidence(seeds) for arm, seeds in arms.items()}
-    judged, bits = judge(evidence, ran["margin"].mean(), int(ran["cases"].mean())), _honest(ran, "seed")
-    overall, ranks = bits.mean(axis=1).rank(ascending=False, method="min"), bits.rank(ascending=False, method="min")
+    judgements = judge(evidence, ran["margin"].mean(), int(ran["cases"].mean()))
+    bits = _mean_bits(ran, by="seed")
+    overall_ranks = bits.mean(axis=1).rank(ascending=False, method="min")
+    ranks_by_seed = bits.rank(ascending=False, method="min")
     for arm, seeds in arms.items():
-        yield {
-            "arm": arm, "verdict": judged[arm].verdict, "p": judged[arm].p, "seeds": len(seeds),
-            **evidence[arm].over_baseline.columns("bits"),
-            "rank": overall.get(arm), "best_rank": ranks.min(axis=1).get(arm), "worst_rank": ranks.max(axis=1).get(arm),
-            "flags": ", ".join(_flags(seeds, judged[arm])), "source": seeds["source"].iloc[0],
-            "ms_per_case": seeds["ms_per_case"].median(), "deletion": seeds["deletion"].mean(),
-        }  # fmt: skip
+        yield LeaderboardRow(
+            study=study,
+            agent=agent,
+            arm=arm,
+            verdict=judgements[arm].verdict,
+            bits=Interval.of(evidence[arm].over_baseline),
+            p=judgements[arm].p,
+            rank=overall_ranks.get(arm),
+            best_rank=ranks_by_seed.min(axis=1).get(arm),
+            worst_rank=ranks_by_seed.max(axis=1).get(arm),
+            seeds=len(seeds),
+            flags=", ".join(_flags(seeds, judgements[arm])),
+            ms_per_case=seeds["ms_per_case"].median(),
+            deletion=seeds["deletion"].mean(),
+            source=seeds["source"].iloc[0],
+        )
 
 
 def _evidence(seeds: pd.DataFrame) -> Evidence:
@@ -86,7 +93,7 @@ def _flags(seeds: pd.DataFrame, judgement: Judgement) -> list[str]:
     return list(judgement.flags)
 
 
-def _honest(ran: pd.DataFrame, by: str) -> pd.DataFrame:
+def _mean_bits(ran: pd.DataFrame, by: str) -> pd.DataFrame:
     """Mean bits, with a row for each arm that never leaked the label."""
     leaked = ran.loc[ran["flags"].str.contains("encodes-label"), "arm"]
     return ran[~ran["arm"].isin(leaked)].groupby(["arm", by])["bits"].mean().unstack()
@@ -99,11 +106,20 @@ def stability(table: pd.DataFrame, board: pd.DataFrame) -> pd.DataFrame:
         first = ranked[ranked["agent"] == ranked["agent"].iloc[0]]
         ran = table[(table["study"] == study) & table["arm"].isin(first["arm"])]
         proxies = first[["bits", "deletion"]].dropna()
-        by_seed, by_agent = _honest(ran[ran["agent"] == first["agent"].iloc[0]], "seed"), _honest(ran, "agent")
+        by_seed = _mean_bits(ran[ran["agent"] == first["agent"].iloc[0]], by="seed")
         # Where every feature is shown, all methods delete the same, and their order by it would be noise.
         tied = proxies["deletion"].min() > _TIED * proxies["deletion"].max()
-        rows.append([study, len(first), _tau(by_seed), _tau(by_agent), len(proxies), np.nan if tied else _tau(proxies)])
-    return pd.DataFrame(rows, columns=STABILITY)
+        rows.append(
+            StabilityRow(
+                study=str(study),
+                methods=len(first),
+                across_seeds=_tau(by_seed),
+                across_agents=_tau(_mean_bits(ran, by="agent")),
+                attributions=len(proxies),
+                with_deletion=np.nan if tied else _tau(proxies),
+            )
+        )
+    return table_of_type(StabilityRow, rows)
 
 
 def _tau(rankings: pd.DataFrame) -> float:

@@ -34,24 +34,28 @@ def save_reference(suite: Suite, table: pd.DataFrame) -> None:
 
 
 def read_reference(suite: Suite) -> pd.DataFrame | None:
-    if not (path := reference_path(suite)).is_file():
+    path = reference_path(suite)
+    if not path.is_file():
         return None
     fix = f"Make it again with `simevals bench {suite.name} --save-reference`, or give --no-reference."
     with blaming(f"Reading {path}", fix):
         stored = pd.read_parquet(path)
-        made = stored.attrs["version"], stored.attrs["digest"], stored.attrs["versions"]["simevals"]
-    if made[:2] != (suite.version, suite.digest):
+        suite_version = stored.attrs["version"]
+        digest = stored.attrs["digest"]
+        made_by = stored.attrs["versions"]["simevals"]
+    if (suite_version, digest) != (suite.version, suite.digest):
         raise SimEvalsError(
-            f"The reference is for other tasks or settings than this suite's (version {made[0]}). {fix}"
+            f"The reference is for other tasks or settings than this suite's (version {suite_version}). {fix}"
         )
-    if made[2] != version("simevals"):
-        raise SimEvalsError(f"The reference was made by SimEvals {made[2]}, and this is {version('simevals')}. {fix}")
+    if made_by != version("simevals"):
+        raise SimEvalsError(f"The reference was made by SimEvals {made_by}, and this is {version('simevals')}. {fix}")
     return stored
 
 
 def still_valid(stored: pd.DataFrame, suite: Suite) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The reference's rows that the suite's methods would give again, and the methods that must be run to find out."""
-    now, listed = _method_digests(suite), _by_name(suite)
+    now = _method_digests(suite)
+    listed = _by_name(suite)
     # A reference that has no digests can vouch only for built-ins.
     singles = {name: given for name, given in listed.items() if not isinstance(given, Combination)}
     built_in = {name: now[name] for name, given in singles.items() if registry.resolve("explainer", given).built_in}
@@ -104,12 +108,11 @@ def placed(table: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, lis
             f"On {listing(differing)}, the cases or the baseline differ from the reference's, so its methods are left "
             "out there. Run them too, with --no-reference."
         )
-    if changed := [
-        f"{name} {release}" for name, release in stored.attrs["versions"].items() if versions().get(name) != release
-    ]:
+    libraries = stored.attrs["versions"]
+    changed = [f"{name} {release}" for name, release in libraries.items() if versions().get(name) != release]
+    if changed:
         notes.append(f"The reference was made with other libraries ({', '.join(changed)}).")
     notes.append("The reference's costs were measured on another machine.")
     whole = pd.concat([others[~apart], blanked, table], ignore_index=True)
-    return whole.sort_values(
-        "study", key=lambda studies: studies.map(list(table["study"].unique()).index), kind="stable"
-    ), notes
+    order = list(table["study"].unique())
+    return whole.sort_values("study", key=lambda studies: studies.map(order.index), kind="stable"), notes

@@ -19,7 +19,8 @@ from simevals.report.folders import own_folder
 from simevals.report.terminal import progress_display
 from simevals.suites import pooling, reference
 from simevals.suites.benchmark import Benchmark
-from simevals.suites.cells import Row, long_table, study_rows
+from simevals.suites.cells import study_rows
+from simevals.suites.records import StudyRow, long_table, with_column_types
 from simevals.suites.suite import Suite, read_suite
 
 
@@ -62,7 +63,8 @@ def bench(
         )
     stored = reference.read_reference(plan) if explainers is not None and use_reference else None
     chosen = list(plan.explainers if explainers is None else explainers)
-    names, folder = _checked(plan, chosen), None if out is None else Path(out)
+    names = _checked(plan, chosen)
+    folder = None if out is None else Path(out)
     notes: list[str] = []
     if stored is not None:
         stored, outdated = reference.still_valid(stored, plan)
@@ -81,14 +83,14 @@ def bench(
         if stored is not None:
             table, on_placing = reference.placed(table, stored)
             notes += on_placing
-            table = long_table(table.to_dict("records"))
+            table = with_column_types(table)
         for reason, failures in failed.groupby("reason", sort=False):
             notes.append(f"Failed on {listing(failures['study'].unique())}: {reason}")
-        if len(synthetic := table.loc[table["synthetic"], "study"].unique()):
-            every = len(synthetic) == len(plan.columns)
-            notes.append(
-                "All the data is synthetic." if every else f"The data is synthetic in {listing(synthetic, 40)}."
-            )
+        synthetic = table.loc[table["synthetic"], "study"].unique()
+        if len(synthetic) == len(plan.columns):
+            notes.append("All the data is synthetic.")
+        elif len(synthetic):
+            notes.append(f"The data is synthetic in {listing(synthetic, 40)}.")
         if len(plan.seeds) == 1:
             notes.append("With one seed, the intervals leave out the noise of refitting the model.")
         about = reference.provenance(plan) | {"description": plan.description, "seeds": plan.seeds, "methods": names}
@@ -125,16 +127,25 @@ def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
     return [method.name for method in methods]
 
 
-def _all_rows(suite: Suite, rows_of: Callable[..., list[Row]], report: Callable[[str, int, int], None]) -> list[Row]:
+def _all_rows(
+    suite: Suite, rows_of: Callable[..., list[StudyRow]], report: Callable[[str, int, int], None]
+) -> list[StudyRow]:
     """Seed by seed, so that one pass over the tasks tells how long the rest will take."""
     studies = list(product(suite.seeds, suite.columns))
-    rows: dict[str, list[Row]] = {column.name: [] for column in suite.columns}
+    rows: dict[str, list[StudyRow]] = {column.name: [] for column in suite.columns}
     seconds: dict[str, float] = {}
     for done, (seed, column) in enumerate(studies):
-        left = sum(seconds.get(pending.name, mean(seconds.values())) for _, pending in studies[done:]) if seconds else 0
-        estimate = f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left" if seconds else ""
+        estimate = _time_left(seconds, [pending.name for _, pending in studies[done:]])
         report(f"Study {done + 1} of {len(studies)}: {column.name}, seed {seed}{estimate}", done, len(studies))
         started = perf_counter()
         rows[column.name] += rows_of(column, seed)
         seconds[column.name] = perf_counter() - started
     return [row for column_rows in rows.values() for row in column_rows]
+
+
+def _time_left(seconds: dict[str, float], pending: Sequence[str]) -> str:
+    """A column that has not run yet is taken to last as long as the mean of those that have."""
+    if not seconds:
+        return ""
+    left = sum(seconds.get(name, mean(seconds.values())) for name in pending)
+    return f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left"

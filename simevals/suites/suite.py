@@ -46,11 +46,6 @@ class SuiteColumn:
     explainers: list[Any]  # options for this column's arms of the same names
     settings: dict[str, Any]
 
-    @property
-    def about(self) -> dict[str, str]:
-        data, model = (Path(str(self.task.get(key, ""))).name for key in ("data", "model"))
-        return {"study": self.name, "task": Path(self.task["name"]).name, "data": data, "model": model}
-
 
 @dataclass(frozen=True)
 class Suite:
@@ -70,9 +65,12 @@ class Suite:
 def read_suite(given: str | PathLike[str], data: str | PathLike[str] | None = None) -> Suite:
     """Data paths start from the folder `data`, and otherwise, like all other paths, from the file's own."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
-    if not (path := Path(given)).is_file() and (path := shipped.get(str(given), path)) not in shipped.values():
-        choices = [*shipped, *map(str, path.parent.glob("*.toml"))]
-        raise SimEvalsError(f"There is no suite or file named {str(given)!r}. {suggestion(given, choices)}")
+    path = Path(given)
+    if not path.is_file():
+        if str(given) not in shipped:
+            choices = [*shipped, *map(str, path.parent.glob("*.toml"))]
+            raise SimEvalsError(f"There is no suite or file named {str(given)!r}. {suggestion(given, choices)}")
+        path = shipped[str(given)]
     try:
         file = _File(**read_study_file(path))
     except ValidationError as error:
@@ -106,10 +104,14 @@ def _columns(entry: Mapping[str, Any] | str, file: _File, folder: Path, data: An
     if not is_reference(task["name"]):
         registry.preset_text(task["name"])  # names an unknown task before any work
     _check_parts(task, file)
-    name, explainers = str(task.pop("as", task["name"].rpartition(":")[2])), task.pop("explainers", [])
-    agents, settings = task.pop("agents", file.agents), file.settings | task.pop("settings", {})
-    settings |= {"agents": agents} if agents else {}
-    models, tables = task.pop("models", task.pop("model", file.models)), task.pop("data", [])
+    name = str(task.pop("as", task["name"].rpartition(":")[2]))
+    explainers = task.pop("explainers", [])
+    agents = task.pop("agents", file.agents)
+    settings = file.settings | task.pop("settings", {})
+    if agents:
+        settings["agents"] = agents
+    models = task.pop("models", task.pop("model", file.models))
+    tables = task.pop("data", [])
     crossed = {"data": _several(tables), "model": _several(models)}
     crossed = {key: values for key, values in crossed.items() if values}
     for values in product(*crossed.values()):

@@ -13,7 +13,9 @@ import simevals
 from simevals.cli import app
 from simevals.engine import training
 from simevals.plugins import registry
+from simevals.scoring.records import Interval
 from simevals.suites import cells, pooling, reference
+from simevals.suites.records import StudyRow, long_table
 from simevals.suites.suite import read_suite
 
 ROOT = Path(__file__).parents[2]
@@ -75,7 +77,7 @@ def test_a_new_method_is_placed_against_the_reference_only_where_the_cases_match
     Path("mine.py").write_text("def noise(cases, context):\n    return context.rng.normal(size=cases.shape)\n")
     placed = simevals.bench(suite, explainers=["mine.py:noise"], cache=False)
     assert set(placed.table.query("source == 'this run'").arm) == {"score", "noise"}
-    np.testing.assert_array_equal(*(own.leaderboard.query("arm == 'shap'").bits for own in (whole, placed)))
+    np.testing.assert_array_equal(*(run.leaderboard.query("arm == 'shap'").bits for run in (whole, placed)))
     assert placed.grid().index[0] == "noise"
 
     mixed_table(400, seed=1).to_csv("folder/table.csv", index=False)
@@ -142,24 +144,25 @@ def test_pooled_intervals_reduce_to_the_t_interval_and_to_a_studys_own():
 @pytest.mark.parametrize(("shared", "refitting"), [(1, 0), (1, 1), (1, 3), (0.1, 1)])
 def test_pooled_intervals_cover_the_mean_over_refits(shared, refitting, rng):
     draws = rng.normal(0, shared, (500, 1)) + rng.normal(0, refitting, (500, 3))
-    pooled = [pooling.pooled(seeds_frame(own, shared), "bits") for own in draws]
-    assert np.mean([own.low < 0 < own.high for own in pooled]) > 0.9
+    pooled = [pooling.pooled(seeds_frame(draw, shared), "bits") for draw in draws]
+    assert np.mean([estimate.low < 0 < estimate.high for estimate in pooled]) > 0.9
 
 
 def test_ranks_leave_out_leaks_and_stability_is_kendalls_tau():
     bits = {"a": [0.3, 0.3], "b": [0.2, 0.1], "c": [0.1, 0.15], "leak": [0.9, 0.9]}
-    rows = [
-        {"study": "s", "seed": seed, "agent": "x", "arm": arm, "role": "explanation", "status": "ok", "margin": 0.02}
-        | {"cases": 100, "deletion": 1 - own[0], "flags": "encodes-label" * (arm == "leak" and seed)}
-        | {
-            f"{name}{end}": own[seed] + gap
-            for name in ("bits", "over_placebo")
-            for end, gap in (("", 0), ("_low", -0.01), ("_high", 0.01))
-        }
-        for arm, own in bits.items()
-        for seed in (0, 1)
-    ]
-    board = pooling.leaderboard(table := cells.long_table(rows))
+    rows = []
+    for arm, by_seed in bits.items():
+        for seed, value in enumerate(by_seed):
+            interval = Interval(value, value - 0.01, value + 0.01)
+            flags = "encodes-label" if arm == "leak" and seed == 1 else ""
+            rows.append(
+                StudyRow(
+                    study="s", seed=seed, agent="x", arm=arm, margin=0.02, cases=100, deletion=1 - by_seed[0],
+                    flags=flags, bits=interval, over_placebo=interval,
+                )
+            )  # fmt: skip
+    table = long_table(rows)
+    board = pooling.leaderboard(table)
     np.testing.assert_array_equal(
         board[["rank", "best_rank", "worst_rank"]], [[1, 1, 1], [2, 2, 3], [3, 2, 3], [np.nan] * 3]
     )
@@ -179,7 +182,7 @@ def test_a_shipped_reference_is_whole_and_is_what_the_product_gives(name):
     def run(study, place):
         return simevals.run(study.task, explainers=study.explainers, agents=study.agents, seed=study.seed), None
 
-    fresh = cells.long_table(cells.study_rows(suite.columns[0], 0, ["shap"], run, None))
+    fresh = long_table(cells.study_rows(suite.columns[0], 0, ["shap"], run, None))
     assert "not comparable" not in set(reference.placed(fresh, stored[stored.study == suite.columns[0].name])[0].status)
     theirs = stored.query("study == @suite.columns[0].name and seed == 0 and arm == 'shap'")
     np.testing.assert_allclose(fresh.query("arm == 'shap'").bits, theirs.bits, atol=theirs.margin.iloc[0] / 2)
