@@ -70,7 +70,8 @@ def lime_package(score: Scorer, parts: list[str]) -> np.ndarray:
 
 
 def plain_scorers(documents: list[str]) -> dict[str, Callable[[str, list[str]], np.ndarray]]:
-    vectoriser, encoder = TfidfVectorizer(token_pattern=r"[^\W_]+").fit(documents), SentenceTransformer(DEFAULT_ENCODER)
+    vectoriser = TfidfVectorizer(token_pattern=r"[^\W_]+").fit(documents)
+    encoder = SentenceTransformer(DEFAULT_ENCODER)
 
     def tfidf(query: str, texts: list[str]) -> np.ndarray:
         return vectoriser.transform(texts) @ vectoriser.transform([query]).toarray()[0]
@@ -87,8 +88,10 @@ def plain_scorers(documents: list[str]) -> dict[str, Callable[[str, list[str]], 
 
 def compare(folder: Path, count: int, peer_count: int) -> None:
     table = read_table(folder / "test.jsonl")
-    documents, queries = table.abstract_sentences.map("\n\n".join).to_numpy(), table.tldrs.str[0].to_numpy()
-    library, scorers = Library(list(documents)), plain_scorers(list(documents))
+    documents = table.abstract_sentences.map("\n\n".join).to_numpy()
+    queries = table.tldrs.str[0].to_numpy()
+    library = Library(list(documents))
+    scorers = plain_scorers(list(documents))
     cases = Candidates.of(queries[:count], documents[:count, None], library)
     few = cases.take(np.arange(peer_count))
     print("| Work | SimEvals, ms a document | Package | Ratio | Our RMS error | Package's |\n" + "|---" * 6 + "|")
@@ -106,7 +109,8 @@ def compare(folder: Path, count: int, peer_count: int) -> None:
                 np.sqrt(np.mean((np.concatenate(estimates) - truth) ** 2))
                 for estimates in (values[:peer_count], [run[1] for run in runs])
             ]
-            each, theirs = 1000 * seconds / count, 1000 * np.mean([run[0] for run in runs])
+            each = 1000 * seconds / count
+            theirs = 1000 * np.mean([run[0] for run in runs])
             work = f"{name}, {Path(affinity).name}, {model.unit}"
             print(
                 f"| {work} | {each:.3g} | {theirs:.3g} | {theirs / each:.1f} | {errors[0]:.1e} | {errors[1]:.1e} |",
@@ -116,7 +120,8 @@ def compare(folder: Path, count: int, peer_count: int) -> None:
 
 def large_corpus(count: int) -> str:
     """Documents of 150 words from a Zipf vocabulary; each query shares three words with its document."""
-    rng, vocabulary = np.random.default_rng(0), np.array([f"w{number}" for number in range(50_000)], dtype=object)
+    rng = np.random.default_rng(0)
+    vocabulary = np.array([f"w{number}" for number in range(50_000)], dtype=object)
     drawn = (50_000 ** rng.random((count, 160))).astype(np.int32) - 1
     table = pd.DataFrame(
         {

@@ -63,7 +63,8 @@ def _as_fit(linearised: Linearised, record: TrackRecord) -> Fit:
 
 
 def describe(fitted: Fit) -> str:
-    means, reach = np.array(list(fitted.means.values())), 1.96 * np.sqrt(np.diag(fitted.covariance))
+    means = np.array(list(fitted.means.values()))
+    reach = 1.96 * np.sqrt(np.diag(fitted.covariance))
     values = vars(Parameters.from_unbounded(np.array([means, means - reach, means + reach])))
     lines = ["{:<11} {:.3g} ({:.2g} to {:.2g})".format(name, *column.ravel()) for name, column in values.items()]
     return "\n".join([*lines, str(fitted.track_record)])

@@ -40,7 +40,8 @@ def _spread(signal: np.ndarray) -> np.ndarray:
 
 def world(rng: np.random.Generator, cases: int, noise: Noise, bits: tuple[float, ...] = ()) -> World:
     """Each hidden cause is a part of the error. Knowing it narrows the error by a factor of 2 ** bits."""
-    x, hidden = rng.normal(size=(cases, COLUMNS)), rng.normal(size=(cases, len(bits)))
+    x = rng.normal(size=(cases, COLUMNS))
+    hidden = rng.normal(size=(cases, len(bits)))
     variances = 1 - 4.0 ** -np.array(bits)
     error = hidden @ np.sqrt(variances) + np.sqrt(1 - variances.sum()) * rng.normal(size=cases)
     labels, score = noise(x[:, :4] @ [0.7, -0.5, 0.5, 0.1], error)
@@ -49,7 +50,8 @@ def world(rng: np.random.Generator, cases: int, noise: Noise, bits: tuple[float,
 
 def with_useless_arms(made: World, rng: np.random.Generator) -> World:
     """Noise; the score in parts; its logarithm and its rank; and how the error varies with it."""
-    score, cases = made.score[:, None], len(made.score)
+    score = made.score[:, None]
+    cases = len(made.score)
     signal = (score - np.median(score)) / score.std()
     forms = [
         rng.normal(size=(cases, 4)),
@@ -82,7 +84,8 @@ def number_mostly_zero(rng: np.random.Generator) -> World:
 
 def number_groups(rng: np.random.Generator) -> World:
     """Groups differ in their level, and each explanation is a group's fingerprint."""
-    made, groups = world(rng, 1000, normal), np.repeat(np.arange(100), 10)
+    made = world(rng, 1000, normal)
+    groups = np.repeat(np.arange(100), 10)
     made = replace(made, labels=made.labels + rng.normal(0, 0.7, 100)[groups], groups=groups)
     return with_arms(made, lambda _: rng.normal(size=(100, 4))[groups], 3)
 

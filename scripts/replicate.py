@@ -96,7 +96,10 @@ def main() -> None:
         print("| Task | Expected | Found | Met |\n|---|---|---|---|")
         for part in (*parts, recourse(seed), unpublished(seed)):
             for *cells, met in part:
-                print(f"| {' | '.join(cells)} | {'' if met is None else 'yes' if met else '**no**'} |", flush=True)
+                mark = "yes" if met else "**no**"
+                if met is None:
+                    mark = ""
+                print(f"| {' | '.join(cells)} | {mark} |", flush=True)
     if corpus and options.only != "use-cases":
         against_kim_et_al(corpus, seed)
 

@@ -26,7 +26,8 @@ def peak_gigabytes() -> float:
 
 
 def measure(cases: int, explainers: list[str]) -> tuple[float, float]:
-    rng, rows = np.random.default_rng(0), cases + TRAINING_ROWS
+    rng = np.random.default_rng(0)
+    rows = cases + TRAINING_ROWS
     table = pd.DataFrame(rng.normal(size=(50, rows)).T, copy=False).add_prefix("x")
     table["label"] = rng.random(rows) < expit(table.x0 + table.x1 * table.x2 + table.x3.abs() - 3)
     started = time.perf_counter()

@@ -85,7 +85,8 @@ def some_words(cases: Any, context: simevals.Context) -> simevals.Highlight:
 def world(
     rng: np.random.Generator, cases: int, hidden_effects: tuple[float, ...] = (), shift: float | np.ndarray = 0.0
 ) -> World:
-    x, hidden = rng.normal(size=(cases, COLUMNS)), rng.normal(size=(cases, len(hidden_effects)))
+    x = rng.normal(size=(cases, COLUMNS))
+    hidden = rng.normal(size=(cases, len(hidden_effects)))
     log_odds = x[:, :4] @ [0.9, -0.6, 0.4, 0.2] + 0.3 * x[:, 0] * x[:, 4] + hidden @ hidden_effects + shift
     score = expit(x[:, :3] @ [0.8, -0.7, 0.3] + np.mean(shift))
     return World(pd.DataFrame(x).add_prefix("x"), (rng.random(cases) < expit(log_odds)).astype(int), score, hidden)
@@ -133,7 +134,8 @@ def identified_groups(rng: np.random.Generator) -> World:
 
 def duplicated_records(rng: np.random.Generator) -> World:
     """Each explanation is a record's fingerprint, and no group is named."""
-    made, rows = noise(rng, 300), rng.integers(300, size=1000)
+    made = noise(rng, 300)
+    rows = rng.integers(300, size=1000)
     arms = {name: values[rows] for name, values in made.arms.items()}
     return World(
         made.data.iloc[rows].reset_index(drop=True), made.labels[rows], made.score[rows], made.hidden[rows], arms
@@ -142,7 +144,8 @@ def duplicated_records(rng: np.random.Generator) -> World:
 
 def near_copies(rng: np.random.Generator) -> World:
     """Each of 150 records recurs with a little noise, no group is named, and each explanation scrambles the row."""
-    records, rows = world(rng, 150), rng.integers(150, size=1000)
+    records = world(rng, 150)
+    rows = rng.integers(150, size=1000)
     jitter = rng.choice([0.003, 0.01, 0.03, 0.1])
     data = records.data.iloc[rows].reset_index(drop=True) + jitter * rng.normal(size=(1000, COLUMNS))
     made = World(data, records.labels[rows], records.score[rows], records.hidden[rows])

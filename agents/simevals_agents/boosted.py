@@ -65,7 +65,8 @@ def _for_classes(split: Split, seed: int, settings: Mapping[str, object], rounds
 def _for_quantity(
     split: QuantitySplit, seed: int, settings: Mapping[str, object], rounds: list[int]
 ) -> Iterator[np.ndarray]:
-    offset, weights = split.offset(split.train), split.weights[:, None]
+    offset = split.offset(split.train)
+    weights = split.weights[:, None]
 
     def derivatives(raw: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
         loss = split.loss(offset + raw * split.units)

@@ -40,14 +40,16 @@ class StackedDeepSet:
     def __init__(self, splits: Sequence[Split], hidden: int, member_hidden: int, seed: int) -> None:
         whole = splits[0].encoded  # a case without a set is a set of one
         encoded, present = whole.observations.encode_members() or (whole, np.ones((len(whole.values), 1), dtype=bool))
-        self.size, places = present.shape[1], np.arange(present.size).reshape(present.shape)
+        self.size = present.shape[1]
+        places = np.arange(present.size).reshape(present.shape)
         # Members are scaled on those of the training cases alone.
         scaled = [replace(split, encoded=encoded, train=places[split.train][present[split.train]]) for split in splits]
         self._members = StackedCases(scaled, [places.ravel()] * len(splits))
         shares = present / present.mean(axis=1, keepdims=True)
         self._shares = None if present.all() else torch.tensor(shares, dtype=torch.float32, device=DEVICE)
         self._head = StackedMlp(len(splits), splits[0].width, hidden, splits[0].outputs, seed)
-        rng, (first, *rest) = np.random.default_rng([seed, 1]), self._head.parameters
+        rng = np.random.default_rng([seed, 1])
+        (first, *rest) = self._head.parameters
         pooling = rng.normal(0, 0.1, (len(splits), member_hidden, first.shape[2]))
         pooling[..., hidden:] = 0
         bias = rng.normal(0, 0.5, (len(splits), 1, member_hidden))

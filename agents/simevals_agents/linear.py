@@ -33,7 +33,8 @@ class Linear(Agent):
             np.column_stack([np.ones(len(cases), np.float32), split.inputs(cases)])
             for cases in (split.train, split.held_out)
         )
-        train_offset, offset = split.offset(split.train), split.offset(split.held_out)
+        train_offset = split.offset(split.train)
+        offset = split.offset(split.held_out)
         coefficients = np.zeros((train.shape[1], split.outputs))
         for width in np.outer(_PRIOR_WIDTHS, split.units):
             # Inputs that mattered at the last stage are penalised less at this one.

@@ -54,7 +54,8 @@ class StackedMlp:
         first = rng.normal(0, 0.02, (inputs, networks, hidden + outputs)).swapaxes(0, 1)
         first[..., hidden:] = bias[..., hidden:] = 0
         self.sizes = [hidden, outputs]
-        self.parameters, self.penalties = [*map(as_parameter, (first, bias, second))], [1.0]
+        self.parameters = [*map(as_parameter, (first, bias, second))]
+        self.penalties = [1.0]
 
     def __call__(self, parameters: Sequence[torch.Tensor], inputs: torch.Tensor, cases: np.ndarray) -> torch.Tensor:
         first, bias, second = parameters

@@ -21,7 +21,8 @@ def weigh_units(
     method: str,
 ) -> Highlight:
     """`prepare(count, rng)` draws the samples once for all documents with that many units."""
-    model, seed = require_text_model(context), int(context.rng.integers(2**31))
+    model = require_text_model(context)
+    seed = int(context.rng.integers(2**31))
     unit = unit or model.unit
     spans = {document: units(document, unit) for document in dict.fromkeys(document for _, document in cases.pairs())}
     by_count = defaultdict(list)

@@ -32,8 +32,10 @@ class Counterfactual:
     threshold: float | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Counterfactuals:
-        model, train = require_model(context), context.require_train()
-        decider, variables = decider_for(self.threshold, cases, context), variables_of(model, cases, train)
+        model = require_model(context)
+        train = context.require_train()
+        decider = decider_for(self.threshold, cases, context)
+        variables = variables_of(model, cases, train)
         fixed = self._fixed_columns(cases, context)
         free = {variable: variable.values(train) for variable in variables if fixed.isdisjoint(variable.columns)}
 
@@ -77,7 +79,8 @@ class _Search:
         donors: Sequence[np.ndarray],
         usual_count: int,
     ) -> None:
-        self._decider, self._held = decider, decider.decisions(cases)
+        self._decider = decider
+        self._held = decider.decisions(cases)
         self._donors = np.concatenate(donors)
         tried = {
             variable: pd.DataFrame(variable.taken(train, positions), copy=False)
@@ -93,7 +96,8 @@ class _Search:
             tried_codes.append(train_codes[positions])
             has_size = column.type != "category" and len(positions) > 1
             spreads.append(np.nanstd(train_codes, ddof=1) if has_size else np.nan)
-        self._case_codes, self._tried_codes = np.column_stack(case_codes), np.concatenate(tried_codes)
+        self._case_codes = np.column_stack(case_codes)
+        self._tried_codes = np.concatenate(tried_codes)
         self._spreads = np.array(spreads)[self._changes.variable]
 
     def run(self, most_changes: int) -> np.ndarray:
@@ -111,11 +115,13 @@ class _Search:
     def _turned(self, cases: np.ndarray, costs: np.ndarray, most_changes: int) -> np.ndarray:
         """Take the cheapest change that turns the decision or, if none does, the one that comes closest."""
         states = np.full((len(cases), self._case_codes.shape[1]), _KEPT)
-        searching, is_found = np.arange(len(cases)), np.zeros(len(cases), dtype=bool)
+        searching = np.arange(len(cases))
+        is_found = np.zeros(len(cases), dtype=bool)
         for _ in range(most_changes):
             cost = costs[searching]
             is_open = (states[searching] == _KEPT)[:, self._changes.variable] & np.isfinite(cost)
-            picks, held = self._picks(cases[searching], states[searching]), self._held[cases[searching]]
+            picks = self._picks(cases[searching], states[searching])
+            held = self._held[cases[searching]]
             turns, nearness = self._decider.after_changes(self._changes, picks, held, is_open)
             cheapest = np.where(turns, cost, np.inf).argmin(axis=1)
             nearest = np.where(is_open, nearness - 1e-12 * cost, -np.inf).argmax(axis=1)
@@ -185,12 +191,15 @@ def _statements(
     donors: np.ndarray, cases: pd.DataFrame, train: pd.DataFrame, variables: Sequence[Variable]
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each case and column, the new value as text and how far a number or a date moves."""
-    texts, distances = np.full(cases.shape, None), np.full((*cases.shape, 1), np.nan)
+    texts = np.full(cases.shape, None)
+    distances = np.full((*cases.shape, 1), np.nan)
     for variable, donor in zip(variables, donors.T, strict=True):
         changed = np.flatnonzero(donor != _KEPT)
         for name in variable.columns if len(changed) else ():
-            before, after = cases[name].iloc[changed], train[name].iloc[donor[changed]]
-            column, place = Column.of(after), cases.columns.get_loc(name)
+            before = cases[name].iloc[changed]
+            after = train[name].iloc[donor[changed]]
+            column = Column.of(after)
+            place = cases.columns.get_loc(name)
             distance = column.codes(after) - column.codes(before)
             differs = distance != 0  # most columns of a set stay off
             texts[changed[differs], place] = [as_text(value) for value in after.array[differs]]

@@ -65,7 +65,8 @@ class ByThreshold(Decider):
 
     def on_hybrids(self, mixer: Mixer, rows: pd.DataFrame, picks: np.ndarray) -> np.ndarray:
         outputs = mixer(picks)
-        is_above, is_tied = outputs > self.threshold, self._is_tied(outputs)
+        is_above = outputs > self.threshold
+        is_tied = self._is_tied(outputs)
         if is_tied.any():
             is_above[is_tied] = self.decisions(_hybrids(rows, picks[is_tied]))
         return is_above
@@ -105,7 +106,8 @@ class ByPrediction(Decider):
     def after_changes(
         self, changes: Changes, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        turns, nearness = np.zeros(wanted.shape, dtype=bool), np.zeros(wanted.shape)
+        turns = np.zeros(wanted.shape, dtype=bool)
+        nearness = np.zeros(wanted.shape)
         for hybrids, made, changed in changes.in_batches(picks, wanted):
             rows = _hybrids(changes.rows, changed)
             rivals_lead = _rivals_lead(self.model.predict_proba(rows), held[hybrids])
@@ -119,7 +121,8 @@ class ByPrediction(Decider):
 
 def decider_for(threshold: float | None, cases: pd.DataFrame, context: Context) -> Decider:
     """`threshold` is the explainer's option. The task's threshold serves only for a model that has made no choice."""
-    model, task_threshold = require_model(context), context.domain.threshold
+    model = require_model(context)
+    task_threshold = context.domain.threshold
     if threshold is not None:
         return ByThreshold(model, threshold, is_imposed=True)
     if model.scale(cases) != "probability":
@@ -127,8 +130,10 @@ def decider_for(threshold: float | None, cases: pd.DataFrame, context: Context) 
 
     train = context.require_train()
     checked = model.stack(train.iloc[:: len(train) // _CHECKED_ROWS + 1], cases.iloc[:_CHECKED_ROWS])
-    probabilities, decisions = model.predict_proba(checked), model.decisions(checked)
-    is_binary, is_standard = probabilities.shape[1] == 2, _has_standard_predict(model)
+    probabilities = model.predict_proba(checked)
+    decisions = model.decisions(checked)
+    is_binary = probabilities.shape[1] == 2
+    is_standard = _has_standard_predict(model)
     if is_binary and model.threshold is not None:
         margins = np.where(decisions == 1, 1, -1) * (probabilities[:, 1] - model.threshold)
         if is_standard and (margins > -_TIE).all():

@@ -26,7 +26,8 @@ class Gam:
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = require_model(context)
         train = context.background(self.rows)[model.columns]
-        schema, is_probability = Schema.of(train), model.scale(cases) == "probability"
+        schema = Schema.of(train)
+        is_probability = model.scale(cases) == "probability"
 
         def outputs(rows: pd.DataFrame) -> np.ndarray:
             return logit(np.clip(model.output(rows), _SURE, 1 - _SURE)) if is_probability else model.output(rows)

@@ -50,7 +50,8 @@ class _DummyAxis(Axis):
     case_level: np.ndarray  # among those tried; -1 where a case cannot keep its level with the dummy off
 
     def heights(self, outputs: np.ndarray, cases: slice) -> np.ndarray:
-        heights, level = outputs @ self.shares, self.case_level[cases]
+        heights = outputs @ self.shares
+        level = self.case_level[cases]
         keeping = np.flatnonzero(level >= 0)
         heights[keeping, 0] = outputs[keeping, level[keeping]]
         return heights
@@ -61,7 +62,8 @@ def axes_of(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame, points
     if variable.is_set:
         return _dummy_axes(variable, train, cases)
     name = variable.columns[0]
-    values, kind = train[name], column_type(train[name])
+    values = train[name]
+    kind = column_type(train[name])
     if kind == "category" or (variable.is_code and values.nunique() > 2 * points):
         return {name: _category_axis(variable, train, cases, 2 * points)}
     return {name: (_number_axis if kind == "number" else _date_axis)(values, cases[name], points)}
@@ -117,7 +119,9 @@ def _category_axis(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame,
     if isinstance(values.dtype, pd.CategoricalDtype):
         named = named[np.argsort(values.cat.codes.to_numpy()[first[named]])]
     named = np.r_[named, np.arange(known, len(codes))]
-    levels = [as_text(value) for value in values.array.take(first[named])] + [OTHERS] * bool(len(rare))
+    levels = [as_text(value) for value in values.array.take(first[named])]
+    if len(rare):
+        levels.append(OTHERS)
 
     case_codes = column.codes(of_cases)
     case_x = pd.Index(codes[named]).get_indexer(case_codes).astype(float)
@@ -137,7 +141,8 @@ def _category_axis(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame,
 def _dummy_axes(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame) -> dict[Hashable, Axis]:
     in_train, of_cases = (variable.values(rows).to_numpy(dtype=float) for rows in (train, cases))
     set_levels, first, counts = np.unique(in_train, return_index=True, return_counts=True)
-    tried, is_missing = pd.DataFrame(variable.taken(train, first)), np.isnan(set_levels)
+    tried = pd.DataFrame(variable.taken(train, first))
+    is_missing = np.isnan(set_levels)
     case_level = pd.Index(set_levels).get_indexer(of_cases)
     axes: dict[Hashable, Axis] = {}
     for place, (name, case_x) in enumerate(zip(variable.columns, variable.cells(cases).T, strict=True)):
@@ -146,9 +151,12 @@ def _dummy_axes(variable: Variable, train: pd.DataFrame, cases: pd.DataFrame) ->
         members = np.column_stack([is_off, is_on, is_missing])
         is_drawn = members.any(axis=0)
         weights = members[:, is_drawn] * counts[:, None]
-        x, levels, case_is_missing = np.array([0, 1, np.nan]), None, np.isnan(case_x)
+        x = np.array([0, 1, np.nan])
+        levels = None
+        case_is_missing = np.isnan(case_x)
         if column_type(train[name]) == "category":
-            x, levels = np.arange(3.0), ["False", "True"] + [MISSING] * bool(is_missing.any())
+            x = np.arange(3.0)
+            levels = ["False", "True", MISSING] if is_missing.any() else ["False", "True"]
             case_x = np.where(case_is_missing & is_missing.any(), 2, case_x)
         kept_level = np.where(is_off[case_level], case_level, -1)
         shares = weights / weights.sum(axis=0)

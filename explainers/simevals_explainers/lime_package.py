@@ -36,7 +36,8 @@ class LimePackage:
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = require_model(context)
-        rows, train = cases[model.columns], context.require_train()[model.columns]
+        rows = cases[model.columns]
+        train = context.require_train()[model.columns]
         variables = variables_of(model, rows, train)
         inputs = [_input_for(variable, train, rows, self.bins) for variable in variables]
         explainer = LimeTabularExplainer(
@@ -63,8 +64,10 @@ class _NumberInput:
     """A column that the package perturbs as a number."""
 
     def __init__(self, train: pd.Series, cases: pd.Series) -> None:
-        self.train, self.cases = train.to_numpy(dtype=float), cases.to_numpy(dtype=float)
-        self._values, self._is_discrete = train, is_discrete(self.train)
+        self.train = train.to_numpy(dtype=float)
+        self.cases = cases.to_numpy(dtype=float)
+        self._values = train
+        self._is_discrete = is_discrete(self.train)
         self._distinct, self._first = np.unique(self.train, return_index=True)
 
     def columns(self, made_up: np.ndarray, rng: np.random.Generator) -> dict[Hashable, Any]:
@@ -79,12 +82,16 @@ class _BinInput:
 
     def __init__(self, variable: Variable, train: pd.DataFrame, cases: pd.DataFrame) -> None:
         bins = Bins(variable, train)
-        self.train, self.cases = bins.of_train.astype(float), bins.of(cases).astype(float)
-        self._variable, self._rows, self._by_bin = variable, train, np.argsort(self.train, kind="stable")
+        self.train = bins.of_train.astype(float)
+        self.cases = bins.of(cases).astype(float)
+        self._variable = variable
+        self._rows = train
+        self._by_bin = np.argsort(self.train, kind="stable")
         self._ordered = self.train[self._by_bin]
 
     def columns(self, made_up: np.ndarray, rng: np.random.Generator) -> dict[Hashable, Any]:
-        first, stop = np.searchsorted(self._ordered, made_up), np.searchsorted(self._ordered, made_up, "right")
+        first = np.searchsorted(self._ordered, made_up)
+        stop = np.searchsorted(self._ordered, made_up, "right")
         return self._variable.taken(self._rows, self._by_bin[rng.integers(first, stop)])
 
 

@@ -26,8 +26,10 @@ def _surprise(values: pd.Series, peers: pd.Series) -> np.ndarray:
     """-log2 of the share of peers that are as extreme (numbers) or as rare (categories and missing values)."""
     column = Column.of(pd.concat([peers, values]))
     codes, theirs = column.codes(values), column.codes(peers)
-    missing, known = np.isnan(theirs).sum(), np.sort(theirs[~np.isnan(theirs)])
-    at_most, below = np.searchsorted(known, codes, "right"), np.searchsorted(known, codes, "left")
+    missing = np.isnan(theirs).sum()
+    known = np.sort(theirs[~np.isnan(theirs)])
+    at_most = np.searchsorted(known, codes, "right")
+    below = np.searchsorted(known, codes, "left")
     if column.type == "category":
         counts = np.sort(np.append(np.unique(known, return_counts=True)[1], missing))
         alike = np.where(np.isnan(codes), missing, at_most - below)

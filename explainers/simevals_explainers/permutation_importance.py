@@ -23,7 +23,8 @@ class PermutationImportance:
     covers_every_class = True
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Importance:
-        model, train = require_model(context), context.require_train()
+        model = require_model(context)
+        train = context.require_train()
         chosen = np.sort(context.rng.permutation(len(train))[: self.rows])
         rows = train.iloc[chosen]
         # Without labels, as for a regression, the error is the distance from the model's own output.
@@ -31,7 +32,8 @@ class PermutationImportance:
         positive = model.predict_proba(rows.iloc[:1]).shape[1] - 1
         # Where no class is singled out, the errors in all of them add up.
         columns = range(positive + 1) if model.explains_predicted else [positive]
-        groups, growth = column_groups(train[model.columns]), np.zeros(len(model.columns))
+        groups = column_groups(train[model.columns])
+        growth = np.zeros(len(model.columns))
         for column in columns:
             class_model = model.for_class(column) if model.explains_predicted else model
             truth = None if labels is None else labels == column
@@ -50,7 +52,8 @@ class PermutationImportance:
         positions = np.tile(np.arange(count), (self.repeats, 1))
         outputs = mixer.whole(positions[0])
         truth = outputs if truth is None else truth
-        picks, growth = np.tile(positions.reshape(-1, 1), len(groups)), np.empty(len(groups))
+        picks = np.tile(positions.reshape(-1, 1), len(groups))
+        growth = np.empty(len(groups))
         for group in np.unique(groups):
             members = np.flatnonzero(groups == group)
             picks[:, members] = rng.permuted(positions, axis=1).reshape(-1, 1)

@@ -13,7 +13,8 @@ from simevals.data import batch_size
 from simevals.kinds import Images, PixelMaps
 from simevals.plugins import explains
 
-_IMAGES_AT_ONCE, _PIXELS_AT_ONCE = 64, 2**20
+_IMAGES_AT_ONCE = 64
+_PIXELS_AT_ONCE = 2**20
 _VARIANTS = 8  # of each image in a batch, such as steps or occlusions, that go through the network together
 
 
@@ -61,7 +62,8 @@ class Occlusion:
     window: PositiveInt | None = None  # by default, a quarter of the shorter side
 
     def __call__(self, cases: Images, context: Context) -> PixelMaps:
-        channels, shorter = cases.shape[0], min(cases.shape[1:])
+        channels = cases.shape[0]
+        shorter = min(cases.shape[1:])
         side = min(self.window or max(shorter // 4, 1), shorter)
         step = max(side // 2, 1)
 

@@ -44,7 +44,8 @@ class ShapPackage:
         """None where the package cannot read the trees, or its values do not add up to the model's margins."""
         interventional = context.wants_background(self.background)
         rows = model.stack(cases, context.background(self.background)) if interventional else cases
-        inner, reading = model.unwrapped, read_trees(model, rows)
+        inner = model.unwrapped
+        reading = read_trees(model, rows)
         if inner is None or reading is None:
             return None
         ensemble, matrix = reading
@@ -60,7 +61,8 @@ class ShapPackage:
             return None
         by_margin = np.reshape(by_margin, (*explained.shape, -1))
         (margin, *_), sign = needed_margins(ensemble.link, by_margin.shape[2], model.positive)
-        values, base = sign * by_margin[..., margin], sign * float(np.ravel(explainer.expected_value)[margin])
+        values = sign * by_margin[..., margin]
+        base = sign * float(np.ravel(explainer.expected_value)[margin])
 
         # `read_trees` has checked our margins against the model.
         margins = np.append(predict(ensemble, explained), ensemble.expected)
@@ -76,7 +78,8 @@ class ShapPackage:
     def _on_outputs(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution:
         size = self.background if context.wants_background(self.background) else _PACKAGE_BACKGROUND
         background = context.background(size)
-        players, rows = Players(model, cases, context.require_train()), model.stack(background, cases)
+        players = Players(model, cases, context.require_train())
+        rows = model.stack(background, cases)
         route = ThroughFrames(model, rows)
 
         def output(picks: np.ndarray) -> np.ndarray:

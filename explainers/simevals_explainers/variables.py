@@ -30,7 +30,8 @@ class Variable:
             return column.astype("category") if self.is_code else column
         cells = self.cells(rows)
         is_on = cells == 1
-        none_on, missing = len(self.columns), -1
+        none_on = len(self.columns)
+        missing = -1
         otherwise = np.where(np.isnan(cells).any(axis=1), missing, none_on)
         levels = np.where(is_on.any(axis=1), is_on.argmax(axis=1), otherwise)
         return pd.Series(pd.Categorical.from_codes(levels, pd.RangeIndex(none_on + 1)))

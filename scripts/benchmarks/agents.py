@@ -46,7 +46,8 @@ def standardised(inputs: np.ndarray) -> torch.Tensor:
 
 
 def plain_epochs(inputs: torch.Tensor, labels: np.ndarray, train: np.ndarray) -> Iterator[nn.Module]:
-    network, targets = PlainNetwork(inputs), torch.tensor(labels, dtype=torch.float32)
+    network = PlainNetwork(inputs)
+    targets = torch.tensor(labels, dtype=torch.float32)
     optimiser = torch.optim.Adam(network.parameters(), 0.01)
     while True:
         for batch in torch.tensor(train)[torch.randperm(len(train))].split(256 if inputs.ndim == 2 else 64):
@@ -58,7 +59,9 @@ def plain_epochs(inputs: torch.Tensor, labels: np.ndarray, train: np.ndarray) ->
 
 def pytorch_loop(inputs: np.ndarray, labels: np.ndarray, epochs: int = 20) -> list[torch.Tensor]:
     """Five folds, as a study by hand would have."""
-    scaled, folds, predictions = standardised(inputs), np.arange(len(labels)) % FOLDS, []
+    scaled = standardised(inputs)
+    folds = np.arange(len(labels)) % FOLDS
+    predictions = []
     for fold in range(FOLDS):
         training = plain_epochs(scaled, labels, np.flatnonzero(folds != fold))
         predictions.append([next(training) for _ in range(epochs)][-1](scaled[folds == fold]).detach())
@@ -71,21 +74,24 @@ def _bits(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _loop(inputs: np.ndarray, design: CrossValidation) -> np.ndarray:
     """Seconds and the ensemble's loss after each epoch. One arm is trained, and the seconds are for three."""
-    scaled, seconds = standardised(inputs), np.zeros(_MOST_EPOCHS)
+    scaled = standardised(inputs)
+    seconds = np.zeros(_MOST_EPOCHS)
     logits = np.zeros((_MOST_EPOCHS, len(inputs)))
     next(plain_epochs(scaled, design.labels, np.arange(10)))
     for pair in combinations(range(FOLDS), 2):
         held_out = np.isin(design.folds, pair)
         training = plain_epochs(scaled, design.labels, np.flatnonzero(~held_out))
         for epoch in range(_MOST_EPOCHS):
-            started, network = time.perf_counter(), next(training)
+            started = time.perf_counter()
+            network = next(training)
             seconds[epoch] += time.perf_counter() - started
             logits[epoch, held_out] += network(scaled[held_out]).detach().numpy() / (FOLDS - 1)
     return np.column_stack([_ARMS * seconds.cumsum(), _bits(expit(logits), design.labels)])
 
 
 def _contest(work: str, agent: str, inputs: np.ndarray, labels: np.ndarray) -> Line:
-    cases, rows = np.arange(len(labels)), Table(pd.DataFrame(inputs.reshape(-1, inputs.shape[-1])))
+    cases = np.arange(len(labels))
+    rows = Table(pd.DataFrame(inputs.reshape(-1, inputs.shape[-1])))
     places = np.arange(len(rows.values)).reshape(len(labels), -1)
     arm = Arm(
         "arm", "baseline", Observations(Sets(pd.DataFrame(index=cases), rows, places) if inputs.ndim == 3 else rows)
@@ -116,6 +122,7 @@ def lines() -> Iterator[Line]:
         )
     rng = np.random.default_rng(0)
     for cases, size in ((1000, 10), (400, 100)):
-        labels, members = rng.integers(2, size=cases), rng.normal(size=(cases, size, 20))
+        labels = rng.integers(2, size=cases)
+        members = rng.normal(size=(cases, size, 20))
         members[..., 1] += (labels[:, None] - 0.5) * members[..., 0] * 0.8  # a correlation tells the label
         yield _contest(f"30 DeepSets, {cases:,} sets of {size}", "deepset", members, labels)

@@ -49,7 +49,8 @@ def _lightshap(predict: Predict, background: np.ndarray, rows: np.ndarray, effor
 def lines() -> Iterator[Line]:
     peers = {"shap kernel": _kernel, "shap permutation": _permutation, "shapiq": _shapiq, "lightshap": _lightshap}
     for name, features in (("network", 8), ("network", 12), ("LightGBM", 30), ("LightGBM", 100)):
-        (train, _, rows), fitted = table(features), model(name, features)
+        (train, _, rows) = table(features)
+        fitted = model(name, features)
         rows, background = rows[:_ROWS], train[:_BACKGROUND]
 
         def predict(values: Any, fitted: Any = fitted) -> np.ndarray:

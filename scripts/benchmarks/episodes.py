@@ -45,7 +45,8 @@ def _explain(episode: simevals.Episode) -> list[np.ndarray]:
 def lines() -> Iterator[Line]:
     for name, options in (("counterfactual", {}), ("data-bugs", {}), ("data-bugs", {"size": 100})):
         task = simevals.get_task(name, **options)
-        recipes, jobs = list(source_of(task, 0).episodes), joblib.cpu_count()
+        recipes = list(source_of(task, 0).episodes)
+        jobs = joblib.cpu_count()
         simevals.run(simevals.get_task(name, **options, cases=300), cache=False)
         whole, _ = timed(partial(simevals.run, task, cache=False), 1)
         shares = (joblib.delayed(_fitting_seconds)(recipes[worker::jobs]) for worker in range(jobs))
@@ -57,6 +58,8 @@ def lines() -> Iterator[Line]:
         rows = np.arange(len(recipes)) % _LOOPED
         inputs = [np.array(arm)[rows] if "bugs" in name else np.array(arm)[rows, 0] for arm in zip(*arms, strict=True)]
         training = sum(timed(partial(pytorch_loop, arm, rows % 2), 1)[0] for arm in inputs)
-        work = f"`{name}`, {len(recipes):,} models" + f", sets of {options.get('size', 10)}" * ("bugs" in name)
+        work = f"`{name}`, {len(recipes):,} models"
+        if "bugs" in name:
+            work += f", sets of {options.get('size', 10)}"
         theirs = explaining * len(recipes) / _LOOPED + training
         yield work, whole - fitting, f"plain loop (from {_LOOPED} models)", theirs, f"fitting: {fitting:.0f} s more"

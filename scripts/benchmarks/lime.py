@@ -25,7 +25,8 @@ def lime_package(fitted: Any, train: pd.DataFrame, seed: int, rows: pd.DataFrame
 
 def lines() -> Iterator[Line]:
     for name, features, count in _SETTINGS:
-        (train, _, rows), fitted = table(features), model(name, features)
+        (train, _, rows) = table(features)
+        fitted = model(name, features)
         simevals.explain("lime", fitted, rows[:2], train)
         seconds, ours = timed(partial(simevals.explain, "lime", fitted, rows[:count], train))
         theirs, first, note = scaled(partial(lime_package, fitted, train, 0), rows[:count])

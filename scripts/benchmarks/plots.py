@@ -33,7 +33,8 @@ def _ours(fitted: Any, rows: pd.DataFrame, train: pd.DataFrame) -> simevals.Curv
 
 def lines() -> Iterator[Line]:
     for name, features, count in _SETTINGS:
-        (train, _, rows), fitted = table(features), model(name, features)
+        (train, _, rows) = table(features)
+        fitted = model(name, features)
         _ours(fitted, rows[:2], train)
         seconds, curves = timed(partial(_ours, fitted, rows[:count], train))
         theirs, reference, note = scaled(partial(_scikit, fitted, curves.x[0, :, :-1]), rows[:count], 10)

@@ -40,9 +40,13 @@ def _our_anchors(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame) -> np.nda
 
 
 def _judge_rules(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame, bounds: np.ndarray) -> str:
-    rng, values, precisions, coverages = np.random.default_rng(0), train.to_numpy(), [], []
+    rng = np.random.default_rng(0)
+    values = train.to_numpy()
+    precisions = []
+    coverages = []
     for row, rule in zip(rows.to_numpy(), bounds, strict=False):
-        meets, sample = (values > rule[:, 0]) & (values <= rule[:, 1]), values.copy()
+        meets = (values > rule[:, 0]) & (values <= rule[:, 1])
+        sample = values.copy()
         for feature, allowed in enumerate(meets.T):
             sample[~allowed, feature] = rng.choice(values[allowed, feature], np.sum(~allowed))
         precisions.append(np.mean(fitted.predict(sample) == fitted.predict(row[None])))
@@ -69,7 +73,8 @@ def _our_changes(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame) -> np.nda
 
 
 def _judge_changes(fitted: Any, train: pd.DataFrame, rows: pd.DataFrame, after: np.ndarray) -> str:
-    before, after = rows.to_numpy(), after[: len(rows)]
+    before = rows.to_numpy()
+    after = after[: len(rows)]
     moves = np.abs(after - before) / train.std().to_numpy()
     valid = np.mean(fitted.predict(after) != fitted.predict(before))
     return f"{valid:.0%} valid, {np.mean(np.sum(moves > 1e-3, 1)):.1f} changes, {moves.sum(1).mean():.1f} SD"
@@ -83,7 +88,8 @@ def lines() -> Iterator[Line]:
     for peer, (work, ours, theirs, judge) in installed(contests).items():
         peers_runs: dict[tuple[str, int], tuple[float, Any]] = {}
         for name, features, count in _SETTINGS:
-            (train, _, rows), fitted = table(features), model(name, features)
+            (train, _, rows) = table(features)
+            fitted = model(name, features)
             ours(fitted, train, rows[:2])
             seconds, found = timed(partial(ours, fitted, train, rows[:count]))
             if (name, features) not in peers_runs:
@@ -92,7 +98,7 @@ def lines() -> Iterator[Line]:
             quality = "; peer's ".join(
                 judge(fitted, train, rows[:_JUDGED], explanations) for explanations in (found, reference)
             )
-            note = f" (from {_JUDGED} rows)" * (count > _JUDGED)
+            note = f" (from {_JUDGED} rows)" if count > _JUDGED else ""
             yield (
                 f"{work}: {described(name, features, False, count)}",
                 seconds,

@@ -26,13 +26,16 @@ _EXPLAINERS = ["shap", "lime", "treeinterpreter"]
 
 
 def _plain_script(path: Path, label: str) -> float:
-    started, frame = time.perf_counter(), pd.read_csv(path)
-    labels, words = frame.pop(label).to_numpy(), np.flatnonzero(frame.dtypes == "str")
+    started = time.perf_counter()
+    frame = pd.read_csv(path)
+    labels = frame.pop(label).to_numpy()
+    words = np.flatnonzero(frame.dtypes == "str")
     frame = frame.apply(lambda values: pd.factorize(values)[0] if values.dtype == "str" else values).astype(float)
     train, rows = frame[::2], frame[1::2]
     forest = RandomForestClassifier(max_depth=10, random_state=0).fit(train.to_numpy(), labels[::2])
     shown = np.column_stack([rows, forest.predict_proba(rows.to_numpy())[:, 1]])
-    contributions, seconds = saabas(forest, rows), time.perf_counter() - started
+    contributions = saabas(forest, rows)
+    seconds = time.perf_counter() - started
 
     def lime(cases: pd.DataFrame) -> object:
         explainer = LimeTabularExplainer(
@@ -58,7 +61,9 @@ def _stages(task: simevals.Task) -> dict[str, float]:
 
 def lines(claims: Path | None) -> Iterator[Line]:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_CACHE_HOME"], path, label = folder, Path(folder, "table.csv"), "FraudFound_P"
+        os.environ["XDG_CACHE_HOME"] = folder
+        path = Path(folder, "table.csv")
+        label = "FraudFound_P"
         frame = (
             pd.read_csv(claims).drop(columns="PolicyNumber") if claims else table(30)[0].assign(**{label: table(30)[1]})
         )
@@ -93,8 +98,10 @@ def lines(claims: Path | None) -> Iterator[Line]:
             .transform(lambda column: rng.permutation(column.to_numpy()))
             .assign(**{label: larger[label]})
         )
-        larger.to_csv(larger_path := Path(folder, "larger.csv"), index=False)
+        larger_path = Path(folder, "larger.csv")
+        larger.to_csv(larger_path, index=False)
         options = {"data": larger_path, "label": label, "model": "random-forest", "cases": len(larger)}
-        small, large = _stages(task), _stages(simevals.get_task("fraud", **options))
+        small = _stages(task)
+        large = _stages(simevals.get_task("fraud", **options))
         for stage, seconds in small.items():
             yield stage, seconds, "ten times the rows", large[stage], ""

@@ -83,4 +83,6 @@ def model(name: str, features: int, categorical: bool = False) -> Any:
 
 
 def described(name: str, features: int, categorical: bool, rows: int) -> str:
-    return f"{name}, {features} {'mixed ' * categorical}features, {rows:,} row{'s' * (rows > 1)}"
+    kind = "mixed features" if categorical else "features"
+    noun = "rows" if rows > 1 else "row"
+    return f"{name}, {features} {kind}, {rows:,} {noun}"

@@ -68,8 +68,11 @@ def _ours(name: str, fitted: Any, rows: pd.DataFrame, background: Any = None) ->
 def lines() -> Iterator[Line]:
     peers = installed({"woodelf": woodelf, "shapiq": shapiq_package, "shap": shap_package})
     for name, features, categorical, count, size in _SETTINGS:
-        (train, _, rows), fitted = table(features, categorical), model(name, features, categorical)
-        rows, background, finished = rows[:count], train[:size] if size else None, []
+        (train, _, rows) = table(features, categorical)
+        fitted = model(name, features, categorical)
+        rows = rows[:count]
+        background = train[:size] if size else None
+        finished = []
         seconds, values = _ours("shap", fitted, rows, background)
         for peer, call in (peers | {"the booster's own": boosters_own}).items():
             # Woodelf's work grows as 2 to the depth, and shapiq hands large jobs to it.
@@ -83,7 +86,8 @@ def lines() -> Iterator[Line]:
         method = f"Interventional, {size:,} background" if size else "Path-dependent"
         yield f"{method}: {described(name, features, categorical, count)}", seconds, peer, theirs, gap
     with suppress(ImportError):  # it needs distutils
-        seconds, values = _ours("treeinterpreter", model("forest", 30), rows := table(30)[2][:10_000])
+        rows = table(30)[2][:10_000]
+        seconds, values = _ours("treeinterpreter", model("forest", 30), rows)
         theirs, reference, note = scaled(partial(saabas, model("forest", 30)), rows)
         work = f"Saabas: {described('forest', 30, False, 10_000)}"
         yield work, seconds, f"treeinterpreter{note}", theirs, largest_gap(values, reference)

@@ -51,7 +51,8 @@ def from_replay(replay: Replay) -> Source:
     """Each condition's mean, and the standard deviation of people's own means."""
     people = read_people(replay)
     conditions = [screened for screened in replay.conditions if screened.condition.name in people]
-    participant, trials = Participant(people=PEOPLE), []
+    participant = Participant(people=PEOPLE)
+    trials = []
     for screened in conditions:
         staged = stage(replay, screened, participant, SEED)
         sessions = staged.deal.sessions(screened.shown, staged.briefing, screened.condition.explanation_at_test)
@@ -82,7 +83,8 @@ def from_advice_taking(trials_file: Path) -> Source:
     """
     trials = pd.read_csv(trials_file)
     follows = trials["response"] == trials["ai_advice"]
-    agreed, is_explained = trials["initial_response"] == trials["ai_advice"], trials["condition"] != "control"
+    agreed = trials["initial_response"] == trials["ai_advice"]
+    is_explained = trials["condition"] != "control"
 
     def rate(among: pd.Series) -> tuple[float, float]:
         by_person = follows[among].groupby(trials["participant"]).mean()

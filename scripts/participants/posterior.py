@@ -70,7 +70,8 @@ def predict(sources: Sequence[Source], point: np.ndarray) -> list[np.ndarray]:
 def _linearise(sources: Sequence[Source], point: np.ndarray) -> Linearised:
     columns = []
     for step in np.diag(_STEP * _WIDTH):
-        above, below = predict(sources, point + step), predict(sources, point - step)
+        above = predict(sources, point + step)
+        below = predict(sources, point - step)
         columns.append([(high - low) / (2 * step.sum()) for high, low in zip(above, below, strict=True)])
     figures = [figures for source in sources for figures in source.figures]
     slopes = [np.column_stack(by_parameter) for by_parameter in zip(*columns, strict=True)]

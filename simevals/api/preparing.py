@@ -34,7 +34,8 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
             "`prepare` is for tasks with one table and one model. Write the method as a function instead."
         )
     wanted = wanted_cases(episode, 0, plan.study)[1]
-    cases, model = model_inputs(episode, as_cases(episode.cases)).values.iloc[wanted], episode.model
+    cases = model_inputs(episode, as_cases(episode.cases)).values.iloc[wanted]
+    model = episode.model
     tables = {"cases": cases} if episode.train is None else {"cases": cases, "background": episode.train}
     classes = (episode.classes if plan.source.relabelled else plan.source.classes) or (model and model.classes)
     manifest: dict[str, Any] = {"cases": len(cases), "seed": plan.study.seed, "synthetic": plan.task.synthetic}

@@ -43,7 +43,8 @@ def run(
     ['shap', 'neighbours', 'shap+neighbours']
     """
     with progress_display(progress) as report:
-        loaded, folder = load_study(study, settings.items()), None if out is None else Path(out)
+        loaded = load_study(study, settings.items())
+        folder = None if out is None else Path(out)
         return run_study(loaded, lambda *_: folder, report=report, jobs=jobs, scheduler=scheduler, cache=cache)[0]
 
 

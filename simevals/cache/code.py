@@ -66,7 +66,8 @@ def global_parts(value: Any, name: str) -> Any:
 
 def _definition(function: FunctionType) -> Any:
     """Where a function is written and the values that it was made with, but not what it does."""
-    code, home = function.__code__, function.__globals__.get("__name__")
+    code = function.__code__
+    home = function.__globals__.get("__name__")
     file = home if _is_known(home) else os.path.abspath(code.co_filename)
     # Lambdas and inner functions may share a name. Others need no line, so edits above them cost nothing.
     line = code.co_firstlineno if "<" in code.co_qualname else None

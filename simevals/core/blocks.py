@@ -67,7 +67,8 @@ class Bars:
     def of(cls, rows: list[tuple[str, str, float]]) -> "Bars":
         """From a name, a text and a signed length for each bar."""
         lengths = [0.0, *(length for *_, length in rows)]
-        low, span = min(lengths), max(lengths) - min(lengths) or 1.0
+        low = min(lengths)
+        span = max(lengths) - min(lengths) or 1.0
         bars = [(name, text, (min(size, 0) - low) / span, (max(size, 0) - low) / span) for name, text, size in rows]
         return cls(bars, (0 - low) / span)
 

@@ -90,7 +90,8 @@ class Context:
         """Whether `labels` are values of a quantity, and not classes."""
         if self.labels is None or self.classes is not None or getattr(self.model, "classes", None) is not None:
             return False
-        kind, count = self.labels.dtype.kind, len(pd.unique(self.labels.ravel()))
+        kind = self.labels.dtype.kind
+        count = len(pd.unique(self.labels.ravel()))
         return (kind == "f" and count > 2) or (kind in "iu" and count > MAX_CLASSES)
 
     def require_train(self) -> pd.DataFrame:

@@ -30,7 +30,8 @@ class Unsuited(SimEvalsError):
 
     def __init__(self, message: str, reasons: Mapping[str, str] | None = None, failed: bool = False) -> None:
         super().__init__(message)
-        self.reasons, self.failed = dict(reasons or {}), failed
+        self.reasons = dict(reasons or {})
+        self.failed = failed
 
 
 def import_extra(module: str, extra: str, purpose: str, otherwise: str = "") -> Any:

@@ -129,7 +129,8 @@ class Quantity(Target):
                 f"The label hardly varies: {where} hold {unusual.sum()} with another value than {commonest:g}, and at "
                 f"least {_MIN_UNUSUAL} are needed. {fix}"
             )
-        count, unusual_count = len(np.unique(groups)), len(np.unique(groups[unusual]))
+        count = len(np.unique(groups))
+        unusual_count = len(np.unique(groups[unusual]))
         if count < MIN_GROUPS or unusual_count < _MIN_UNUSUAL_GROUPS:
             raise SimEvalsError(
                 f"Too few independent groups: {where} form {count}, and {unusual_count} of them hold another label "

@@ -127,9 +127,14 @@ def parse_dates(cells: pd.Series) -> pd.Series:
     if cells.str.match(r"\d{4}-").all():
         readings = [pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)]
     else:
-        year_first = cells.str.match(r"\d{4}").all()
-        orders = [False] if year_first else [True] if cells.str.match(r"\d+\.").all() else [False, True]
-        readings = [reading for day_first in orders if (reading := _in_order(cells, day_first)) is not None]
+        if cells.str.match(r"\d{4}").all():
+            day_first_options = [False]
+        elif cells.str.match(r"\d+\.").all():
+            day_first_options = [True]
+        else:
+            day_first_options = [False, True]
+        attempts = [_in_order(cells, day_first) for day_first in day_first_options]
+        readings = [reading for reading in attempts if reading is not None]
     complete = [reading.dt.tz_localize(None) for reading in readings if reading.notna().all()]
     if not complete:
         raise _NotDates(f"Column {cells.name!r} is not all dates in one spelling. Write them as 2024-01-31.")

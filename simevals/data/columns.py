@@ -157,7 +157,9 @@ def as_id(value: Any) -> str:
 
 def as_names(names: Any) -> list[Hashable]:
     """None, one column name, or several."""
-    return [] if names is None else list(names) if types.is_list_like(names) else [names]
+    if names is None:
+        return []
+    return list(names) if types.is_list_like(names) else [names]
 
 
 def find_column(columns: Iterable[Hashable], name: Hashable, purpose: str) -> Hashable:

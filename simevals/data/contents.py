@@ -44,7 +44,8 @@ def suffix_of(name: str | PurePath) -> str:
 
 def read_contents(path: Path, part: str | None, table_suffixes: Collection[str]) -> Contents:
     """`part` names a file in an archive, or a sheet in a workbook."""
-    size, suffix = path.stat().st_size, suffix_of(path)
+    size = path.stat().st_size
+    suffix = suffix_of(path)
     check_bytes(size)
     if suffix == ".zip":
         return _from_archive(path, part, table_suffixes)

@@ -33,7 +33,8 @@ def weighted_sample(
     priority = 1 / counts[labels]
     if doubt is not None:
         priority = priority + doubt / np.maximum(np.bincount(labels, doubt), 1e-300)[labels]
-    chance, certain = np.ones(len(labels)), np.zeros(len(labels), dtype=bool)
+    chance = np.ones(len(labels))
+    certain = np.zeros(len(labels), dtype=bool)
     while size < len(labels):
         chance[~certain] = priority[~certain] * (size - certain.sum()) / priority[~certain].sum()
         if not (chance > 1).any():

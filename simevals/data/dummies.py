@@ -62,7 +62,8 @@ class _Candidate:
 
 def _set_positions(table: pd.DataFrame) -> list[list[int]]:
     """The best supported candidate is taken first, and the others lose its columns."""
-    flags, rows = _flags(table), len(table)
+    flags = _flags(table)
+    rows = len(table)
     if len(flags) < 2 or rows < 2:
         return []
     candidates = [*_sharing_a_name(flags), *_side_by_side(flags), *_anywhere(flags, rows)]

@@ -57,7 +57,8 @@ def _starts_table_despite_gaps(rows: list[list[str]], width: int) -> bool:
     if _has_words_over_numbers(rows[1:], width):
         return False
     grid = as_grid(rows, width)
-    first, numeric = grid.iloc[0], _numeric_columns(grid.iloc[1:])
+    first = grid.iloc[0]
+    numeric = _numeric_columns(grid.iloc[1:])
     names_the_numbers = numeric.sum() > 1 and (first[numeric] != "").all()
     if names_the_numbers or _is_data(grid):
         return True

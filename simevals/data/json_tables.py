@@ -30,7 +30,9 @@ def read_json(contents: Contents) -> pd.DataFrame:
 
 def _values(text: str, name: str) -> Iterator[Any]:
     """Each top-level value, however it is spread over lines."""
-    decoder, position, count = json.JSONDecoder(), 0, 0
+    decoder = json.JSONDecoder()
+    position = 0
+    count = 0
     while True:
         gap = _BETWEEN_VALUES.match(text, position)
         position = gap.end() if gap else position

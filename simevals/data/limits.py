@@ -60,9 +60,10 @@ def check_unzipped(count: int, zipped_bytes: int) -> None:
 
 
 def crowded_columns(frame: pd.DataFrame) -> list[str]:
+    counts = [(name, values.nunique()) for name, values in frame.items() if column_type(values) == "category"]
     return [
         f"Column {name!r} has {count:,} categories, and the limit is {MAX_CATEGORIES:,}. "
         "Add it to `drop`, or make it the `group`."
-        for name, values in frame.items()
-        if column_type(values) == "category" and (count := values.nunique()) > MAX_CATEGORIES
+        for name, count in counts
+        if count > MAX_CATEGORIES
     ]

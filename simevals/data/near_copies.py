@@ -46,7 +46,8 @@ class _Links:
 
 def near_copies(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
     """A cluster's number for each row. The rows should be distinct; most tables give every row its own."""
-    rows, rng = len(frame), np.random.default_rng(0)
+    rows = len(frame)
+    rng = np.random.default_rng(0)
     apart = np.arange(rows)
     varying = [values for _, values in frame.items() if values.nunique(dropna=False) > 1]
     if rows < 2 * _FEWEST_CLUSTERS or len(varying) < 2:
@@ -58,7 +59,8 @@ def near_copies(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
     for _ in range(_STEPS):
         clusters = links.clusters(rows, reach)
         sizes = np.bincount(clusters)
-        count, count_wider = len(sizes), wider.max() + 1
+        count = len(sizes)
+        count_wider = wider.max() + 1
         if rows - count < _FEWEST_CLUSTERS:
             break
         are_many = np.sum(sizes > 1) >= _FEWEST_CLUSTERS and sizes.max() <= _LARGEST_CLUSTER * rows
@@ -86,13 +88,15 @@ def _places(values: pd.Series) -> np.ndarray:
 
 def _links(places: np.ndarray, rng: np.random.Generator) -> _Links:
     """Comparing all pairs would take quadratic time, so only neighbours in a few orders are. `places` is by column."""
-    forgiving, columns = len(places) >= _FORGIVING_FROM, np.arange(len(places))
+    forgiving = len(places) >= _FORGIVING_FROM
+    columns = np.arange(len(places))
     # Each order passes over another column, in case that is the one in which copies differ.
     passed_over = np.resize(rng.permutation(columns), _ORDERS) if forgiving else np.full(_ORDERS, -1)
     orders = [_random_order(places, columns[columns != column], rng) for column in passed_over]
     first = np.concatenate([order[:-1] for order in orders], dtype=np.int32)
     second = np.concatenate([order[1:] for order in orders], dtype=np.int32)
-    by_row, step = np.ascontiguousarray(places.T), _CELLS_AT_ONCE // len(places) + 1
+    by_row = np.ascontiguousarray(places.T)
+    step = _CELLS_AT_ONCE // len(places) + 1
     distance = np.empty(len(first), dtype=np.float32)
     for start in range(0, len(first), step):
         batch = slice(start, start + step)
@@ -105,7 +109,8 @@ def _links(places: np.ndarray, rng: np.random.Generator) -> _Links:
 
 def _random_order(places: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A Z-order: the columns take turns to halve the rows, each time more finely."""
-    columns, shifts = rng.permutation(columns), rng.random(len(places), dtype=np.float32)
+    columns = rng.permutation(columns)
+    shifts = rng.random(len(places), dtype=np.float32)
     key = np.zeros(places.shape[1], dtype=np.int64)
     for cut in range(_CUTS):
         depth, turn = divmod(cut, len(columns))

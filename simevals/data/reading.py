@@ -111,7 +111,8 @@ def _read(source: Any) -> pd.DataFrame:
         return pd.DataFrame(source)
     if isinstance(source, str | PathLike):
         return _read_named(str(source))
-    datasets, polars = sys.modules.get("datasets"), sys.modules.get("polars")
+    datasets = sys.modules.get("datasets")
+    polars = sys.modules.get("polars")
     if datasets and isinstance(source, datasets.Dataset | datasets.DatasetDict):
         return _from_dataset(source)
     if polars and isinstance(source, polars.LazyFrame):

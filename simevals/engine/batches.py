@@ -97,7 +97,8 @@ def make_pieces(
     recipes: dict[int, Recipe], explainers: Sequence[Plugin], study: Study, domain: Domain, workers: Workers
 ) -> list[Piece]:
     study = study.model_copy(update={"task": None, "explainers": [], "agents": []})
-    numbers, crashes = list(recipes), dict[str, str]()
+    numbers = list(recipes)
+    crashes = dict[str, str]()
     starts = [0, *_FIRST_BATCHES, *range(_EPISODES, len(numbers), _EPISODES), len(numbers)]
     runs = filter(None, (numbers[start:stop] for start, stop in pairwise(starts)))
     batches = [_Batch({number: recipes[number] for number in run}, explainers, study, domain, crashes) for run in runs]

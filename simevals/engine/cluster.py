@@ -19,7 +19,8 @@ def on_cluster(client: Any, items: Mapping[int, Work], finish: Finish) -> list[i
     """Dask itself redoes a lost worker's items, and gives up on one only after it has lost several."""
     import distributed
 
-    waiting, suspects = deque(items), list[int]()
+    waiting = deque(items)
+    suspects = list[int]()
     places: dict[Any, int] = {}
     done: SimpleQueue[Any] = SimpleQueue()
 

@@ -41,7 +41,8 @@ def agreement(first: Panel, second: Panel, view: View) -> dict[str, float]:
     def matrix(panel: Panel) -> np.ndarray:
         return _weights(panel).values.reindex(columns=columns, fill_value=0).to_numpy()
 
-    one, other = matrix(first.limited(view)), matrix(second.limited(view))
+    one = matrix(first.limited(view))
+    other = matrix(second.limited(view))
     shared = (one != 0) & (other != 0)
     shown = np.maximum((one != 0).sum(axis=1), (other != 0).sum(axis=1))
     ranks = [rankdata(np.abs(matrix(attribution)), axis=1) - (len(columns) + 1) / 2 for attribution in (first, second)]
@@ -83,7 +84,9 @@ def faithfulness(
     """How far the output moves when the features shown take training values, and when as many random ones do."""
     if panel.feature_weights() is None or context.model is None:
         return {}
-    model, rng, rows = context.model, np.random.default_rng(0), cases.iloc[:_CASES]
+    model = context.model
+    rng = np.random.default_rng(0)
+    rows = cases.iloc[:_CASES]
     foils = context.require_train().sample(_FOILS, replace=True, random_state=rng)
     weights = _weights(panel.limited(view)).values
     shown = weights.iloc[:_CASES].reindex(columns=model.columns, fill_value=0).to_numpy() != 0
@@ -94,8 +97,10 @@ def faithfulness(
     groups = class_contexts(context, model.decisions(rows)) if model.explains_predicted else [(np.s_[:], context)]
     shifts = {name: np.empty(len(rows)) for name in deletions}
     for members, class_context in groups:
-        explained, class_model = rows.iloc[members], class_context.model
-        mixer, outputs = Mixer(class_model, model.stack(foils, explained)), class_model.output(explained)
+        explained = rows.iloc[members]
+        class_model = class_context.model
+        mixer = Mixer(class_model, model.stack(foils, explained))
+        outputs = class_model.output(explained)
         for name, deleted in deletions.items():
             shifts[name][members] = np.abs(_outputs_without(mixer, deleted[members]) - outputs)
     return {name: _mean(shift) for name, shift in shifts.items()}

@@ -43,7 +43,8 @@ _BOOSTER_FILES = (".txt", ".json", ".ubj", ".cbm")
 
 class Finished:
     def __init__(self, study: Study, enabled: bool) -> None:
-        self._study, self._cache = study, Cache(enabled)
+        self._study = study
+        self._cache = Cache(enabled)
         self._key = _study_key(study) if enabled else None
         self._entry: Entry | None = None
 

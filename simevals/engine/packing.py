@@ -74,7 +74,8 @@ def _pack(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, np.ndarray) and value.dtype == object:
         return {"objects": _pack(value.tolist(), arrays)}
     if isinstance(value, np.ndarray):
-        arrays[name := f"a{len(arrays)}"] = value
+        name = f"a{len(arrays)}"
+        arrays[name] = value
         return {"array": name}
     if isinstance(value, pd.DataFrame):
         return {"frame": _pack([_cells(value), np.asarray(value.index), value.columns.tolist()], arrays)}
@@ -85,7 +86,8 @@ def _pack(value: Any, arrays: Arrays) -> Any:
 
 def _cells(frame: pd.DataFrame) -> np.ndarray:
     """A matrix of floats, or else the bytes of a Parquet file."""
-    if len(types := set(frame.dtypes)) <= 1 and types <= {np.dtype(np.float32), np.dtype(float)}:
+    types = set(frame.dtypes)
+    if len(types) <= 1 and types <= {np.dtype(np.float32), np.dtype(float)}:
         return frame.to_numpy(dtype=next(iter(types), float))
     return as_array(frame.set_axis([f"c{place}" for place in range(frame.shape[1])], axis=1).to_parquet(index=False))
 

@@ -99,9 +99,13 @@ class Opened:
 
     def __init__(self, episode: Any, number: int, study: Study, domain: Domain) -> None:
         episode = adapted(episode)
-        self._episode, self._number, self._study, self._domain = episode, number, study, domain
+        self._episode = episode
+        self._number = number
+        self._study = study
+        self._domain = domain
         truth, wanted = wanted_cases(episode, number, study)
-        self.count, whole = len(wanted), len(wanted) == len(truth.labels)
+        self.count = len(wanted)
+        whole = len(wanted) == len(truth.labels)
         cases = as_cases(episode.cases) if whole else as_cases(episode.cases).take(wanted)
         self.has_examples = episode.examples is not None
         self.explained = model_inputs(episode, cases if episode.examples is None else as_cases(episode.examples))
@@ -164,10 +168,11 @@ def stop_if_hopeless(failures: dict[str, str], enough: int) -> None:
 
 def reserved_groups(groups: np.ndarray, share: float) -> np.ndarray:
     """The study's seed plays no part, so that trying seeds never shows a reserved case."""
-    hashable = (
-        groups + 1 if groups.dtype.kind in "iu" else groups.astype(object) if groups.dtype.kind == "U" else groups
-    )
-    return pd.util.hash_array(hashable) / 2.0**64 < share
+    if groups.dtype.kind in "iu":
+        groups = groups + 1
+    elif groups.dtype.kind == "U":
+        groups = groups.astype(object)
+    return pd.util.hash_array(groups) / 2.0**64 < share
 
 
 def wanted_cases(episode: Episode, number: int, study: Study) -> tuple[Truth, np.ndarray]:

@@ -84,7 +84,9 @@ class Plan:
 
     def _check_columns(self, material: Material) -> None:
         """An outcome that was known in advance was checked before the model was fitted."""
-        table, outcomes, source = material.data.table(), material.outcomes, self.source
+        table = material.data.table()
+        outcomes = material.outcomes
+        source = self.source
         if table.empty:
             return
         if source.ask == "outcome" and source.target is None:
@@ -100,7 +102,8 @@ class Plan:
         headline = next(iter(parts.values()))
         trials = _DEFAULT_TRIALS if study.tune is True else int(study.tune)
         trainer = Trainer(study.seed, trials, workers)
-        suspects, model_answers = self._may_know_labels(), self.source.model_answers
+        suspects = self._may_know_labels()
+        model_answers = self.source.model_answers
         screenings = {
             name: Screening.of(self.task, study, material, self.agents, trainer, suspects, model_answers)
             for name, material in parts.items()
@@ -174,11 +177,10 @@ def make_plan(study: Study, cache: bool = True) -> Plan:
 
 
 def _refuse_misfits(explainers: Sequence[Plugin], task: Task, problems: Problems) -> None:
-    reasons = [
-        f"The explainer {explainer.name!r} cannot run: {why}"
-        for explainer in explainers
-        if (why := misfit(explainer, task))
-    ]
+    reasons = []
+    for explainer in explainers:
+        if reason := misfit(explainer, task):
+            reasons.append(f"The explainer {explainer.name!r} cannot run: {reason}")
     if reasons:
         problems.add(" ".join([*reasons, alternatives(task)]))
 

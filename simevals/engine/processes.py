@@ -29,7 +29,8 @@ class Processes:
 
     def _work_here(self, waiting: dict[int, Work], finish: Finish) -> None:
         """Takes items from `waiting` until their pace shows that processes would pay."""
-        pace, may_spread = float("inf"), self._jobs > 1
+        pace = float("inf")
+        may_spread = self._jobs > 1
         left = sum(item.size() for item in waiting.values())
         with limited_threads(1):
             for done, (place, item) in enumerate(list(waiting.items())):

@@ -34,7 +34,8 @@ class Responding(Work):
         return None if found else self
 
     def compute(self) -> Computed:
-        population, culprit = self.agent.instance, f"The agent {self.agent.name!r}"
+        population = self.agent.instance
+        culprit = f"The agent {self.agent.name!r}"
         sessions = self.deal.sessions(self.shown, self.briefing, population.explanation_at_test)
         try:
             with blaming(culprit):
@@ -51,7 +52,8 @@ class Responding(Work):
 
 
 def _checked(responses: Responses, sessions: Sessions, culprit: str) -> Responses:
-    answers, classes = np.asarray(responses.answers), sessions.briefing.answers
+    answers = np.asarray(responses.answers)
+    classes = sessions.briefing.answers
     wanted = "a finite number" if classes is None else f"a class's position, from 0 to {len(classes) - 1}"
     is_sound = answers.shape == sessions.test.shape and answers.dtype.kind in "biuf" and np.isfinite(answers).all()
     if not is_sound or (classes is not None and not np.isin(answers, range(len(classes))).all()):

@@ -38,7 +38,8 @@ class Simulation:
         cls, agent: Plugin, told: Briefing, arms: Sequence[Arm], outcomes: Outcomes, design: CrossValidation, seed: int
     ) -> Self:
         """`told` is what the task says. What the study adds about its mix of cases is worked out here."""
-        pools, population = _pools(design), agent.instance
+        pools = _pools(design)
+        population = agent.instance
         deal = Deal.of(population, outcomes, pools, seeds.generator(seed, "deal"))
         baseline = next(arm.observations for arm in arms if arm.name == baseline_of(arms))
         briefing = told
@@ -102,13 +103,15 @@ class Simulation:
 
     def response_table(self, arm: str, responses: Responses) -> pd.DataFrame:
         person, trial = np.indices(self.deal.test.shape, dtype=np.int32).reshape(2, -1)
-        cases, decode = self.deal.test.ravel(), self.outcomes.target.decode
+        cases = self.deal.test.ravel()
+        decode = self.outcomes.target.decode
         trials = {"arm": arm, "agent": self.agent.name, "person": person, "trial": trial, "case": cases}
         answers = {"label": decode(self.outcomes.labels[cases]), "answer": decode(responses.answers.ravel())}
         return pd.DataFrame(trials | answers)
 
     def _scorer(self, responses: Mapping[str, Responses]) -> PeopleScorer:
-        is_number, groups = self.briefing.answers is None, self.outcomes.groups[self.deal.test]
+        is_number = self.briefing.answers is None
+        groups = self.outcomes.groups[self.deal.test]
         cohorts = next(iter(responses.values())).cohorts
         forecaster = Forecaster(groups, cohorts, is_number, self.agent.instance.track_record())
         return PeopleScorer(self.agent.name, self.outcomes, self.deal.test, self.advice, forecaster)

@@ -43,7 +43,8 @@ class Attribution(ForClass):
 
     def limited(self, view: View) -> Self:
         visible = self.values.drop(columns=view.hidden_among(self.values.columns))
-        weights, shown = visible.to_numpy(dtype=float), np.empty(visible.shape, order="F")
+        weights = visible.to_numpy(dtype=float)
+        shown = np.empty(visible.shape, order="F")
         for start in range(0, len(weights), _ROWS_AT_ONCE):
             batch = weights[start : start + _ROWS_AT_ONCE].copy()
             if view.top_k != "all":
@@ -113,7 +114,8 @@ class Attribution(ForClass):
         """A feature that an episode's model does not read has no weight there."""
         if not others:
             return self
-        joined, every = super().followed_by(others), [self, *others]
+        joined = super().followed_by(others)
+        every = [self, *others]
         base = None
         if all(panel.base is not None for panel in every):
             base = np.concatenate([np.full(len(panel.values), panel.base) for panel in every])

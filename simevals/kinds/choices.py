@@ -92,10 +92,8 @@ def sentences_read(whole: list[list[str]], highlights: Sequence[Highlight], coun
 def _lexical(candidates: Candidates, cases: np.ndarray, readings: list[list[str]]) -> list[np.ndarray]:
     """The shares of the query's words that were read, and of the words read that are the query's, by rarity."""
     library = candidates.library
-    read, asked = (
-        library.tfidf([" ".join(sentences) for sentences in readings]) > 0,
-        library.tfidf(candidates.queries) > 0,
-    )
+    read = library.tfidf([" ".join(sentences) for sentences in readings]) > 0
+    asked = library.tfidf(candidates.queries) > 0
     shared = paired_products(read.astype(float), sparse.csr_array(asked * library.rarity), np.arange(len(cases)), cases)
     return [shared / np.maximum(total, 1e-12) for total in ((asked @ library.rarity)[cases], read @ library.rarity)]
 

@@ -40,7 +40,8 @@ class Counterfactuals(Statements):
         for name in dict.fromkeys(name for change in changes for name in change):
             place = rows.columns.get_loc(find_column(rows.columns, name, "changes"))
             cases = [case for case, change in enumerate(changes) if name in change]
-            old, new = rows.iloc[:, place], [changes[case][name] for case in cases]
+            old = rows.iloc[:, place]
+            new = [changes[case][name] for case in cases]
             texts[cases, place] = [as_text(value) for value in new]
             column = Column.of(old)
             if column.type != "category":
@@ -69,7 +70,13 @@ class Counterfactuals(Statements):
         lines = []
         for name, text in self.statements(case):
             change = self.values[f"{name}/change"].iloc[case]
-            lines.append((name, f"{'up' if change > 0 else 'down' if change < 0 else 'changed'} to {text}"))
+            if change > 0:
+                direction = "up"
+            elif change < 0:
+                direction = "down"
+            else:
+                direction = "changed"
+            lines.append((name, f"{direction} to {text}"))
         return lines or [("changes", "none found that turn the decision")]
 
     def card(self, screen: Screen) -> Card:

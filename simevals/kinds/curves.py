@@ -81,7 +81,8 @@ class Curves(ForClass):
         """`top_k` keeps the plots that vary most."""
         hidden = view.hidden_among(self.plots)
         kept = [place for place, name in enumerate(self.plots) if name not in hidden]
-        cells, plots = self._cells()[:, kept], [self.plots[place] for place in kept]
+        cells = self._cells()[:, kept]
+        plots = [self.plots[place] for place in kept]
         if view.top_k != "all":
             order = np.argsort(-self._variation()[:, kept], axis=1, kind="stable")
             cells[np.argsort(order, axis=1) >= view.top_k] = np.nan
@@ -103,7 +104,8 @@ class Curves(ForClass):
         return features + self.encode_explained()
 
     def draw(self, case: int) -> list[tuple[str, str]]:
-        one, lines = self.take(np.array([case])), []
+        one = self.take(np.array([case]))
+        lines = []
         for name, x, heights in zip(self.plots, one.x[0, :, :-1], one.heights[0, :, :, :-1], strict=True):
             levels = self.levels.get(str(name))
             for line, line_heights in zip(self.lines, heights, strict=True):
@@ -186,7 +188,8 @@ def _points_as_text(x: np.ndarray, heights: np.ndarray, levels: list[str] | None
     drawn = np.flatnonzero(~np.isnan(heights))
     if levels:
         return [f"{heights[point]:g} at {levels[int(x[point])]}" for point in drawn]
-    placed, missing = drawn[~np.isnan(x[drawn])], drawn[np.isnan(x[drawn])]
+    placed = drawn[~np.isnan(x[drawn])]
+    missing = drawn[np.isnan(x[drawn])]
     if len(placed):
         placed = placed[sorted({0, len(placed) // 2, len(placed) - 1})]
     texts = [f"{heights[point]:g} at {x[point]:.4g}" for point in placed]

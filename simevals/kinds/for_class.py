@@ -82,7 +82,8 @@ class ForClass(Panel):
         return taken if self.explained is None else replace(taken, explained=self.explained[cases])
 
     def followed_by(self, others: Sequence[Self]) -> Self:
-        joined, every = super().followed_by(others), [self, *others]
+        joined = super().followed_by(others)
+        every = [self, *others]
         if all(panel.explained is None for panel in every):
             return joined
         # An episode whose model met only two of the classes has one positive class, which is not named.

@@ -212,7 +212,8 @@ def _marked_terms(text: str, marks: Sequence[Mark]) -> dict[str, float]:
 
 def _moved(marks: Sequence[Mark], source: str, text: str, rng: np.random.Generator) -> list[Mark]:
     """Marks on `source`, put on `text`: whole sentences go to sentences, and other marks to as many words."""
-    targets, target_words = sentences(text), words(text)
+    targets = sentences(text)
+    target_words = words(text)
     if not target_words:
         return []
     new_sentence = dict(zip(sentences(source), cycle(targets[place] for place in rng.permutation(len(targets)))))
@@ -232,7 +233,8 @@ def _moved(marks: Sequence[Mark], source: str, text: str, rng: np.random.Generat
 
 def _by_salience(text: str, marks: Sequence[Mark]) -> list[int]:
     spans = sentences(text)
-    ends, salience = [end for _, end in spans], [0.0] * len(spans)
+    ends = [end for _, end in spans]
+    salience = [0.0] * len(spans)
     for start, end, weight in marks:
         place = bisect_right(ends, start)
         while place < len(spans) and spans[place][0] < end:

@@ -50,7 +50,8 @@ class Images(Panel):
 
     def batches(self, size: int | None = None) -> Iterator[Self]:
         """The pictures in order, by default as many at a time as take about 16 MB."""
-        positions, size = np.arange(len(self.values)), size or batch_size(self.shape, _MOST_AT_ONCE)
+        positions = np.arange(len(self.values))
+        size = size or batch_size(self.shape, _MOST_AT_ONCE)
         for start in range(0, len(positions), size):
             yield self.take(positions[start : start + size])
 
@@ -80,7 +81,8 @@ class Images(Panel):
 
     @classmethod
     def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
-        shape, classes = description["shape"], stored.filter([EXPLAINED])
+        shape = description["shape"]
+        classes = stored.filter([EXPLAINED])
         rasters: Iterable[Raster]
         if PIXELS in description["columns"]:
             rasters = (StoredRaster(encoded, shape) for encoded in stored[PIXELS])
@@ -171,7 +173,8 @@ class PixelMaps(Images, ForClass):
     ) -> Self:
         """Call `weigh` on a few images at a time, for weights of (images, height, width)."""
         # One block, which goes back to the system whole. Thousands of small arrays would leave the heap in pieces.
-        weights, start = np.empty((len(images.values), *images.shape[1:]), dtype=np.float32), 0
+        weights = np.empty((len(images.values), *images.shape[1:]), dtype=np.float32)
+        start = 0
         for batch in images.batches(size):
             weights[start : start + len(batch.values)] = weigh(batch)
             start += len(batch.values)
@@ -248,7 +251,12 @@ def _frame(rasters: Iterable[Raster]) -> pd.DataFrame:
 
 def _pictures(colours: np.ndarray) -> list[Block]:
     count = len(colours)
-    side = _ALONE if count == 1 else _AMONG_FEW if count <= 24 else _AMONG_MANY
+    if count == 1:
+        side = _ALONE
+    elif count <= 24:
+        side = _AMONG_FEW
+    else:
+        side = _AMONG_MANY
     return [
         Picture(str(number) if count > 1 else "", pixels.round().astype(np.uint8), side)
         for number, pixels in enumerate(colours, 1)

@@ -38,7 +38,8 @@ class NamedValues(Panel):
     def limited(self, view: View) -> Self:
         shown = self.values.copy()
         for name, values in self.values.items():
-            if (column := Column.of(values)).type == "number":
+            column = Column.of(values)
+            if column.type == "number":
                 numbers = column.codes(values)
                 shown[name] = np.sign(numbers) if view.sign_only else round_significant(numbers, view.digits)
         return replace(self, values=shown)

@@ -83,7 +83,8 @@ class Sets(Panel):
         return [replace(feature, values=feature.values[self.rows.ravel()]) for feature in self._member_features()]
 
     def draw(self, case: int) -> list[tuple[str, str]]:
-        members, lines = self.of_case(case), super().draw(case)
+        members = self.of_case(case)
+        lines = super().draw(case)
         count = len(members.values)
         for place in range(min(count, _MEMBERS_DRAWN)):
             lines.append((f"{self.title} {place + 1}", ", ".join(" ".join(line) for line in members.draw(place))))
@@ -130,7 +131,8 @@ class Sets(Panel):
         """Past cases vote with their outcomes."""
         if "outcome" not in self.members.values:
             return None
-        outcomes, present = self.members.values["outcome"], self.rows >= 0
+        outcomes = self.members.values["outcome"]
+        present = self.rows >= 0
         if answers is not None:
             votes = pd.Index(answers).get_indexer(outcomes.astype(str))[self.rows]
             return FaceValue(present.astype(float), votes, steps=present.sum(axis=1))
@@ -147,7 +149,8 @@ class Sets(Panel):
 
     def stored(self) -> pd.DataFrame:
         """A member's column becomes one of lists."""
-        sets, cells = [positions[positions >= 0] for positions in self.rows], {}
+        sets = [positions[positions >= 0] for positions in self.rows]
+        cells = {}
         for name, column in storable(self.members.stored()).items():
             plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
             values = column.to_numpy() if plain else column.astype(object).where(column.notna(), None).to_numpy()
@@ -202,11 +205,10 @@ class Sets(Panel):
         """A number that keeps recurring in a table catches the eye, and an explanation must not win by marking it."""
         features = self.members.encode()
         for name, values in self.members.values.items() if isinstance(self.members, Table) else ():
-            if (
-                column_type(values) == "number"
-                and len(counts := values.value_counts().sort_index().sort_values(ascending=False, kind="stable")) > 2
-                and counts.iloc[0] > 1
-            ):
+            if column_type(values) != "number":
+                continue
+            counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+            if len(counts) > 2 and counts.iloc[0] > 1:
                 features.append(Feature(values.isin(counts.index[:1]).to_numpy(), name, indicator=True))
         return features
 
@@ -220,7 +222,8 @@ class Sets(Panel):
 
 def consecutive(sizes: np.ndarray) -> np.ndarray:
     """The `rows` of sets of these sizes, whose members come one set after another."""
-    places, starts = np.arange(sizes.max()), np.cumsum(sizes) - sizes
+    places = np.arange(sizes.max())
+    starts = np.cumsum(sizes) - sizes
     return np.where(places < sizes[:, None], starts[:, None] + places, -1)
 
 

@@ -24,7 +24,8 @@ class Term(NamedTuple):
     @classmethod
     def named(cls, name: Hashable, features: Iterable[Hashable]) -> "Term":
         """Read `feature` or `feature=level`. Either part may itself hold an equals sign."""
-        text, by_text = str(name), {str(feature): feature for feature in features}
+        text = str(name)
+        by_text = {str(feature): feature for feature in features}
         if text in by_text:
             return cls(by_text[text])
         starts = [feature for feature in by_text if text.startswith(f"{feature}=")]

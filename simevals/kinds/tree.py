@@ -70,7 +70,8 @@ class Tree(ShownModel):
         """Apply each case's tree to its row. `rows` has one for each case, and is the cases' own by default."""
         rows = self.rows if rows is None else rows
         require_one_each(range(len(self.values)), rows, "trees")
-        nodes, cases = self.nodes, np.arange(len(rows))
+        nodes = self.nodes
+        cases = np.arange(len(rows))
         numbers = np.full(nodes.asks.shape, np.nan)
         for position, name in enumerate(nodes.terms):
             numbers = np.where(nodes.asks == position, Term.named(name, self.features).read(rows)[:, None], numbers)
@@ -95,7 +96,8 @@ class Tree(ShownModel):
 
     def limited(self, view: View) -> Self:
         """A question about a hidden feature is cut off, with all below it. `top_k` does not shorten a tree."""
-        hidden, nodes = view.hidden_among(self.features), self.nodes
+        hidden = view.hidden_among(self.features)
+        nodes = self.nodes
         nodes = nodes.without([name for name in nodes.terms if Term.named(name, self.features).feature in hidden])
         if nodes.answer.dtype != object:
             nodes = replace(nodes, answer=round_significant(nodes.answer, view.digits))
@@ -104,10 +106,14 @@ class Tree(ShownModel):
     def encode(self) -> list[Feature]:
         """What the tree makes of each feature, and what a reader could work out: the leaf reached, and its answer."""
         nodes, features = self.nodes, []
-        cases, depths, effects = np.arange(len(self.values)), nodes.depths(), nodes.effects()
+        cases = np.arange(len(self.values))
+        depths = nodes.depths()
+        effects = nodes.effects()
         for position, name in enumerate(nodes.terms):
-            item, asked = Term.named(name, self.features).feature, nodes.asks == position
-            first, is_used = np.where(asked, depths, np.inf).argmin(axis=1), asked.any(axis=1)
+            item = Term.named(name, self.features).feature
+            asked = nodes.asks == position
+            first = np.where(asked, depths, np.inf).argmin(axis=1)
+            is_used = asked.any(axis=1)
             measures = [depths[cases, first], nodes.threshold[cases, first], *effects[cases, first].T]
             features.append(Feature(is_used, item, indicator=True))
             features += [Feature(np.where(is_used, measure, np.nan), item) for measure in measures]
@@ -145,7 +151,8 @@ class Tree(ShownModel):
                 answer = nodes.answer[0, node]
                 text = "not shown" if pd.isna(answer) else as_text(answer)
                 return Branching(text if self.score_for else answers.get(text, text))
-            term, threshold = Term.named(nodes.terms[nodes.asks[0, node]], self.features), nodes.threshold[0, node]
+            term = Term.named(nodes.terms[nodes.asks[0, node]], self.features)
+            threshold = nodes.threshold[0, node]
             low, high = nodes.at_most[0, node], nodes.above[0, node]
             if term.level is not None and 0 <= threshold < 1:
                 return Branching(f"{term.feature} is {term.level}?", [("no", from_node(low)), ("yes", from_node(high))])

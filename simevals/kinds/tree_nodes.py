@@ -89,7 +89,8 @@ class TreeNodes:
         for node in reversed(range(self.asks.shape[1])):
             cases = np.flatnonzero(self.asks[:, node] != NOWHERE)
             low, high = (means[cases, child[cases, node]] for child in (self.at_most, self.above))
-            means[cases, node], effects[cases, node] = (low + high) / 2, high - low
+            means[cases, node] = (low + high) / 2
+            effects[cases, node] = high - low
         return effects
 
     def without(self, terms: Sequence[str]) -> Self:

@@ -47,7 +47,8 @@ class _OfClasses(Calibration):
         same_class = np.eye(validation.shape[1], dtype=bool)
         intercepts = np.full((1, len(same_class)), 4.0)
         slopes = [np.where(same_class, precision, _HELD_AT_ZERO) for precision in (16.0, 2.0)]
-        inputs, precision = self.inputs(validation, anchor), np.vstack([intercepts, *slopes])
+        inputs = self.inputs(validation, anchor)
+        precision = np.vstack([intercepts, *slopes])
         return fit_logistic(inputs, self._labels, self._weights, offset=validation, precision=precision)
 
     def beliefs(self, outputs: np.ndarray) -> np.ndarray:
@@ -67,13 +68,15 @@ class _OfQuantity(Calibration):
     )
 
     def __init__(self, quantity: Quantity, labels: np.ndarray, weights: np.ndarray) -> None:
-        self._bounds, self._weights = quantity.bounds(labels), weights
+        self._bounds = quantity.bounds(labels)
+        self._weights = weights
 
     def loss(self, validation: np.ndarray) -> float:
         """After one factor on all the spreads. A close fit is too sure of itself, which calibration mends."""
         if validation.shape[1] != 2:
             raise ValueError("for a number, it should yield a location and a log spread for each held-out case")
-        ones, precision = np.ones((len(validation), 1)), np.array([_HELD_AT_ZERO, 1.0])
+        ones = np.ones((len(validation), 1))
+        precision = np.array([_HELD_AT_ZERO, 1.0])
         factor = fit_ordinal(ones, self._bounds, self._weights, offset=validation, precision=precision)
         return float(self._weights @ OrdinalLoss(validation + factor, self._bounds).losses)
 

@@ -47,7 +47,8 @@ class OrdinalLoss:
     @cached_property
     def curvatures(self) -> np.ndarray:
         """Gauss and Newton's, which are never negative: a 2 by 2 matrix for each case."""
-        at_start, at_end = self._below * (1 - self._below), self._above * (1 - self._above)
+        at_start = self._below * (1 - self._below)
+        at_end = self._above * (1 - self._above)
         by_location = (at_start + at_end) / self._spread**2
         mixed = (self._start * at_start + self._end * at_end) / self._spread
         by_width = (self._width / self._inside) ** 2 * (1 - self._inside)

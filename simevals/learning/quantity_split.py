@@ -88,7 +88,8 @@ class QuantitySplit(Split):
     @cached_property
     def _anchor_coefficients(self) -> np.ndarray:
         """A straight line first. Then bumps, each of which may grow as far as the cases demand it."""
-        inputs, straight = self._anchor_inputs(self.train), 1 + len(self._anchor)
+        inputs = self._anchor_inputs(self.train)
+        straight = 1 + len(self._anchor)
         precision = np.repeat([_INTERCEPT, _SLOPE], [1, inputs.shape[1] - 1], axis=0)
         coefficients = np.zeros_like(precision)
         coefficients[:straight] = self.fit_linear(inputs[:, :straight], offset=_START, precision=precision[:straight])

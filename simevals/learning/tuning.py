@@ -28,7 +28,8 @@ def _search(
         sampler=optuna.samplers.TPESampler(n_startup_trials=4, seed=seeds.derive(seed, "search", fold)),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=2),
     )
-    best, best_loss = (agent, default), min(default.losses) - _HANDICAP
+    best = (agent, default)
+    best_loss = min(default.losses) - _HANDICAP
     for _ in range(trials - 1):
         trial = search.ask()
         rival = agent.suggest(trial)
@@ -39,7 +40,8 @@ def _search(
             continue
         search.tell(trial, min(fit.losses))
         if min(fit.losses) < best_loss:
-            best, best_loss = (rival, fit), min(fit.losses)
+            best = (rival, fit)
+            best_loss = min(fit.losses)
     return best
 
 

@@ -72,7 +72,9 @@ class ReadyMade(Modality):
         return given, model
 
 
-TABLES, TEXTS, PICTURES = Tables(), Texts(), Pictures()
+TABLES = Tables()
+TEXTS = Texts()
+PICTURES = Pictures()
 
 
 def modality_of(given: Any, model: Any) -> Modality:

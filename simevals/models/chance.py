@@ -25,7 +25,8 @@ class _Reversal:
     auc: float
 
     def in_words(self, classes: Classes) -> str:
-        first, second = classes.names[self.first], classes.names[self.second]
+        first = classes.names[self.first]
+        second = classes.names[self.second]
         return f"clearly worse than chance at telling {second!r} from {first!r} (AUC {self.auc:.2f})"
 
 
@@ -46,7 +47,7 @@ def check_model_order(probabilities: np.ndarray, labels: np.ndarray, groups: np.
     fitting = [classes.values[class_of_column[column]] for column in np.argsort(outputs.order)]
     raise SimEvalsError(
         f"The model is {reversal.in_words(classes)}, with its outputs read as those of {outputs.model_classes}"
-        f"{' (a single output is the last one)' * (len(classes) == 2)}. They fit the labels as {fitting}. "
+        f"{_on_single_output(len(classes))}. They fit the labels as {fitting}. "
         f"Set `model_classes` to the order that is true."
     )
 
@@ -65,8 +66,12 @@ def check_order_confirmed(
         raise SimEvalsError(
             f"The model does not name its classes, and the labels do not clearly show their order. Set `model_classes` "
             f"to {outputs.model_classes} if its outputs are in sorted order, or to {list(positive_last.values)} if "
-            f"the positive class is last{' (a single output is the last one)' * (len(positive_last) == 2)}."
+            f"the positive class is last{_on_single_output(len(positive_last))}."
         )
+
+
+def _on_single_output(class_count: int) -> str:
+    return " (a single output is the last one)" if class_count == 2 else ""
 
 
 def check_score_order(probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray, classes: Classes) -> None:

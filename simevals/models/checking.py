@@ -25,8 +25,11 @@ def reproduces(outputs: np.ndarray, margins: np.ndarray, link: Link, error: floa
     margins = margins.reshape(len(outputs), -1)
     margin = margins[:, 0]
     if has_rivals(link):
-        margin, link, error = log_odds_against_rivals(margins, link), "logistic", 2 * error
-    lowest, highest = linked(margin - error, link), linked(margin + error, link)
+        margin = log_odds_against_rivals(margins, link)
+        link = "logistic"
+        error = 2 * error
+    lowest = linked(margin - error, link)
+    highest = linked(margin + error, link)
     if link in ("logistic", "log"):
         # The link rounds too, perhaps in single precision, and one class's probability may be 1 less the other's.
         link_error = 2 * np.finfo(np.float32).eps * (1.0 if link == "logistic" else outputs)

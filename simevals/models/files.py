@@ -24,7 +24,8 @@ def load_model(given: Any, allow_pickle: bool) -> Any:
     name = str(given)
     if is_reference(name):
         return load_reference(name, "model")
-    if (path := Path(os.path.expanduser(name))).suffix.lower() in MODEL_SUFFIXES:
+    path = Path(os.path.expanduser(name))
+    if path.suffix.lower() in MODEL_SUFFIXES:
         if not os.path.isfile(path):
             raise SimEvalsError(f"There is no model file {path}. Check the path.")
         with blaming(f"Loading the model {path}", "Check that the file is what its ending says."):

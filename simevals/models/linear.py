@@ -37,7 +37,8 @@ def read_linear(model: Model, rows: pd.DataFrame) -> LinearTerms | None:
         matrix = (reading.to_matrix or inner.as_matrix)(inner.inputs(rows))
     for link in reading.links:
         margins, sign = needed_margins(link, len(reading.intercepts), model.positive)
-        coefficients, intercepts = sign * reading.coefficients[margins], sign * reading.intercepts[margins]
+        coefficients = sign * reading.coefficients[margins]
+        intercepts = sign * reading.intercepts[margins]
         magnitude = (np.abs(matrix) @ np.abs(coefficients).T + np.abs(intercepts)).max()
         error = rounding_error(magnitude, matrix.shape[1], reading.sum_precision)
         if reproduces(outputs, matrix @ coefficients.T + intercepts, link, error):

@@ -23,7 +23,8 @@ class Mixer:
     """Outputs on hybrids of `rows`: column j of hybrid i is from row `picks[i, j]`."""
 
     def __init__(self, model: Model, rows: pd.DataFrame) -> None:
-        self._model, self._rows = model, with_columns(rows, model.columns)
+        self._model = model
+        self._rows = with_columns(rows, model.columns)
 
     def __call__(self, picks: np.ndarray) -> np.ndarray:
         return self._route.in_batches(picks)
@@ -67,7 +68,8 @@ class Mixer:
         from_library = predicting_library(inner.estimator) is not None
         if not inner.steps and not from_library:
             return None
-        outputs, inputs = self._model.output(self._rows), inner.inputs(self._rows)
+        outputs = self._model.output(self._rows)
+        inputs = inner.inputs(self._rows)
         # Only a library is known to read an array as it reads a frame.
         if not holds_numbers(inputs) or not (from_library or isinstance(inputs, np.ndarray)):
             return None

@@ -98,7 +98,8 @@ class Model:
 
     def predict_proba(self, rows: pd.DataFrame) -> np.ndarray:
         """A column for each class, the positive one last; or one column, for a regression or raw function."""
-        estimator, inputs = self.estimator, self._inputs(rows)
+        estimator = self.estimator
+        inputs = self._inputs(rows)
         # Our own pipeline is taken by hand, since its checks cost more than a prediction on a few rows.
         if type(estimator) is Pipeline and len(estimator.steps) == 2 and type(estimator.steps[0][1]) is TableEncoder:
             (_, encoder), (_, estimator) = estimator.steps
@@ -196,7 +197,8 @@ class Model:
         return self._outputs.read(raw)
 
     def _observed(self, sample: np.ndarray, inputs: Any) -> Observed:
-        family, names = foreign.family_of(self.estimator), foreign.output_names(self.estimator, self._stated)
+        family = foreign.family_of(self.estimator)
+        names = foreign.output_names(self.estimator, self._stated)
         if family != "network":
             return Observed(family, sample, names, objective_scale=foreign.objective_scale(self.estimator))
         from simevals.models.network import Network

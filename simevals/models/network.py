@@ -78,20 +78,23 @@ class Network:
         return outputs[np.isfinite(outputs).all(axis=1)]
 
     def _shaken(self, strength: float) -> Self:
-        module, generator = deepcopy(self.module), torch.Generator().manual_seed(0)
+        module = deepcopy(self.module)
+        generator = torch.Generator().manual_seed(0)
         for weights in module.parameters():
             weights.data += strength * torch.randn(weights.shape, generator=generator).to(weights)
         return replace(self, module=module)
 
     def log_odds(self, pixels: torch.Tensor) -> torch.Tensor:
         """What pixel maps explain: the positive class against the rest, or the quantity itself."""
-        raw, scale = self._forward(pixels), self.outputs.scale
+        raw = self._forward(pixels)
+        scale = self.outputs.scale
         *others, positive = self.outputs.order
         if scale == "raw":
             return raw[:, positive]
         if raw.shape[1] == 1 and scale != "logit":
             probability = raw.exp() if scale == "log-probability" else raw
-            raw, scale = torch.cat([1 - probability, probability], dim=1), "probability"
+            raw = torch.cat([1 - probability, probability], dim=1)
+            scale = "probability"
         elif raw.shape[1] == 1:
             raw = torch.nn.functional.pad(raw, (1, 0))
         logits = raw.clamp(min=torch.finfo(raw.dtype).tiny).log() if scale == "probability" else raw

@@ -17,9 +17,11 @@ def tuned_threshold(estimator: Any, position: int) -> float | None:
     if isinstance(estimator, FixedThresholdClassifier):
         threshold, tuned_class = estimator.threshold, estimator.pos_label
     elif isinstance(estimator, TunedThresholdClassifierCV):
-        threshold, tuned_class = estimator.best_threshold_, estimator._curve_scorer._get_pos_label()
+        threshold = estimator.best_threshold_
+        tuned_class = estimator._curve_scorer._get_pos_label()
     elif library_of(estimator) == "catboost" and hasattr(estimator, "get_probability_threshold"):
-        threshold, tuned_class = estimator.get_probability_threshold(), None
+        threshold = estimator.get_probability_threshold()
+        tuned_class = None
         if threshold == 0.5:
             return None
     else:

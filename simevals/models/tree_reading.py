@@ -45,7 +45,8 @@ def read_trees(
     model: Model, rows: pd.DataFrame, checked: np.ndarray | slice = slice(None)
 ) -> tuple[Ensemble, np.ndarray] | None:
     """The ensemble, and `rows` as the matrix that it tests, if it gives the model's output on each row `checked`."""
-    inner, reading = model.unwrapped, _read_once(model)
+    inner = model.unwrapped
+    reading = _read_once(model)
     if inner is None or reading is None:
         return None
     outputs = model.output(rows.iloc[checked])  # first, so that rows which the model rejects are reported as such

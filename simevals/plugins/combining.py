@@ -110,7 +110,8 @@ def _are_the_same(one: Any, other: Any) -> bool:
 def _check(combinations: Sequence[Combination]) -> None:
     seen: dict[frozenset[str], str] = {}
     for combination in combinations:
-        name, parts = combination.name, frozenset(combination.parts)
+        name = combination.name
+        parts = frozenset(combination.parts)
         if len(parts) < len(combination.parts):
             raise SimEvalsError(
                 f"The arm {name!r} names a part twice. To show two forms of one explainer, tell them apart with `as`."

@@ -88,7 +88,8 @@ def fitting(task: Task) -> list[str]:
     names = []
     for name in registry.available("explainer"):
         with suppress(SimEvalsError):  # it cannot be made without options
-            if declares(explainer := registry.get_explainer(name)) and not misfit(explainer, task):
+            explainer = registry.get_explainer(name)
+            if declares(explainer) and not misfit(explainer, task):
                 names.append(name)
     return names
 

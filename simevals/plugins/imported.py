@@ -67,7 +67,8 @@ class Imported:
 
     def _by_id(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
         assert isinstance(self.weights, pd.DataFrame)
-        given, wanted = self.weights.index.map(as_id), cases.index.map(as_id)
+        given = self.weights.index.map(as_id)
+        wanted = cases.index.map(as_id)
         training = () if context.train is None else context.train.index.map(as_id)
         faults = {
             "missing": wanted.difference(given, sort=False),

@@ -24,7 +24,8 @@ def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
     settings = _settings(str(given)) if isinstance(given, str | PathLike) else _task_settings(given)
     for key, value in changes:
         settings = with_setting(settings, key, value)
-    if isinstance(explainers := settings.get("explainers"), list | tuple) and any(map(_is_oracle, explainers)):
+    explainers = settings.get("explainers")
+    if isinstance(explainers, list | tuple) and any(map(_is_oracle, explainers)):
         settings |= {"explainers": [explainer for explainer in explainers if not _is_oracle(explainer)], "oracle": True}
     study = validate_study(settings)
     return study.model_copy(update={"explainers": lined_up(study.explainers, preset_arms(study.task))})
@@ -53,12 +54,14 @@ def _task_settings(task: Any) -> dict[str, Any]:
 
 
 def _settings(name: str) -> dict[str, Any]:
-    presets, path = registry.available("task"), Path(name)
+    presets = registry.available("task")
+    path = Path(name)
     if is_reference(name):
         return {"task": {"name": name}}
     if os.path.isfile(path):
         settings = read_study_file(path)
-        if isinstance(task := settings.get("task"), Mapping) and "allow_pickle" in task:
+        task = settings.get("task")
+        if isinstance(task, Mapping) and "allow_pickle" in task:
             raise SimEvalsError(
                 "A study file cannot allow pickles. Remove `allow_pickle`, and give --allow-pickle instead."
             )

@@ -91,7 +91,8 @@ def summary(entry: EntryPoint) -> str:
 def preset_text(name: str) -> str:
     """A task's preset is the file NAME.toml beside its module."""
     source = _source_file(_entry("task", name))
-    if source and (preset := source.with_name(f"{name}.toml")).is_file():
+    preset = source.with_name(f"{name}.toml") if source else None
+    if preset and preset.is_file():
         return preset.read_text(encoding="utf-8")
     return f'[task]\nname = "{name}"\n'
 
@@ -152,7 +153,8 @@ def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 
 def _configure(kind: Kind, name: str, options: Mapping[str, Any]) -> Plugin:
     options = dict(options)
     alias = options.pop("as", name_of(name))
-    target, culprit = _load(kind, name), f"The {kind} {alias!r}"
+    target = _load(kind, name)
+    culprit = f"The {kind} {alias!r}"
     with blaming(culprit):
         if inspect.isclass(target):
             instance = target(**_checked(target, options, culprit))
@@ -209,7 +211,8 @@ def get_task(name: str, **options: Any) -> "Task":
     """
     from simevals.core.task import Task
 
-    task, culprit = _load("task", name), f"The task {name!r}"
+    task = _load("task", name)
+    culprit = f"The task {name!r}"
     # Any task takes these, whether or not its function does.
     named = inspect.signature(task).parameters if callable(task) else ()
     common = {option: options.pop(option) for option in _COMMON_OPTIONS if option in options and option not in named}

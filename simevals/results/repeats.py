@@ -11,7 +11,8 @@ def holds_bytes(cells: pd.Series) -> bool:
 
 def without_repeats(table: pd.DataFrame) -> pd.DataFrame:
     """A column whose files are all in an earlier one holds their positions there."""
-    written, lenders = table.copy(deep=False), {}
+    written = table.copy(deep=False)
+    lenders = {}
     positions: dict[str, dict[bytes, int]] = {}
     for name, cells in table.items():
         if not holds_bytes(cells):
@@ -20,7 +21,8 @@ def without_repeats(table: pd.DataFrame) -> pd.DataFrame:
         if lender is None:
             positions[name] = {cell: position for position, cell in enumerate(cells)}
         else:
-            written[name], lenders[name] = [positions[lender][cell] for cell in cells], lender
+            written[name] = [positions[lender][cell] for cell in cells]
+            lenders[name] = lender
     if lenders:
         written.attrs = {_LENDERS: lenders}
     return written

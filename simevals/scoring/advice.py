@@ -109,7 +109,8 @@ def _for_information(
 def _recommending(
     chosen: Sequence[ArmRow], other_agents: Sequence[ArmRow], baseline: str, margin: float
 ) -> Iterator[str]:
-    helpful, promising = _with_verdict(chosen, "helps"), _with_verdict(chosen, "undecided")
+    helpful = _with_verdict(chosen, "helps")
+    promising = _with_verdict(chosen, "undecided")
     if len(helpful) == 1:
         yield f"Take {helpful[0]} to a human study: it beats {baseline} and its own placebo."
     else:

@@ -78,7 +78,8 @@ def check_columns(
 
 def _suspect(name: Hashable, values: pd.Series, probe: Probe) -> _Suspect:
     column = Column.of(values)
-    codes, is_category = column.codes(values), column.type == "category"
+    codes = column.codes(values)
+    is_category = column.type == "category"
     is_measurement = not is_category and len(np.unique(codes)) > FEW_VALUES
     missing = np.isnan(codes)
     as_category = probe.on_cells(_as_flags(codes) if is_measurement else codes)

@@ -37,7 +37,8 @@ def compare_with_parts(
     evidence = {}
     for arm, part in permutations(arms, 2):
         if arm.contains(part):
-            gain, panels = difference(arm.name, part.name), arm.observations.explanations
+            gain = difference(arm.name, part.name)
+            panels = arm.observations.explanations
             added = [panel for name, panel in panels.items() if name not in part.observations.explanations]
             readable = not any(panel.unreadable() for panel in added)
             evidence[arm.name, part.name] = Evidence(over_baseline=gain, over_placebo=gain, readable=readable)

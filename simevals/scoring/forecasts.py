@@ -37,7 +37,8 @@ class Forecaster:
 
     def gain(self, scores: np.ndarray, reference: np.ndarray) -> Estimate:
         """How much better people do under one arm than under another."""
-        error, unit = self._error, (self.unit(scores) + self.unit(reference)) / 2
+        error = self._error
+        unit = (self.unit(scores) + self.unit(reference)) / 2
         missed = 0.0 if error is None else 2 * (error.condition * unit) ** 2
         return self._estimate(reference - scores if self.is_number else scores - reference, missed, unit)
 
@@ -66,7 +67,8 @@ class Forecaster:
 
     def _from_parameters(self, values: np.ndarray) -> tuple[float, float]:
         """The variance among cohorts that their people's differences do not account for."""
-        means, sizes = values.mean(axis=1), np.bincount(self.cohorts)
+        means = values.mean(axis=1)
+        sizes = np.bincount(self.cohorts)
         if len(sizes) < 2 or len(means) <= len(sizes):
             return 0.0, 1.0
         cohort_means = np.bincount(self.cohorts, means) / sizes

@@ -75,7 +75,8 @@ class Scorer:
     """Measures predictions on a fixed set of cases."""
 
     def __init__(self, outcomes: Outcomes, cases: np.ndarray) -> None:
-        self.cases, self.outcomes = cases, outcomes.take(cases)
+        self.cases = cases
+        self.outcomes = outcomes.take(cases)
         self._member_of = np.unique(self.outcomes.groups, return_inverse=True)[1]
         self.groups = int(self._member_of.max()) + 1
         # What one coefficient fitted to this many independent cases costs or gains, in bits.

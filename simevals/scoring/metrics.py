@@ -53,7 +53,8 @@ class Auc(Metric):
 
     def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
         positive = outcomes.labels == len(outcomes.classes) - 1
-        positives, negatives = outcomes.weights * positive, outcomes.weights * ~positive
+        positives = outcomes.weights * positive
+        negatives = outcomes.weights * ~positive
         rank = np.unique(probabilities[:, -1], return_inverse=True)[1]
 
         def share_below(weights: np.ndarray) -> np.ndarray:

@@ -35,10 +35,12 @@ class PeopleScorer:
 
     def scores(self, arms: Sequence[Arm], answers: Mapping[str, np.ndarray], margin: float) -> Scores:
         """`margin` is the smallest gain that matters: in accuracy, or as a share of the baseline's error."""
-        forecaster, baseline = self.forecaster, baseline_of(arms)
+        forecaster = self.forecaster
+        baseline = baseline_of(arms)
         scores = {arm.name: self._scores(answers[arm.name]) for arm in arms}
         evidence = {arm.name: self._evidence(arm, baseline, scores) for arm in arms if arm.role == "explanation"}
-        margin, cases = margin * forecaster.unit(scores[baseline]), len(np.unique(self.tested))
+        margin = margin * forecaster.unit(scores[baseline])
+        cases = len(np.unique(self.tested))
         judgements = judge(evidence, margin, cases)
         rows = []
         for arm in arms:
@@ -105,7 +107,8 @@ class PeopleScorer:
         return trial_scores(answers, self.outcomes.labels[self.tested], self.forecaster.is_number)
 
     def _evidence(self, arm: Arm, baseline: str, scores: Mapping[str, np.ndarray]) -> Evidence:
-        gain, ours = self.forecaster.gain, scores[arm.name]
+        gain = self.forecaster.gain
+        ours = scores[arm.name]
         return Evidence(
             over_baseline=gain(ours, scores[baseline]),
             over_placebo=gain(ours, scores[placebo_name(arm.name)]),
@@ -123,21 +126,24 @@ class PeopleScorer:
         """Following the model where it is wrong, and overruling it where it is right. Other trials are NaN."""
         if self.advice is None:
             return None, None
-        follows, is_right = answers == self.advice, self.advice == self.outcomes.labels[self.tested]
+        follows = answers == self.advice
+        is_right = self.advice == self.outcomes.labels[self.tested]
         return np.where(is_right, nan, follows), np.where(is_right, ~follows, nan)
 
     def _reliance_flags(self, answers: np.ndarray, baseline: np.ndarray) -> tuple[Flag, ...]:
         """People follow the model more, and hardly more so where it is right than where it is wrong."""
         over, under = map(_overall, self._misreliance(answers))
         over_before, under_before = map(_overall, self._misreliance(baseline))
-        rise_when_wrong, rise_when_right = over - over_before, under_before - under
+        rise_when_wrong = over - over_before
+        rise_when_right = under_before - under
         return ("raises-reliance",) if _MORE_RELIANT < rise_when_wrong > rise_when_right / 2 else ()
 
     def _task_score(self, answers: np.ndarray, metric: Metric) -> float:
         """The task's own metric, such as dollar regret, with the trials weighted back to the task's mix."""
         if self.forecaster.is_number:
             return nan
-        trials, shares = self.outcomes.take(self.tested.ravel()), self.outcomes.shares
+        trials = self.outcomes.take(self.tested.ravel())
+        shares = self.outcomes.shares
         counts = np.bincount(trials.labels, minlength=len(shares))
         weighted = replace(trials, weights=shares[trials.labels] / counts[trials.labels])
         with np.errstate(all="ignore"):

@@ -66,7 +66,8 @@ class Probe:
         known = np.isfinite(values)
         if self._numbers is None or known.sum() < _FEWEST_ORDERED:
             return 0.0
-        ours, theirs = rankdata(self._numbers[known]), rankdata(values[known])
+        ours = rankdata(self._numbers[known])
+        theirs = rankdata(values[known])
         return float(abs(np.corrcoef(ours, theirs)[0, 1])) if np.ptp(ours) and np.ptp(theirs) else 0.0
 
     def on_everything(self, inputs: np.ndarray, folds: int = FOLDS) -> float:

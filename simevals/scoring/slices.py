@@ -80,7 +80,8 @@ class Slicer:
         rows = []
         for arm, arm_predictions in predictions.items():
             follows = self._metric.decide(arm_predictions.probabilities, self._outcomes) == self._advice
-            over, under = self._rate(follows, among=~is_right), self._rate(~follows, among=is_right)
+            over = self._rate(follows, among=~is_right)
+            under = self._rate(~follows, among=is_right)
             rows.append(RelianceRow(agent=agent, arm=arm, over_reliance=over, under_reliance=under))
         return rows
 

@@ -78,14 +78,17 @@ def check_agent(agent: Any) -> None:
 
     >>> simevals.testing.check_agent("linear")
     """
-    instance, rng = registry.resolve("agent", agent).instance, np.random.default_rng(0)
+    instance = registry.resolve("agent", agent).instance
+    rng = np.random.default_rng(0)
     if isinstance(instance, Population):
         check_population(instance)
         return
     inputs = pd.DataFrame(rng.normal(size=(400, 3)))
-    encoded, cases = instance.encode(Observations(Table(inputs))), np.arange(len(inputs))
+    encoded = instance.encode(Observations(Table(inputs)))
+    cases = np.arange(len(inputs))
     total = (2 * inputs[0] + inputs[1] + inputs[2]).to_numpy()
-    weights, everyone = np.ones(len(cases)), cases >= 0
+    weights = np.ones(len(cases))
+    everyone = cases >= 0
     rule = "An agent should learn a sum of three inputs."
     # One column alone, which every agent is given as its start, is right 80% and 64% of the time, and is off by 1.1.
     if "classes" in instance.label_types:
@@ -119,7 +122,8 @@ def _check_splits_apart(agent: Agent, encoded: Encoded, design: CrossValidation)
         *_, last_stage = agent.stages(splits, 0)
         return last_stage[1]
 
-    first, again = predictions(design.labels), predictions(design.labels)
+    first = predictions(design.labels)
+    again = predictions(design.labels)
     require(
         np.array_equal(first, again),
         "An agent should draw all its randomness from `seed`, and remember nothing from one call to the next.",
@@ -150,7 +154,8 @@ def _material(study: Study, explained: int | None = None) -> Material:
 
 def _mixed_table() -> pd.DataFrame:
     rng = np.random.default_rng(0)
-    size, gap = rng.normal(size=200), np.where(rng.random(200) < 0.2, np.nan, rng.normal(size=200))
+    size = rng.normal(size=200)
+    gap = np.where(rng.random(200) < 0.2, np.nan, rng.normal(size=200))
     columns = {
         "size": size,
         "gap": gap,

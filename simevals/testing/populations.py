@@ -37,7 +37,8 @@ def check_population(population: Population) -> None:
 
 
 def _sessions(population: Population) -> Sessions:
-    rng, cases = np.random.default_rng(0), np.arange(200)
+    rng = np.random.default_rng(0)
+    cases = np.arange(200)
     inputs = pd.DataFrame(rng.normal(size=(len(cases), 3)))
     outcomes = Outcomes(Classes((0, 1)), (inputs[0] > 0).to_numpy(dtype=int), np.ones(len(cases)), cases, inputs[[]])
     deal = Deal.of(population, outcomes, Pools(cases[:100], cases[:100], cases[100:]), rng)

@@ -73,8 +73,11 @@ def either_twin(twin: Callable[[], Callable[[bool], tuple[T, float]]], band: Ban
         raise SimEvalsError(f"`band` should go from low to high. Got {list(band)}.")
     for _ in range(_ATTEMPTS):
         make = twin()
-        if (faulty := make(True))[1] >= band[1] and (sound := make(False))[1] <= band[0]:
-            return (faulty if rng.random() < 0.5 else sound)[0]
+        faulty, faulty_strength = make(True)
+        if faulty_strength >= band[1]:
+            sound, sound_strength = make(False)
+            if sound_strength <= band[0]:
+                return faulty if rng.random() < 0.5 else sound
     raise SimEvalsError(
         f"In {_ATTEMPTS} attempts, no pair of models fell on both sides of `band` = {list(band)}. Narrow or move it."
     )

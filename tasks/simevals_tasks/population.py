@@ -57,10 +57,10 @@ class Population:
         chosen = rng.choice(len(self.rows), shown, replace=False)
         others = np.flatnonzero(~np.isin(self.groups, self.groups[chosen]))
         sample = rng.choice(others, training)
-        for place, label in enumerate(
-            np.flatnonzero(np.bincount(self.labels[sample], minlength=len(self.classes)) == 0)
-        ):
-            if not len(members := others[self.labels[others] == label]):
+        counts = np.bincount(self.labels[sample], minlength=len(self.classes))
+        for place, label in enumerate(np.flatnonzero(counts == 0)):
+            members = others[self.labels[others] == label]
+            if not len(members):
                 raise SimEvalsError(f"The class {self.classes.names[label]!r} has too few rows. Give more, or drop it.")
             sample[place] = rng.choice(members)
         return chosen, sample
@@ -71,6 +71,7 @@ class DrawnEpisodes(Episodes):
     _population: Population
 
     def source(self, recipes: list[Callable[[], Episode]]) -> Source:
-        source, population = super().source(recipes), self._population
+        source = super().source(recipes)
+        population = self._population
         fingerprint = Keys().of(population.rows, population.labels, population.groups, population.classes) or ""
         return replace(source, notes=[*population.notes, *source.notes], fingerprint=fingerprint)

@@ -27,7 +27,8 @@ def simulate_orders(count: int, rng: np.random.Generator) -> pd.DataFrame:
     hour = seconds // 3600 % 24
     category = pick(dict(zip(_TYPICAL_PRICES, (0.24, 0.26, 0.18, 0.16, 0.08, 0.08), strict=True)))
     account_age = np.where(sometimes(0.16), rng.integers(0, 10, count), rng.gamma(1.5, 350, count).astype(int) + 10)
-    new_account, burst = account_age < 10, sometimes(0.05)
+    new_account = account_age < 10
+    burst = sometimes(0.05)
     amount = pd.Series(category).map(_TYPICAL_PRICES).to_numpy() * rng.lognormal(0, 0.75, count)
     amount = np.where(burst & sometimes(0.5), rng.uniform(1, 12, count), amount).round(2)
     past_orders = rng.poisson(account_age / 60)
@@ -62,7 +63,8 @@ def simulate_orders(count: int, rng: np.random.Generator) -> pd.DataFrame:
 
 def _risk(orders: pd.DataFrame, unseen: np.ndarray) -> np.ndarray:
     """Four patterns of fraud. `unseen` stands for what no column records."""
-    large, far = np.log(orders.amount / 100), orders.billing_to_shipping_km > 150
+    large = np.log(orders.amount / 100)
+    far = orders.billing_to_shipping_km > 150
     resellable = orders.category.isin(["electronics", "gift cards"])
     patterns = {
         "stolen card": -6.2 + 2.4 * (orders.account_age_days < 10) + 1.6 * orders.card_from_abroad + 1.3 * resellable

@@ -74,7 +74,8 @@ def _sums(
     """Over each person's remembered cases: the sums of column times answer, and of the column's square."""
     people, count = lessons.cases.shape
     cases, candidates, columns = cues.values.shape
-    answers, width = known_answers(lessons), sessions.briefing.width
+    answers = known_answers(lessons)
+    width = sessions.briefing.width
     if sessions.briefing.answers is None:
         deviations = (answers[..., None] - memories.usual) / memories.unit
     else:

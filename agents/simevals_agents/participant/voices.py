@@ -25,7 +25,8 @@ def read_explanation(
     face: FaceValue, cases: np.ndarray, width: int, people: Parameters, memories: Memories, seed: int
 ) -> Voice:
     if face.steps is None:
-        totals, steps = _glance(face, cases, width, people, seed), np.ones(cases.shape)
+        totals = _glance(face, cases, width, people, seed)
+        steps = np.ones(cases.shape)
     else:
         totals, steps = face.totals(width)[cases], face.steps[cases]
     if face.is_relative and width == 1:

@@ -29,7 +29,8 @@ class Anchors:
     threshold: float | None = None
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Rules:
-        model, decider = require_model(context), decider_for(self.threshold, cases, context)
+        model = require_model(context)
+        decider = decider_for(self.threshold, cases, context)
         space = Conditions(decider, cases, context.background(10_000), int(context.rng.integers(2**31)))
         size = _CELLS_AT_ONCE // (6 * len(model.columns) ** 2) + 1
         runs = np.split(np.arange(len(cases)), np.arange(size, len(cases), size))
@@ -40,13 +41,15 @@ class Anchors:
         return space.statements(rules, cases, precision, method)
 
     def _search(self, space: Conditions, cases: np.ndarray) -> np.ndarray:
-        rules, searching = space.empty(len(cases)), np.arange(len(cases))
+        rules = space.empty(len(cases))
+        searching = np.arange(len(cases))
         searching = searching[~self._is_anchor(space.precision(rules, cases, self.samples, "test"))]
         for _ in range(self.conditions):
             if not len(searching):
                 break
             candidates, new = space.narrowed(rules[searching], cases[searching])
-            explained, rows = cases[searching, None], np.arange(len(searching))[:, None]
+            explained = cases[searching, None]
+            rows = np.arange(len(searching))[:, None]
             for samples, kept in _SIEVES:
                 precision = self._measured(space, candidates, new, explained, samples, "sieve")
                 best = np.argsort(-precision, axis=1, kind="stable")[:, :kept]
@@ -56,7 +59,8 @@ class Anchors:
             # Of rules that are precise enough, the widest; otherwise the most precise.
             worth = precision.copy()
             worth[passes] = 2 + space.coverage(candidates[passes])
-            best, grows = worth.argmax(axis=1), new.any(axis=1)
+            best = worth.argmax(axis=1)
+            grows = new.any(axis=1)
             rules[searching[grows]] = candidates[rows[:, 0], best][grows]
             searching = searching[grows & ~passes.any(axis=1)]
         return rules

@@ -48,7 +48,8 @@ def cooccurrence(cases: Candidates, context: Context, *, sentences: PositiveInt 
         return [QuerySentence(text) for text in segments.sentence_texts(query)]
 
     def mark(query: str, document: str) -> list[Mark]:
-        spans, words = segments.sentences(document), segments.words_by_sentence(document)
+        spans = segments.sentences(document)
+        words = segments.words_by_sentence(document)
         weights: dict[Span, float] = defaultdict(float)
         for asked in parsed(query):
             scores = [asked.rouge_l(sentence) for sentence in words]

@@ -15,7 +15,8 @@ _PHRASE_WORDS = 4
 @explains("matching")
 def semantic(cases: Candidates, context: Context, *, sentences: PositiveInt = 3, threshold: float = 0.6) -> Highlight:
     """Text: the sentences that together mean most nearly what the query does, and their similar phrases."""
-    embed, pairs = require_candidates(cases).library.embed, list(dict.fromkeys(cases.pairs()))
+    embed = require_candidates(cases).library.embed
+    pairs = list(dict.fromkeys(cases.pairs()))
     # Each stage's texts are embedded together, so that the steps after it only look them up.
     texts = list(dict.fromkeys(text for pair in pairs for text in pair))
     embed([sentence for text in texts for sentence in segments.sentence_texts(text)])
@@ -52,13 +53,17 @@ def semantic(cases: Candidates, context: Context, *, sentences: PositiveInt = 3,
 def _greedy(query: np.ndarray, vectors: np.ndarray, most: int) -> dict[int, float]:
     """Sentences added while their sum comes closer to the query, each with its own similarity."""
     chosen: dict[int, float] = {}
-    total, reached = np.zeros_like(query), -np.inf
+    total = np.zeros_like(query)
+    reached = -np.inf
     for _ in range(min(most, len(vectors))):
         closeness = unit_length(total + vectors) @ query
         closeness[list(chosen)] = -np.inf
-        if closeness[best := int(closeness.argmax())] <= reached:
+        best = int(closeness.argmax())
+        if closeness[best] <= reached:
             break
-        chosen[best], total, reached = float(vectors[best] @ query), total + vectors[best], closeness[best]
+        chosen[best] = float(vectors[best] @ query)
+        total = total + vectors[best]
+        reached = closeness[best]
     return chosen
 
 

@@ -17,7 +17,8 @@ def summary(cases: Candidates, context: Context, *, sentences: PositiveInt = 3) 
 
     @cache
     def central(document: str) -> list[Mark]:
-        spans, vectors = segments.sentences(document), library.tfidf(segments.sentence_texts(document))
+        spans = segments.sentences(document)
+        vectors = library.tfidf(segments.sentence_texts(document))
         whole = vectors.sum(axis=0)
         likeness = normalize(vectors) @ whole / np.linalg.norm(whole)
         return [(*spans[place], likeness[place]) for place in np.argsort(-likeness, kind="stable")[:sentences]]

@@ -47,7 +47,9 @@ class Binned:
 class Bins:
     def __init__(self, variable: Variable, train: pd.DataFrame) -> None:
         values = variable.values(train)
-        self._variable, self._train, self._column = variable, train, Column.of(values)
+        self._variable = variable
+        self._train = train
+        self._column = Column.of(values)
         self._codes = self._column.codes(values)
         present = np.sort(self._codes[~np.isnan(self._codes)])
         self._is_ordered = self._column.type != "category" and len(present) > 0
@@ -73,12 +75,15 @@ class Bins:
     def _within(self, bins: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A normal with the bin's training mean and spread, truncated to the bin."""
         bounds = np.r_[np.nanmin(self._codes), self._edges, np.nanmax(self._codes)]
-        values, uniform = np.full(len(bins), np.nan), rng.random(len(bins))
+        values = np.full(len(bins), np.nan)
+        uniform = rng.random(len(bins))
         for index in range(len(self._edges) + 1):
-            members, drawn = self._codes[np.flatnonzero(self.of_train == index)], np.flatnonzero(bins == index)
+            members = self._codes[np.flatnonzero(self.of_train == index)]
+            drawn = np.flatnonzero(bins == index)
             if not len(drawn):
                 continue
-            mean, spread = members.mean(), members.std()
+            mean = members.mean()
+            spread = members.std()
             if spread == 0:
                 values[drawn] = mean
                 continue

@@ -36,19 +36,23 @@ class Lime:
                 raise SimEvalsError("`features` is for tables. Limit the marks on a text with `show.top_k`.")
             return text_lime(cases, context, self.unit, self.samples, self.kernel_width or 25.0)
         model = require_model(context)
-        rows, train = with_columns(cases, model.columns), with_columns(context.require_train(), model.columns)
+        rows = with_columns(cases, model.columns)
+        train = with_columns(context.require_train(), model.columns)
         # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
         window = self.samples - 1  # the row itself is the first sample
         variables = variables_of(model, rows, train)
         sampler = (Binned if self.bins else Unbinned)(variables, train, _POOL_WINDOWS * window, context.rng)
         seeds = row_seeds(Schema.of(train).codes(rows), int(context.rng.integers(2**63)))
         starts = (seeds % np.uint64((_POOL_WINDOWS - 1) * window + 1)).astype(np.int64)
-        needed, outputs = slice(starts.min(), starts.max() + window), np.zeros(_POOL_WINDOWS * window)
+        needed = slice(starts.min(), starts.max() + window)
+        outputs = np.zeros(_POOL_WINDOWS * window)
         drawn = {name: sampler.values[name][needed] for name in model.columns}
         outputs[needed] = outputs_on(model, pd.DataFrame(drawn, copy=False))
 
-        width, case_outputs = self.kernel_width or 0.75 * np.sqrt(len(variables)), model.output(rows)
-        codes, size = sampler.codes(rows), _MOMENT_CELLS // (len(variables) + 2) ** 2 + 1
+        width = self.kernel_width or 0.75 * np.sqrt(len(variables))
+        case_outputs = model.output(rows)
+        codes = sampler.codes(rows)
+        size = _MOMENT_CELLS // (len(variables) + 2) ** 2 + 1
         weights = [
             self._regress(sampler.moments(outputs, codes[batch], case_outputs[batch], starts[batch], window, width))
             for batch in (slice(first, first + size) for first in range(0, len(rows), size))
@@ -59,14 +63,17 @@ class Lime:
 
     def _regress(self, moments: np.ndarray) -> np.ndarray:
         # The row itself has weight 1, and is zero elsewhere.
-        sums, total = moments[:, :-1, -1], moments[:, -1, -1] + 1
+        sums = moments[:, :-1, -1]
+        total = moments[:, -1, -1] + 1
         centred = moments[:, :-1, :-1] - sums[:, :, None] * (sums / total[:, None])[:, None, :]
         # The sign turns the effect of differing from the row into that of matching it.
-        gram, target = centred[:, :-1, :-1], -centred[:, :-1, -1]
+        gram = centred[:, :-1, :-1]
+        target = -centred[:, :-1, -1]
         if self.features is not None:
             ranks = np.argsort(np.argsort(-np.abs(_ridge(gram, target, 0.01)), axis=1), axis=1)
             kept = ranks < self.features
-            gram, target = gram * kept[:, :, None] * kept[:, None, :], target * kept
+            gram = gram * kept[:, :, None] * kept[:, None, :]
+            target = target * kept
         return _ridge(gram, target, 1.0)
 
 

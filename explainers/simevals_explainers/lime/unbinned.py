@@ -19,7 +19,8 @@ class Unbinned:
         self._variables = variables
         self._columns = [Column.of(variable.values(train)) for variable in variables]
         self._numeric = np.array([column.type != "category" for column in self._columns])
-        self._pool, self._spread = np.empty((len(variables), count)), np.ones(len(variables))
+        self._pool = np.empty((len(variables), count))
+        self._spread = np.ones(len(variables))
         self.values: dict[Hashable, Any] = {}
         for place, (variable, codes) in enumerate(zip(variables, self.codes(train).T, strict=True)):
             complete = np.flatnonzero(~np.isnan(codes))
@@ -60,7 +61,8 @@ class Unbinned:
                 unknown = np.isnan(drawn[place]) != np.isnan(case[place])
                 known = np.nan_to_num(gaps[place])
                 gaps[place] = (known if self._numeric[place] else known != 0) + unknown
-            design[-2], design[-1] = outputs[start : start + window] - case_outputs[row], 1
+            design[-2] = outputs[start : start + window] - case_outputs[row]
+            design[-1] = 1
             design *= np.exp(-np.einsum("ij,ij->j", gaps, gaps) / (4 * width**2))
             moments[row] = design @ design.T
         return moments

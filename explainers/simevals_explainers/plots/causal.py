@@ -26,7 +26,8 @@ class CausalPdp(Plots):
     effects: tuple[Effect, ...] = ("total", "direct", "indirect")
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Curves:
-        if not (causes := self.causal or context.domain.causal) or not self.effects:
+        causes = self.causal or context.domain.causal
+        if not causes or not self.effects:
             raise SimEvalsError("it needs a causal model and an effect to draw. Give it `causal` and `effects`.")
         plots = Dependence(cases, context, self.features, self.points)
         equations = Equations(causes, cases, context)
@@ -44,8 +45,10 @@ class CausalPdp(Plots):
 
 def _responding(plots: Dependence, equations: Equations, axis: Axis) -> np.ndarray:
     """The total line and the indirect one."""
-    causes, count = list(axis.tried.columns), len(axis.tried)
-    sums, size = np.zeros((2, len(axis.x))), _ROWS_AT_ONCE // count + 1
+    causes = list(axis.tried.columns)
+    count = len(axis.tried)
+    sums = np.zeros((2, len(axis.x)))
+    size = _ROWS_AT_ONCE // count + 1
     for first in range(0, len(plots.cases), size):
         run = slice(first, min(first + size, len(plots.cases)))
         cases = np.repeat(np.arange(run.start, run.stop), count)

@@ -21,7 +21,9 @@ class Dependence:
     """Axes come from the training rows. A column that the model does not read gets a flat line."""
 
     def __init__(self, cases: pd.DataFrame, context: Context, features: Sequence[Any] | None, points: int) -> None:
-        self.cases, self.model, self._points = cases, require_model(context), points
+        self.cases = cases
+        self.model = require_model(context)
+        self._points = points
         self.plots = [find_column(cases.columns, name, "features") for name in features or cases.columns]
         train = cases if context.train is None or context.train.empty else context.train
         self._variables = variables_of(self.model, cases, train, also=self.plots)
@@ -77,7 +79,8 @@ class Dependence:
 
 def _read_off(axis: Axis, lines: np.ndarray) -> np.ndarray:
     """(cases, lines): each line's height at each case's value. Beyond the grid's ends, it is not known."""
-    heights, has_x = np.full((len(axis.case_x), len(lines)), np.nan), ~np.isnan(axis.x)
+    heights = np.full((len(axis.case_x), len(lines)), np.nan)
+    has_x = ~np.isnan(axis.x)
     if has_x.any():
         placed = ~np.isnan(axis.case_x)
         for place, line in enumerate(lines):

@@ -15,7 +15,8 @@ from simevals_explainers.variables import is_discrete, rounded_at_random, within
 
 class Equations:
     def __init__(self, causes: Causes, cases: pd.DataFrame, context: Context) -> None:
-        columns, train = cases.columns, context.require_train()
+        columns = cases.columns
+        train = context.require_train()
         dummies = {name for names in dummy_sets(train) for name in names}
         self._expected: dict[Hashable, Callable[[pd.DataFrame], Any]] = {}
         self._causes: dict[Hashable, list[Hashable]] = {}
@@ -45,7 +46,8 @@ class Equations:
         self, actual: pd.DataFrame, moved: pd.DataFrame, by_hand: Sequence[Hashable], cases: np.ndarray
     ) -> pd.DataFrame:
         """`moved` is `actual` with some columns set by hand. Their descendants follow. Row i is of `cases[i]`."""
-        moved, changed = moved.copy(deep=False), set(by_hand)
+        moved = moved.copy(deep=False)
+        changed = set(by_hand)
         for effect in self._order:
             if effect not in by_hand and changed & set(self._causes[effect]):
                 after, before = (np.asarray(self._expected[effect](rows), dtype=float) for rows in (moved, actual))

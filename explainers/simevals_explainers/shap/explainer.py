@@ -32,7 +32,8 @@ class Shap:
     def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Attribution | Highlight:
         if isinstance(cases, Documents):
             return text_shap(cases, context, self.unit, self.samples)
-        model, foil = require_model(context), self.foil or context.domain.foil
+        model = require_model(context)
+        foil = self.foil or context.domain.foil
         train = cases if context.train is None else context.train
         if foil is not None:
             context = replace(context, train=foil_rows(foil, model, context.require_train()), given_background=True)
@@ -52,10 +53,12 @@ class Shap:
             return None
         ensemble, matrix = reading
         if not interventional:
-            values, base = path_dependent_shap(ensemble, matrix), ensemble.expected
+            values = path_dependent_shap(ensemble, matrix)
+            base = ensemble.expected
             method = "exact path-dependent tree SHAP"
         else:
             explained, foil = np.split(matrix, [len(cases)])
-            values, base = interventional_shap(ensemble, explained, foil), float(predict(ensemble, foil).mean())
+            values = interventional_shap(ensemble, explained, foil)
+            base = float(predict(ensemble, foil).mean())
             method = f"exact interventional tree SHAP, {len(foil):,} background rows"
         return Attribution(pd.DataFrame(values, cases.index, model.columns), base, ensemble.scale, method)

@@ -50,6 +50,8 @@ def _typical_level(dummies: pd.DataFrame, given: dict[Hashable, Any]) -> dict[Ha
 def _typical(values: pd.Series, zero: bool) -> object:
     """A number's median, or the commonest of anything else. Between two codes, the median is the lower."""
     if column_type(values) == "number":
+        if zero:
+            return 0.0
         known = values.dropna().astype(float)
-        return 0.0 if zero else known.quantile(0.5, "lower" if is_discrete(known.to_numpy()) else "midpoint")
+        return known.quantile(0.5, "lower" if is_discrete(known.to_numpy()) else "midpoint")
     return values.value_counts(sort=False).idxmax() if values.notna().any() else values.iloc[0]

@@ -25,7 +25,8 @@ class Sample:
         rows = context.background(size)
         if len(rows) < _FEWEST_ROWS:
             raise SimEvalsError(f"it needs at least {_FEWEST_ROWS} training rows, and there are {len(rows)}.")
-        order, cut = context.rng.permutation(len(rows)), round(_HELD_BACK * len(rows))
+        order = context.rng.permutation(len(rows))
+        cut = round(_HELD_BACK * len(rows))
         return cls(rows.iloc[order[cut:]], rows.iloc[order[:cut]])
 
 

@@ -28,7 +28,8 @@ class LinearSurrogate:
     rows: PositiveInt = 20_000
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> LinearModel:
-        model, sample = require_model(context), Sample.of(context, self.rows)
+        model = require_model(context)
+        sample = Sample.of(context, self.rows)
         is_probability = model.scale(cases) == "probability"
         gapped = {name for rows in (cases, sample.fitted, sample.held_back) for name in rows.columns[rows.isna().any()]}
         weights, base = self._fit(sample.fitted[model.columns], model.output(sample.fitted), is_probability, gapped)
@@ -49,7 +50,8 @@ class LinearSurrogate:
         """Choose terms one at a time by orthogonal matching pursuit, then fit their weights together."""
         terms = candidate_terms(rows)
         numbers = design(terms, rows)
-        means, spreads = np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0)
+        means = np.nanmean(numbers, axis=0)
+        spreads = np.nanstd(numbers, axis=0)
         standard = np.nan_to_num((numbers - means) / np.where(spreads > 0, spreads, 1))
         targets = logit(np.clip(outputs, _SURE, 1 - _SURE)) if is_probability else outputs
         chosen = _choose(standard, targets, self.terms)
@@ -59,7 +61,8 @@ class LinearSurrogate:
         weights: dict[Term, float] = {}
         for place, slope in zip(chosen, slopes, strict=True):
             # The weights as people will see them; the base then makes up for the rounding.
-            term, weight = terms[place], _rounded(slope / spreads[place])
+            term = terms[place]
+            weight = _rounded(slope / spreads[place])
             weights[term] = weights.get(term, 0.0) + weight
             if term.level is None and term.feature in gapped:
                 # The fit took a missing number as the mean, and the reader takes it as 0.
@@ -89,7 +92,8 @@ def _slopes(standard: np.ndarray, outputs: np.ndarray, is_probability: bool) -> 
         line = LinearRegression().fit(standard, outputs)
         return line.coef_, float(line.intercept_)
     # Each row counts towards both classes, in proportion to the model's probabilities.
-    twice, classes = np.vstack([standard, standard]), np.repeat([0, 1], len(standard))
+    twice = np.vstack([standard, standard])
+    classes = np.repeat([0, 1], len(standard))
     curve = LogisticRegression(C=1 / _WEAK_PENALTY, solver="newton-cholesky", tol=1e-8)
     curve.fit(twice, classes, sample_weight=np.r_[1 - outputs, outputs])
     return curve.coef_[0], float(curve.intercept_[0])

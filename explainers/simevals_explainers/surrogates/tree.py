@@ -28,7 +28,8 @@ class TreeSurrogate:
     covers_every_class: ClassVar[bool] = True
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Tree:
-        model, sample = require_model(context), Sample.of(context, self.rows)
+        model = require_model(context)
+        sample = Sample.of(context, self.rows)
         names = model.classes.names if model.scale(cases) == "probability" and model.classes else []
         gives_class = self.leaves == "class" or (self.leaves is None and model.explains_predicted)
         if gives_class and not names:
@@ -55,7 +56,8 @@ class TreeSurrogate:
         tree = fitted.tree_
 
         def subtree(node: int) -> list[Node]:
-            low, high = int(tree.children_left[node]), int(tree.children_right[node])
+            low = int(tree.children_left[node])
+            high = int(tree.children_right[node])
             if low < 0:
                 value = tree.value[node, 0]
                 answer = str(fitted.classes_[value.argmax()]) if gives_class else float(f"{value[0]:.3g}")
@@ -75,6 +77,7 @@ def _question(term: Term, numbers: np.ndarray, threshold: float) -> Node:
     is_above = numbers.astype(np.float32) > threshold  # as scikit-learn compares them
     if not is_above.any():
         return {"feature": str(Term(term.feature, MISSING)), "threshold": 0.5}
-    lowest, highest = np.nanmax(numbers[~is_above]), numbers[is_above].min()
+    lowest = np.nanmax(numbers[~is_above])
+    highest = numbers[is_above].min()
     shortened = (float(f"{value:.{digits}g}") for digits in range(1, 18) for value in ((lowest + highest) / 2, lowest))
     return {"feature": str(term), "threshold": next(value for value in shortened if lowest <= value < highest)}

@@ -17,7 +17,8 @@ Columns = list[tuple[str, list[Run]]]
 def rows_card(rows: pd.DataFrame, screen: SetScreen) -> Card:
     """Plain rows. As the examples themselves, each has the model's score beside it if that is shown."""
     scores = pd.DataFrame() if screen.are_explanations else screen.scores
-    rows, title = rows.reset_index(drop=True), screen.title(len(rows))
+    rows = rows.reset_index(drop=True)
+    title = screen.title(len(rows))
     if len(rows) <= FEW:
         return Card(title, [member_grid(screen.member, as_columns(scores) + as_columns(rows))])
     heights = None if scores.empty else scores.iloc[:, -1].to_numpy(dtype=float)
@@ -30,7 +31,8 @@ def rows_card(rows: pd.DataFrame, screen: SetScreen) -> Card:
 
 def weights_card(weights: pd.DataFrame, signed: bool, explained: np.ndarray | None, screen: SetScreen) -> Card:
     """Each member's weights, beside its values if they are on the screen."""
-    weights, title = weights.reset_index(drop=True), screen.explained_title(len(weights))
+    weights = weights.reset_index(drop=True)
+    title = screen.explained_title(len(weights))
     table = pd.DataFrame() if screen.examples is None else screen.examples.table()
     rows = table.reset_index(drop=True).reindex(weights.index)
     meaning = "positive raises the model's score and negative lowers it" if signed else "larger stands out more"
@@ -56,7 +58,9 @@ def _weight_plots(weights: pd.DataFrame, rows: pd.DataFrame, scale: tuple[float,
 
 
 def _weight_columns(weights: pd.DataFrame, rows: pd.DataFrame, signed: bool) -> Columns:
-    largest, style, columns = np.abs(weights.to_numpy()).max(initial=1e-300), "+g" if signed else "g", []
+    largest = np.abs(weights.to_numpy()).max(initial=1e-300)
+    style = "+g" if signed else "g"
+    columns = []
     for feature in dict.fromkeys([*rows.columns, *weights.columns]):
         values = map(as_text, rows[feature]) if feature in rows else [""] * len(rows)
         feature_weights = weights[feature] if feature in weights else np.zeros(len(rows))

@@ -19,7 +19,11 @@ def texts_card(texts: Mapping[Hashable, str], marks: Mapping[Hashable, Sequence[
         Passage("" if is_single else str(name), [Run(text, weight / largest) for text, weight in document])
         for name, document in pieces.items()
     ]
-    note = "Stronger highlights carry more weight." if any(weights) else "Nothing is highlighted." if marks else ""
+    note = ""
+    if any(weights):
+        note = "Stronger highlights carry more weight."
+    elif marks:
+        note = "Nothing is highlighted."
     if is_single and min(weights, default=0) < 0:
         note += f" Blue raises the model's score{aim}; orange, underlined, lowers it."
     elif min(weights, default=0) < 0:

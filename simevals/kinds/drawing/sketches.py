@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from simevals.kinds.curves import Curves
 
 _WIDTH, _HEIGHT = 230, 140
-_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 222, 8, 118
+_LEFT = 44
+_RIGHT = 222
+_TOP = 8
+_BOTTOM = 118
 _ROW = 14  # for each category
 _LEVELS_LEFT = 104
 _MOST_LEVELS = 16
@@ -28,7 +31,10 @@ Range = tuple[float, float]
 def span_of(values: np.ndarray) -> Range:
     known = values[np.isfinite(values)]
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
-    return (low, high) if high > low else (low - (pad := abs(low) / 10 or 1.0), high + pad)
+    if high > low:
+        return low, high
+    padding = abs(low) / 10 or 1.0
+    return low - padding, high + padding
 
 
 def _ticks(span: Range, is_date: bool = False) -> list[str]:
@@ -55,10 +61,17 @@ class _Axes:
         self._right = _RIGHT - _MISSING_ROOM if has_missing else _RIGHT
         across: Sequence[str] = []
         if levels and max(map(len, levels)) * len(levels) <= _LETTERS_ACROSS:
-            x, across, levels = (-0.5, len(levels) - 0.5), levels, []
-        self._x, self._y, self._levels = x, y or (-0.5, 0.5), levels
-        self._bottom = _TOP + _ROW * len(levels) if levels else _BOTTOM if y else 44
-        self._left = _LEVELS_LEFT if levels else _LEFT if y else 8
+            x = (-0.5, len(levels) - 0.5)
+            across = levels
+            levels = []
+        self._x = x
+        self._y = y or (-0.5, 0.5)
+        self._levels = levels
+        self._bottom = _BOTTOM if y else 44
+        self._left = _LEFT if y else 8
+        if levels:
+            self._bottom = _TOP + _ROW * len(levels)
+            self._left = _LEVELS_LEFT
         self.sketch = Sketch(title, (_WIDTH, self._bottom + _HEIGHT - _BOTTOM))
         corner = [(self._left, _TOP - 3), (self._left, self._bottom + 3), (self._right + 3, self._bottom + 3)]
         self.sketch.strokes.append(Stroke(np.array(corner if y or levels else corner[1:]) - [3, 0], SOFT))
@@ -71,7 +84,12 @@ class _Axes:
         height = self._bottom + 17
         for place, level in enumerate(across):
             self.sketch.labels.append(Label(round(np.interp(place, x, (self._left, self._right)), 1), height, level))
-        if not across and (along := (y and _ticks(y)) if levels else _ticks(x, is_date)):
+        along: list[str] = []  # the labels at the ends of the horizontal axis
+        if levels and y:
+            along = _ticks(y)
+        elif not levels and not across:
+            along = _ticks(x, is_date)
+        if along:
             self.sketch.labels.append(Label(self._left - 3, height, along[0], "start"))
             self.sketch.labels.append(Label(self._right + 3, height, along[1], "end"))
             if not (levels or is_date):
@@ -90,7 +108,8 @@ class _Axes:
 
         for tick in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(*self._x):
             place = round(float(np.interp(tick, self._x, (self._left, self._right))), 1)
-            if self._left + 45 < place < self._right - 45 and len(text := f"{tick:z,.6g}") <= 6:
+            text = f"{tick:z,.6g}"
+            if self._left + 45 < place < self._right - 45 and len(text) <= 6:
                 self.sketch.labels.append(Label(place, height, text))
                 self.sketch.strokes.append(Stroke(np.array([[place, height - 14], [place, height - 11]]), SOFT))
 
@@ -111,11 +130,16 @@ class _Axes:
 
 def curve_sketches(curves: "Curves") -> list[Sketch]:
     """All the rows of `curves` overlaid, every plot on one scale, with a key if there are several lines."""
-    every_x, every_height, many = curves.x, curves.heights, len(curves.values) > 1
-    scale, sketches = span_of(every_height), []
+    every_x = curves.x
+    every_height = curves.heights
+    many = len(curves.values) > 1
+    scale = span_of(every_height)
+    sketches = []
     width, opacity = (1.0, float(np.clip(8 / len(every_x), 0.2, 0.7))) if many else (2.0, 1.0)
     for place, name in enumerate(map(str, curves.plots)):
-        x, heights, levels = every_x[:, place], every_height[:, place], curves.levels.get(name, [])
+        x = every_x[:, place]
+        heights = every_height[:, place]
+        levels = curves.levels.get(name, [])
         if np.isnan(heights[..., :-1]).all():
             continue
         has_missing = not levels and bool((np.isnan(x)[:, None] & ~np.isnan(heights)).any())
@@ -158,21 +182,24 @@ def _key(lines: Mapping[int, str]) -> Sketch:
 
 def scatter(values: pd.Series, heights: np.ndarray | None, scale: Range | None) -> Sketch:
     """A dot for each member: its value of one feature against `heights`, or spread along a strip."""
-    column, title = Column.of(values), str(values.name)
+    column = Column.of(values)
+    title = str(values.name)
     # An even spread, the same for every set, keeps equal values from hiding each other.
     spread = np.arange(len(values)) * 0.618 % 1 - 0.5
     if column.type == "category":
         names = pd.Series([as_text(value) for value in values])
         common = sorted(names.value_counts().index[:_MOST_LEVELS])
-        levels = common + ["(others)"] * (names.nunique() > len(common))
+        levels = [*common, "(others)"] if names.nunique() > len(common) else common
         x = pd.Index(common).get_indexer(names) % len(levels) + spread / 2
         if heights is None:
             heights = names.groupby(names).cumcount().to_numpy() + 1.0
-            scale, title = (0, heights.max()), f"{title} (count)"
+            scale = (0, heights.max())
+            title = f"{title} (count)"
         axes = _Axes(title, (0, 1), scale, levels)
     else:
         x = column.codes(values)
-        title += f" ({missing} missing)" if (missing := np.isnan(x).sum()) else ""
+        if missing := np.isnan(x).sum():
+            title += f" ({missing} missing)"
         axes = _Axes(title, span_of(x), None if heights is None else scale, [], column.type == "date")
     axes.sketch.strokes.append(Stroke(axes.points(x, spread if heights is None else heights), BLUE, 4, 0.6, dots=True))
     return axes.sketch

@@ -33,7 +33,8 @@ class Aim:
             return
         if outputs.order == (0, 1):
             return  # libraries explain this very class, so weights that face the other way were meant to
-        sums, probabilities = weights.to_numpy(dtype=float).sum(axis=1), self.probabilities()
+        sums = weights.to_numpy(dtype=float).sum(axis=1)
+        probabilities = self.probabilities()
         wanted = np.array([len(outputs.order) - 1]) if self.predicted is None else np.unique(self.predicted)
         matches = [column for column in range(len(outputs.order)) if _add_up(sums, probabilities[:, column])]
         if matches and not set(wanted) <= set(matches):
@@ -71,7 +72,8 @@ class ClassWeights:
                 values = np.asarray(given)
                 one_for_each_class = isinstance(given, list) and values.ndim == 3 and values.shape[1] == cases
                 return cls(np.moveaxis(values, 0, -1) if one_for_each_class else values)
-            values, names = np.asarray(given.values), given.feature_names
+            values = np.asarray(given.values)
+            names = given.feature_names
             unnamed = names is None or list(names) == [f"Feature {place}" for place in range(len(names))]
             base = np.asarray(np.nan if given.base_values is None else given.base_values, dtype=float)
             return cls(values, None if unnamed else list(names), base)
@@ -96,7 +98,8 @@ class ClassWeights:
             return weights
 
     def _one_of_each_class(self, aim: Aim) -> np.ndarray:
-        outputs, count = aim.outputs, self.values.shape[2]
+        outputs = aim.outputs
+        count = self.values.shape[2]
         if outputs is None:
             return self.values[..., -1]
         if outputs.scale == "raw":
@@ -118,7 +121,8 @@ class ClassWeights:
         """They do if they were made from `context.model.predict_proba`, and not from the estimator itself."""
         if aim.probabilities is None or np.array_equal(order, np.arange(len(order))):
             return False
-        totals, probabilities = self.totals(), aim.probabilities()
+        totals = self.totals()
+        probabilities = aim.probabilities()
         return _agreement(totals, probabilities) > max(_agreement(totals[:, order], probabilities), _CLEARLY)
 
     def _facing_positive(self, aim: Aim) -> np.ndarray:

@@ -63,12 +63,15 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         problems.add(
             f"Name the column that holds the outcome with `label` (--label). The columns are {listing(frame, 40)}."
         )
-    label, group, time = find(task.label, "label"), find(task.group, "group"), find(task.time, "time")
+    label = find(task.label, "label")
+    group = find(task.group, "group")
+    time = find(task.time, "time")
     target = label if task.target is None else find(task.target, "target")
     several = as_names(task.subgroup)
     by = {f"subgroup{SEVERAL}{name}" if len(several) > 1 else "subgroup": name for name in several}
     named = {**by, "truth": task.truth, "score": task.score, **metric.columns}
-    details = {role: column for role, name in named.items() if (column := find(name, role)) is not None}
+    found = {role: find(name, role) for role, name in named.items()}
+    details = {role: column for role, column in found.items() if column is not None}
     dropped, kept = ([find(name, role) for name in as_names(getattr(task, role))] for role in ("drop", "keep"))
 
     # A fitted model's own inputs stay, even where they also order or group the rows.
@@ -89,7 +92,9 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
     notes: list[str] = []
     given_index = frame.index
     frame = _labelled_rows(frame, [name for name in (label, target) if name is not None], notes)
-    predicted, targets, times = None, np.zeros(len(frame), dtype=int), None
+    predicted = None
+    targets = np.zeros(len(frame), dtype=int)
+    times = None
     with problems.collecting():
         if target is not None and not _is_regression(task, frame[target]):
             predicted = _predicted(task, frame[target], notes)
@@ -169,7 +174,8 @@ def _predicted(task: Task, values: pd.Series, notes: list[str]) -> Target:
 
 
 def _groups(features: pd.DataFrame, targets: np.ndarray, named: pd.Series | None, notes: list[str]) -> np.ndarray:
-    positions, records = np.arange(len(features)), copied_records(features, targets)
+    positions = np.arange(len(features))
+    records = copied_records(features, targets)
     copies = np.sum(records != positions)
     if copies:
         notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")

@@ -56,7 +56,8 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         layout = replace(layout, frame=frame)
     if task.trained_on is None or is_other_data(task.trained_on):
         trains, decided = _divide(task, layout, fits, seeds.generator(seed, "model split"))
-        train, train_labels = layout.frame.loc[trains, layout.features], layout.labels[trains]
+        train = layout.frame.loc[trains, layout.features]
+        train_labels = layout.labels[trains]
         if not fits and trains.any():
             notes.append(f"{trains.sum():,} rows are set aside as the explainers' reference data (`train_share`).")
     else:
@@ -223,11 +224,13 @@ def _given_score(task: Task, layout: Layout, cases: np.ndarray, labels: pd.Serie
     if layout.quantity or (layout.classes is None and task.label_type == "number"):
         return Score(pd.DataFrame({"output": predicted_numbers(scores)}, scores.index))
     if layout.classes is not None:
-        classes, codes = layout.classes, layout.targets[cases]
+        classes = layout.classes
+        codes = layout.targets[cases]
     else:
         classes = Classes.of(labels, task.positive)
         codes = classes.codes(labels)
-    probabilities, checked = class_probabilities(scores, classes), checked_cases(codes)
+    probabilities = class_probabilities(scores, classes)
+    checked = checked_cases(codes)
     # Beside a `target`, nothing says which of its classes a single column is for.
     if task.target is None or scores.shape[1] > 1:
         check_score_order(probabilities[checked], codes[checked], layout.groups[cases][checked], classes)
@@ -253,7 +256,8 @@ def _sample(
     if task.max_cases is None or len(cases) <= task.max_cases:
         return np.arange(len(cases)), np.ones(len(cases))
     is_target = layout.classes is not None and task.target is None and task.ask == "outcome"
-    codes, doubt = (layout.targets[cases] if is_target else _strata(labels, task, layout)), None
+    codes = layout.targets[cases] if is_target else _strata(labels, task, layout)
+    doubt = None
     if model and is_target:
         scores = model.predict_proba(layout.frame.iloc[cases])
         doubt = 1 - scores[np.arange(len(cases)), codes] if scores.shape[1] > 1 else None

@@ -60,7 +60,8 @@ def _is_mask(listed: pd.Series) -> bool:
 def _masked(mask: pd.Series, table: pd.DataFrame, layout: Layout, *, has_index: bool) -> np.ndarray:
     if mask.isna().any():
         raise SimEvalsError(f"The mask `trained_on` is empty in {mask.isna().sum():,} rows. Fill in true or false.")
-    mask, labelled = mask.astype(bool), layout.frame.index
+    mask = mask.astype(bool)
+    labelled = layout.frame.index
     if not has_index or mask.index.equals(table.index):
         return _in_order(mask, table, layout)
     if not (mask.index.is_unique and table.index.is_unique and labelled.isin(mask.index).all()):

@@ -17,7 +17,8 @@ class Game(ABC):
 
     def along(self, orders: np.ndarray) -> np.ndarray:
         """The output as the units of each order are added one by one, starting from none."""
-        ranks, count = np.argsort(orders, axis=1), orders.shape[1]
+        ranks = np.argsort(orders, axis=1)
+        count = orders.shape[1]
         return self.worth((ranks[:, None] < np.arange(count + 1)[:, None]).reshape(-1, count)).reshape(len(orders), -1)
 
 

@@ -53,7 +53,8 @@ def _tree(tree: dict[str, Any], features: list[dict[str, Any]], values: np.ndarr
         tests.append((feature["flat_feature_index"], split["border"], feature["nan_value_treatment"] != "AsTrue"))
     tests.append((0, 0, False))  # the leaves test nothing
     inputs, borders, missing_left = np.repeat(tests, 2 ** np.arange(len(tests)), axis=0).T
-    nodes, at_splits = np.arange(len(inputs)), np.zeros(len(values) - 1)
+    nodes = np.arange(len(inputs))
+    at_splits = np.zeros(len(values) - 1)
     left = np.where(nodes < len(at_splits), 2 * nodes + 1, LEAF)
     return Tree(
         left=left,

@@ -16,7 +16,10 @@ _LINKS: dict[str, Link] = {
     "tweedie": "log",
 }
 # The bits of a split's `decision_type`. Where nothing counts as missing, NaN is read as zero.
-_CATEGORICAL, _MISSING_GOES_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
+_CATEGORICAL = 1
+_MISSING_GOES_LEFT = 2
+_ZERO_IS_MISSING = 4
+_NAN_IS_MISSING = 8
 
 
 def read_trees(estimator: Any) -> TreeReading | None:
@@ -67,7 +70,8 @@ def _trees(blocks: list[str], factor: float) -> Tree:
         written = _numbers(blocks, name)
         return spread(np.where(written < 0, first_leaf + ~written, written), LEAF)
 
-    thresholds, decisions = _numbers(blocks, "threshold", float), _numbers(blocks, "decision_type")
+    thresholds = _numbers(blocks, "threshold", float)
+    decisions = _numbers(blocks, "decision_type")
     categorical = decisions & _CATEGORICAL > 0
     missing_left = np.where(decisions & _NAN_IS_MISSING, decisions & _MISSING_GOES_LEFT > 0, thresholds >= 0)
     return Tree(
@@ -87,5 +91,6 @@ def _categories(blocks: list[str], splits: np.ndarray) -> dict[int, np.ndarray]:
     """Sets are listed in the order of their splits, and each tree's boundaries start again from zero."""
     steps = np.diff(_numbers(blocks, "cat_boundaries"))
     lengths = steps[steps > 0]
-    words, ends = _numbers(blocks, "cat_threshold"), np.cumsum(lengths)
+    words = _numbers(blocks, "cat_threshold")
+    ends = np.cumsum(lengths)
     return {node: words[end - length : end] for node, end, length in zip(splits.tolist(), ends, lengths, strict=True)}

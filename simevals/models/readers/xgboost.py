@@ -52,7 +52,8 @@ def read_linear(estimator: Any) -> LinearReading | None:
         return None
     base_margins = _base_margins(learner)
     weights = np.reshape(learner["gradient_booster"]["model"]["weights"], (-1, len(base_margins)))
-    coefficients, biases = weights[:-1].T, weights[-1]
+    coefficients = weights[:-1].T
+    biases = weights[-1]
     intercepts = biases + base_margins[0]  # this booster starts every margin from the first one's base
 
     def to_matrix(inputs: Any) -> np.ndarray:

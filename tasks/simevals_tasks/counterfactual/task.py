@@ -33,8 +33,10 @@ class _Saddles(Episodes):
     classes = Classes(("falls", "rises"))
 
     def episode(self, rng: np.random.Generator) -> Episode:
-        centre, sign = rng.uniform(10, 15, 2), rng.choice([-1, 1])
-        offsets, query = rng.uniform(-5, 5, (self.train_rows, 2)), rng.uniform(11.25, 13.75, (1, 2))
+        centre = rng.uniform(10, 15, 2)
+        sign = rng.choice([-1, 1])
+        offsets = rng.uniform(-5, 5, (self.train_rows, 2))
+        query = rng.uniform(11.25, 13.75, (1, 2))
         train = pd.DataFrame(centre + offsets, columns=_COLUMNS)
         model = self.fit(train, 30 + sign * (offsets[:, 1] ** 2 - offsets[:, 0] ** 2), None, rng)
         label = self.classes.values[int(sign * (query[0, 1] - centre[1]) > 0)]

@@ -25,8 +25,10 @@ def data_bugs(
     **options: Unpack[DataOptions],
 ) -> Task:
     """Tell from a set of predictions whether the model's data had a bug."""
-    population, model = Population.of(options, size), options.get("model", "lightgbm")
-    rows, bugs = population.rows, get_args(Bug) if bug == "any" else (bug,)
+    population = Population.of(options, size)
+    model = options.get("model", "lightgbm")
+    rows = population.rows
+    bugs = get_args(Bug) if bug == "any" else (bug,)
     numbers = [name for name, values in rows.items() if column_type(values) == "number" and values.nunique() > 2]
     spoiled = [*numbers, *rows.columns][0] if column is None else find_column(rows.columns, column, "column")
     if rows[spoiled].nunique() < 2:

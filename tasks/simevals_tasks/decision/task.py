@@ -24,7 +24,8 @@ def decision(
     **options: Unpack[TableOptions],
 ) -> Task:
     """Any decision on a table: classes, a number, or bands of a number. Classes and bands may have costs."""
-    label, costs = options.get("label"), costs or _DEMO_COSTS if options.get("data") is None else costs
+    label = options.get("label")
+    costs = costs or _DEMO_COSTS if options.get("data") is None else costs
     banded = thresholds is not None and label is not None
     bands = _Bands(label, sorted(set(np.atleast_1d(np.array(thresholds, dtype=float)).tolist()))) if banded else None
     if bands and label_type == "number":

@@ -23,7 +23,8 @@ def forward_simulation(
 ) -> Task:
     """Predict what a model will say about a new row, after seeing it explained on others."""
     examples = examples if explain == "examples" else 0
-    population, model = Population.of(options, examples + _QUESTIONS), options.get("model", "lightgbm")
+    population = Population.of(options, examples + _QUESTIONS)
+    model = options.get("model", "lightgbm")
     return Task(
         name="forward-simulation",
         shows="tables",
@@ -51,11 +52,10 @@ class _Lessons(DrawnEpisodes):
     def episode(self, rng: np.random.Generator) -> Episode:
         population = self._population
         shown, trains = population.draw(self.examples + _QUESTIONS, self.train_rows, rng)
-        train, train_labels = population.rows.iloc[trains], population.labels[trains]
-        model, cases = (
-            self.fit(train, train_labels, population.classes, rng),
-            population.rows.iloc[shown[self.examples :]],
-        )
+        train = population.rows.iloc[trains]
+        train_labels = population.labels[trains]
+        model = self.fit(train, train_labels, population.classes, rng)
+        cases = population.rows.iloc[shown[self.examples :]]
         return Episode(
             cases=cases, labels=model.predict(cases), model=model, train=train, train_labels=train_labels,
             examples=population.rows.iloc[shown[: self.examples]] if self.examples else None,

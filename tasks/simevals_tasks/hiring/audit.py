@@ -64,14 +64,18 @@ class _Audits(Episodes):
         strength = rng.choice([-1, 1]) * rng.uniform(0.6, 1.4)
         market = Market(Paths(**{scenario: strength}), self.audit == "applicants")
         # The first half's applicants train the model, and the second half is audited.
-        drawn, past = market.draw(2 * _JOB_SEEKERS, rng), np.arange(2 * _JOB_SEEKERS) < _JOB_SEEKERS
-        trains, audited = past & drawn.applied, ~past & (drawn.applied | (self.audit == "everyone"))
+        drawn = market.draw(2 * _JOB_SEEKERS, rng)
+        past = np.arange(2 * _JOB_SEEKERS) < _JOB_SEEKERS
+        trains = past & drawn.applied
+        audited = ~past & (drawn.applied | (self.audit == "everyone"))
         audience = f"{self.sample} {'applicants' if self.audit == 'applicants' else 'job seekers'}"
         unseen = ["gender"] if scenario in ("mediator", "proxy") else []
 
         def make(unfair: bool) -> tuple[Episode, float]:
             people = drawn if unfair else with_paths_cut(drawn, rng)
-            train, outcomes, rows = people.rows[trains], people.interviewed[trains], people.rows[audited]
+            train = people.rows[trains]
+            outcomes = people.interviewed[trains]
+            rows = people.rows[audited]
             model = self.fit(train.drop(columns=unseen), outcomes, _OUTCOMES, rng)
             dependence = float(np.abs(model.output(rows) - model.output(people.as_other_gender[audited])).mean())
             episode = Episode(

@@ -14,7 +14,8 @@ from scipy.special import expit
 CAUSES = {"experience": ["age", "gender"], "wording": ["gender"]}
 _GENDERS = pd.CategoricalDtype(["woman", "man"], ordered=True)
 _AGES = np.arange(22, 63)
-_APPLYING, _APPLYING_OVERALL = np.array([0.23, 0.63]), 0.42
+_APPLYING = np.array([0.23, 0.63])
+_APPLYING_OVERALL = 0.42
 _MEN = (_APPLYING_OVERALL - _APPLYING[0]) / (_APPLYING[1] - _APPLYING[0])
 _APPLYING_BY_DECADE = (-0.5, 0.5)
 
@@ -44,9 +45,11 @@ class Market:
     among_applicants: bool = True  # where opposite effects of age cancel: among applicants, or among everyone
 
     def draw(self, count: int, rng: np.random.Generator) -> People:
-        age, man = rng.choice(_AGES, count), (rng.random(count) < _MEN).astype(int)
+        age = rng.choice(_AGES, count)
+        man = (rng.random(count) < _MEN).astype(int)
         noise = rng.normal(size=(2, count))
-        rows, applied = self._resumes(age, man, noise), rng.random(count) < _applying()[man, age - _AGES[0]]
+        rows = self._resumes(age, man, noise)
+        applied = rng.random(count) < _applying()[man, age - _AGES[0]]
         merit = 0.12 * (rows.experience.to_numpy() - 13) + 0.7 * rows.wording.to_numpy() - 0.3
 
         def pooled_gap(pivot: float) -> float:

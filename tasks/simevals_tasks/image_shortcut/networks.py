@@ -22,7 +22,8 @@ def train_network(pixels: np.ndarray, labels: np.ndarray, rng: np.random.Generat
     for parameter in parameters:
         spread = np.sqrt(2 * len(parameter) / parameter.numel()) if parameter.ndim > 1 else 0.0
         parameter.data = torch.from_numpy(rng.normal(0, spread, parameter.shape)).float()
-    inputs, targets = torch.from_numpy(pixels), torch.from_numpy(labels).float()
+    inputs = torch.from_numpy(pixels)
+    targets = torch.from_numpy(labels).float()
     optimiser = torch.optim.Adam(parameters, lr=0.01, betas=(0.9, 0.99), fused=True)
     for batch in torch.from_numpy(rng.integers(len(pixels), size=(_STEPS, _BATCH))):
         loss = nn.functional.binary_cross_entropy_with_logits(network(inputs[batch])[:, 0], targets[batch])

@@ -67,7 +67,8 @@ def _black_and_white(images: Iterator[Any]) -> tuple[float, float]:
     extremes = np.array([(array.min(), array.max()) for array in arrays], dtype=float)
     if not np.isfinite(extremes).all():
         raise SimEvalsError("Some images have missing or infinite pixels. Fill those in.")
-    lowest, highest = extremes.min(), extremes.max()
+    lowest = extremes.min()
+    highest = extremes.max()
     if lowest < 0:
         return lowest, max(highest, 0)
     for white in _USUAL_WHITES:

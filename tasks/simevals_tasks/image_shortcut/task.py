@@ -65,13 +65,15 @@ class _Shortcuts(Episodes):
 
     def _twins(self, rng: np.random.Generator) -> Callable[[bool], tuple[Episode, float]]:
         """Two classes to tell apart. The tag is on half the training images: one class's, or a random half."""
-        pair, corner = rng.choice(np.unique(self._labels), 2, replace=False), int(rng.integers(4))
+        pair = rng.choice(np.unique(self._labels), 2, replace=False)
+        corner = int(rng.integers(4))
         members = [rng.permutation(np.flatnonzero(self._labels == name))[: _HELD_OUT + _TRAINED_ON] for name in pair]
         held_out, train = (
             self._pixels[np.concatenate([indices[part] for indices in members])] / np.float32(255)
             for part in (slice(_HELD_OUT), slice(_HELD_OUT, None))
         )
-        labels, tagged = np.repeat([0, 1], [len(indices) - _HELD_OUT for indices in members]), _tagged(held_out, corner)
+        labels = np.repeat([0, 1], [len(indices) - _HELD_OUT for indices in members])
+        tagged = _tagged(held_out, corner)
 
         def make(relies: bool) -> tuple[Episode, float]:
             has_tag = (labels if relies else rng.permutation(labels)).astype(bool)[:, None, None, None]
@@ -90,7 +92,8 @@ class _Shortcuts(Episodes):
 
 def _tagged(pixels: np.ndarray, corner: int) -> np.ndarray:
     """A white square, a quarter of the side across."""
-    tagged, side = pixels.copy(), pixels.shape[-1] // 4
+    tagged = pixels.copy()
+    side = pixels.shape[-1] // 4
     rows, columns = (slice(-side, None) if far else slice(side) for far in divmod(corner, 2))
     tagged[..., rows, columns] = 1
     return tagged

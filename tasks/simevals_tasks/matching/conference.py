@@ -48,22 +48,24 @@ def read_conference(data: Any) -> Conference:
                 raise SimEvalsError(f"`data` should be a folder with a table named {name} (such as {name}.csv).")
             tables[name] = named_columns(read_table(sources[name]), columns, name)
     problems.raise_any()
-    ratings, listed = tables["expertise"].drop_duplicates(), tables["papers"]
+    ratings = tables["expertise"].drop_duplicates()
+    listed = tables["papers"]
     if column_type(ratings["expertise"]) != "number":
         raise SimEvalsError("The expertise column should hold numbers, higher for more expertise.")
-    if (twice := ratings.duplicated(["reviewer_id", "paper_id"])).any():
+    twice = ratings.duplicated(["reviewer_id", "paper_id"])
+    if twice.any():
         reviewer, paper, _ = ratings[twice].iloc[0]
         raise SimEvalsError(f"Reviewer {reviewer} has two different ratings for paper {paper}. Keep one.")
     texts = {paper: as_document([title, *texts_in(abstract)]) for paper, title, abstract in listed.to_numpy()}
     papers = {paper: text for paper, text in texts.items() if text}
     rated = set(zip(ratings["reviewer_id"], ratings["paper_id"], strict=True))
     wanted = {reviewer: _ids(cell) for reviewer, cell in tables["reviewers"].to_numpy()}
-    past = {
-        reviewer: profile
-        for reviewer, ids in wanted.items()
+    past = {}
+    for reviewer, ids in wanted.items():
         # A submission in its own reviewer's profile would match itself.
-        if (profile := [paper for paper in ids if paper in papers and (reviewer, paper) not in rated])
-    }
+        profile = [paper for paper in ids if paper in papers and (reviewer, paper) not in rated]
+        if profile:
+            past[reviewer] = profile
     usable = ratings["reviewer_id"].isin(past) & ratings["paper_id"].isin(papers) & ratings["expertise"].notna()
     counts = {
         "Papers with no abstract, shown by title alone": sum(not texts_in(abstract) for abstract in listed["abstract"]),

@@ -45,17 +45,19 @@ def read_corpus(table: pd.DataFrame, query: str | None, document: str | None) ->
         if not (queries and text):
             wordless += 1
             continue
-        copies += (key := plain(text)) in found
+        key = plain(text)
+        if key in found:
+            copies += 1
         found.setdefault(key, (row, text, []))[2].extend(queries)
     owners = pd.Series(
         [wording for *_, queries in found.values() for wording in set(map(plain, queries))]
     ).value_counts()
     shared = set(owners.index[owners > 1])
-    usable = [
-        (row, text, unshared)
-        for row, text, queries in found.values()
-        if (unshared := [query for query in dict.fromkeys(queries) if plain(query) not in shared])
-    ]
+    usable = []
+    for row, text, queries in found.values():
+        unshared = [query for query in dict.fromkeys(queries) if plain(query) not in shared]
+        if unshared:
+            usable.append((row, text, unshared))
     counts = {
         "Rows left out for having no words in the query or the document": wordless,
         "Repeated documents, merged with their first copy": copies,

@@ -25,5 +25,6 @@ class ExpertiseLoss(Metric):
 
     def measure(self, probabilities: np.ndarray, outcomes: Outcomes) -> tuple[float, np.ndarray]:
         cases = np.arange(len(probabilities))
-        better, worse = probabilities[cases, outcomes.labels], probabilities[cases, 1 - outcomes.labels]
+        better = probabilities[cases, outcomes.labels]
+        worse = probabilities[cases, 1 - outcomes.labels]
         return ordering_loss(better, worse, outcomes.details["stakes"].to_numpy() * outcomes.weights)

@@ -62,7 +62,8 @@ class _Questions:
     cases: int
 
     def __call__(self, rng: np.random.Generator) -> Source:
-        corpus, library = self._corpus, Library(self._corpus.documents, self.encoder)
+        corpus = self._corpus
+        library = Library(self._corpus.documents, self.encoder)
         sets = similar_sets(library.vectors, self.candidates, _SEEDS, _SETS_PER_SEED, rng)
         # Every member of every set is as likely to be asked about; hard questions are scarce, so a set may recur.
         chosen, answers = np.divmod(rng.permutation(sets.size)[:_QUESTIONS], self.candidates)
@@ -71,14 +72,16 @@ class _Questions:
         queries = np.array(
             [corpus.queries[paper][rng.integers(len(corpus.queries[paper]))] for paper in right], dtype=object
         )
-        documents, rows = np.array(corpus.documents, dtype=object)[sets], np.array(corpus.rows)
+        documents = np.array(corpus.documents, dtype=object)[sets]
+        rows = np.array(corpus.rows)
         if self._scores is None:
             model = make_affinity(self.affinity, library)
             scores = model.scores(list(np.repeat(queries, self.candidates)), list(documents.ravel())).reshape(
                 sets.shape
             )
         else:
-            model, scores = None, np.asarray(self._scores[rows[right, None], rows[sets]], dtype=float)
+            model = None
+            scores = np.asarray(self._scores[rows[right, None], rows[sets]], dtype=float)
             if not np.isfinite(scores).all():
                 raise SimEvalsError(
                     "`scores` has missing or infinite entries. Give a number for every query and document."

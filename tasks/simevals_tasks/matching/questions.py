@@ -52,7 +52,8 @@ def hard_questions(
     A question is kept with chance (least likely candidate's probability) / (the answer's probability), which leaves
     all candidates equally likely. Picking small score gaps instead would teach an agent to distrust the top score.
     """
-    inputs, kept = _shortcut_inputs(scores, cues), np.arange(len(answers))
+    inputs = _shortcut_inputs(scores, cues)
+    kept = np.arange(len(answers))
     for round_ in range(_ROUNDS):  # later rounds mend what the first fit got wrong
         if round_ == 1:
             # A few documents with vague queries would otherwise be most of the evidence.

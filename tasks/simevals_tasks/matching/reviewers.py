@@ -59,7 +59,8 @@ class _Questions:
     cases: int
 
     def __call__(self, rng: np.random.Generator) -> Source:
-        papers, notes = self._conference.papers, list(self._conference.notes)
+        papers = self._conference.papers
+        notes = list(self._conference.notes)
         profiles = {
             reviewer: "\n\n".join(papers[past[place]] for place in sorted(rng.permutation(len(past))[: self.profile]))
             for reviewer, past in self._conference.past_papers.items()
@@ -71,7 +72,8 @@ class _Questions:
         asked = np.sort(rng.permutation(len(details))[: self.cases])
         groups = pd.Index(list(profiles)).get_indexer(reviewers[asked, 0])
         order = rng.permuted(np.tile(np.arange(reviewers.shape[1]), (len(asked), 1)), axis=1)
-        reviewers, submissions = reviewers[asked[:, None], order], submissions[asked[:, None], order]
+        reviewers = reviewers[asked[:, None], order]
+        submissions = submissions[asked[:, None], order]
         texts = [
             np.vectorize(known.get, [object])(ids) for known, ids in ((profiles, reviewers), (papers, submissions))
         ]
@@ -82,14 +84,17 @@ class _Questions:
             scores = model.scores(list(queries.ravel()), list(documents.ravel()))
         else:
             pairs = pd.MultiIndex.from_arrays([reviewers.ravel(), submissions.ravel()])
-            model, scores = None, self._scores.reindex(pairs).to_numpy(dtype=float)
-            if len(absent := pairs[~np.isfinite(scores)].unique()):
+            model = None
+            scores = self._scores.reindex(pairs).to_numpy(dtype=float)
+            absent = pairs[~np.isfinite(scores)].unique()
+            if len(absent):
                 raise SimEvalsError(
                     f"`scores` lacks {len(absent):,} pairs of reviewer and paper, such as {absent[0]}. Add them."
                 )
         if self.choose == "reviewer":
             notes.append("A reviewer who did not rate a paper is assumed less qualified than one who rated it highly.")
-        shown, details = Candidates.of(queries[:, 0], documents, library), details.iloc[asked].reset_index(drop=True)
+        shown = Candidates.of(queries[:, 0], documents, library)
+        details = details.iloc[asked].reset_index(drop=True)
         return choice_source(shown, order.argmin(axis=1), scores.reshape(order.shape), model, groups, details, notes)
 
     def _submissions(self) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
@@ -102,7 +107,8 @@ class _Questions:
         """Rivals are drawn as often as they are answers, so that who a reviewer is says nothing."""
         ratings, past = self._conference.ratings, self._conference.past_papers
         experts = ratings[ratings["expertise"] >= self.qualified]
-        frequency, rows = experts["reviewer_id"].value_counts(sort=False), []
+        frequency = experts["reviewer_id"].value_counts(sort=False)
+        rows = []
         for reviewer, paper, _ in experts.to_numpy():
             excluded = [
                 *experts.loc[experts["paper_id"] == paper, "reviewer_id"],

@@ -40,7 +40,8 @@ def summarised_papers(rng: np.random.Generator, count: int = 600) -> pd.DataFram
 
 def conference(rng: np.random.Generator, reviewers: int = 60) -> dict[str, pd.DataFrame]:
     """The three tables of `reviewer-matching`. Expertise falls with the distance between fields, with noise."""
-    fields, literature = 12, Literature(12, rng)
+    fields = 12
+    literature = Literature(12, rng)
     papers: list[dict[str, str]] = []
 
     def write(field: int) -> str:

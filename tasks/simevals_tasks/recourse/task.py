@@ -62,7 +62,8 @@ class _Lenders(Episodes):
         steps = [(name, _CHANGEABLE[name][1] * (1 if direction == "raise" else -1)) for name, direction in _CHANGES]
         tried = pd.concat([people, *(people.assign(**{name: people[name] + step}) for name, step in steps)])
         now, *after = model.output(tried).reshape(-1, len(people))
-        ranked, best = np.sort(after, axis=0), np.argmax(after, axis=0)
+        ranked = np.sort(after, axis=0)
+        best = np.argmax(after, axis=0)
         # Refused people for whom one change is the best, and worth making.
         asked = np.flatnonzero((now < 0.5) & (ranked[-1] > ranked[-2]) & (ranked[-1] - now >= _WORTHWHILE))[:_PEOPLE]
         if not len(asked):
@@ -76,7 +77,9 @@ class _Lenders(Episodes):
 
 def _response(shape: Response, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A feature's share of the log-odds. Each lender has its own."""
-    centred, size, sign = values - rng.uniform(-1, 1), rng.uniform(1, 2), rng.choice([-1, 1])
+    centred = values - rng.uniform(-1, 1)
+    size = rng.uniform(1, 2)
+    sign = rng.choice([-1, 1])
     if shape == "peaked":
         return -size * centred**2 / 2
     return sign * size * (centred if shape == "linear" else np.tanh(1.5 * centred))
