@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveInt
 
-from simevals.core import LabelType, Score
+from simevals.core import LabelType
 from simevals.kinds import Encoded, Judge, Observations, encode_skimmed
 from simevals.learning import Agent, QuantitySplit, Split, keeps_splits_apart, separate_stages
 from simevals_agents.linear import Linear
@@ -84,8 +84,9 @@ class Reader(Agent):
         shown, options = split.encoded.observations, split.encoded.options
         counts = np.bincount(split.labels, split.weights, split.classes) + 0.5
         belief: np.ndarray = np.tile(counts, (len(shown.data.values), 1)) if options is None else np.ones(options.shape)
-        if isinstance(shown.score, Score) and shown.score.about_label:
-            belief = shown.score.probabilities()
+        score = shown.case_score
+        if score is not None and score.about_label:
+            belief = score.probabilities()
         read = self.read(split) if shown.explanations and options is None else None
         leanings = [explanation.leaning(read) for explanation in shown.explanations.values()]
         # The model may have more classes than the label, and its explanation then leans towards none of these.
@@ -101,8 +102,8 @@ class Reader(Agent):
 
 def _advised(beliefs: np.ndarray, split: QuantitySplit) -> np.ndarray:
     """The same beliefs, moved to the model's number or, without one, to the median."""
-    score, advised = split.encoded.observations.score, beliefs.copy()
+    score, advised = split.encoded.observations.case_score, beliefs.copy()
     advised[..., 0] = 0
-    if isinstance(score, Score) and score.about_label:
+    if score is not None and score.about_label:
         advised[..., 0] = split.quantity.normal_scores(score.values.to_numpy(dtype=float)[split.held_out, 0])
     return advised

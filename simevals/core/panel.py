@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.face_value import Answers, FaceValue
 from simevals.core.screen import Screen, SetScreen
 from simevals.core.view import View
+
+if TYPE_CHECKING:
+    from simevals.core.score import Score
 
 _OUR_KINDS = ("simevals.core.", "simevals.kinds.")  # the modules that hold them
 _MOST_LISTED = 200
@@ -137,6 +140,10 @@ class Panel(ABC):
     def with_answers(self, answers: Mapping[str, str]) -> Self:
         """With the label's classes under the names that people see."""
         return self
+
+    def as_score(self) -> "Score | None":
+        """The panel, if it is the model's output on the case itself and not on a set of examples."""
+        return None
 
     def positive_class(self) -> str:
         """Of probabilities, the class whose score is explained."""

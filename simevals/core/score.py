@@ -37,6 +37,9 @@ class Score(Panel):
         shown = np.maximum(shown, max(shown[shown > 0].min() / 2, 1e-15))
         return shown / shown.sum(axis=1, keepdims=True)
 
+    def as_score(self) -> Self:
+        return self
+
     def advice(self, model_answers: bool) -> np.ndarray | None:
         """As an answer to the study's question: a probability for each class, or one column for a number."""
         if not model_answers:

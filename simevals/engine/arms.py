@@ -31,6 +31,11 @@ class Material:
     explanations: dict[str, Panel]
     reserved: np.ndarray  # cases that only a confirmation scores
 
+    @property
+    def case_score(self) -> Score | None:
+        """The score, unless it is that of a set of examples."""
+        return None if self.score is None else self.score.as_score()
+
     def take(self, cases: np.ndarray) -> "Material":
         explanations = {name: panel.take(cases) for name, panel in self.explanations.items()}
         score = self.score and self.score.take(cases)
@@ -83,7 +88,7 @@ def build_arms(
 
 def _shown_score(material: Material, view: View) -> Score | Sets | None:
     score = material.score
-    if isinstance(score, Score) and isinstance(material.outcomes.target, Quantity):
+    if score is not None and score is material.case_score and isinstance(material.outcomes.target, Quantity):
         # Leading digits that all scores share, as years' do, must not use up the limit, or refining them would win.
         low, middle, high = np.quantile(np.unique(score.values.to_numpy(dtype=float)), [0.25, 0.5, 0.75])
         shared = int(np.log10(1 + abs(middle) / (high - low))) if high > low else 0
@@ -110,7 +115,7 @@ def _oracle(material: Material, rng: np.random.Generator) -> NamedValues:
     if "truth" in outcomes.details:
         return NamedValues(outcomes.details[["truth"]])
     if isinstance(outcomes.target, Quantity):
-        hint = _hint_of_number(outcomes.target.normal_scores(outcomes.labels), material.score, rng)
+        hint = _hint_of_number(outcomes.target.normal_scores(outcomes.labels), material.case_score, rng)
         return NamedValues(pd.DataFrame({"planted hint": hint}, outcomes.details.index))
     first = 0 if material.data.is_choice else 1  # candidates must be treated alike
     hints = _PLANTED_SEPARATION * np.eye(len(outcomes.classes))[outcomes.labels, first:]
@@ -118,9 +123,9 @@ def _oracle(material: Material, rng: np.random.Generator) -> NamedValues:
     return NamedValues(pd.DataFrame(hints + rng.normal(size=hints.shape), outcomes.details.index, names))
 
 
-def _hint_of_number(normal_scores: np.ndarray, score: Score | Sets | None, rng: np.random.Generator) -> np.ndarray:
+def _hint_of_number(normal_scores: np.ndarray, score: Score | None, rng: np.random.Generator) -> np.ndarray:
     error = normal_scores.std()
-    if isinstance(score, Score) and score.values.iloc[:, -1].nunique() > 1:
+    if score is not None and score.values.iloc[:, -1].nunique() > 1:
         predicted = score.values.iloc[:, -1].to_numpy(dtype=float)
         correlation = np.corrcoef(Quantity.of(predicted).normal_scores(predicted), normal_scores)[0, 1]
         error *= np.sqrt(max(1 - correlation**2, 0))

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from simevals.core.score import Score
 from simevals.core.view import View
 from simevals.engine.arms import build_arms
 from simevals.engine.curves import LearningCurve
@@ -18,10 +17,10 @@ _DEFAULT_SWEEP = Sweep(top_k=[1, 3, 6, "all"], digits=[1, 2], sign_only=[True], 
 
 
 def slices_and_reliance(screening: Screening) -> tuple[list[SliceRow], list[RelianceRow]]:
-    score = screening.material.score
+    score = screening.material.case_score
     model_beliefs = None
     # A predicted number is neither right nor wrong, and cannot be followed or overruled outright.
-    if isinstance(score, Score) and score.about_label and score.is_probability:
+    if score is not None and score.about_label and score.is_probability:
         model_beliefs = score.probabilities()
     slicer = Slicer(screening.material.outcomes, screening.design.scored, screening.metric, model_beliefs)
     slices, reliance = [], []

@@ -11,7 +11,6 @@ from simevals.core.domain import Domain
 from simevals.core.episode import Outcomes
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.labels import Classes
-from simevals.core.panel import Panel
 from simevals.core.quantity import Quantity
 from simevals.core.score import Score
 from simevals.core.target import Target
@@ -102,7 +101,8 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
     if given.isna().any():
         raise SimEvalsError(f"{given.isna().sum():,} cases have no label. Give each one, or leave them out.")
     reserved, weights = reserved_groups(groups, study.holdout), weights.astype(float)
-    target = source.target or _target(given.rename(None), source, whole.score)
+    case_score = None if whole.score is None else whole.score.as_score()
+    target = source.target or _target(given.rename(None), source, case_score)
     labels = target.encode(given)
     groups = groups if groups.dtype.kind in "iu" else pd.factorize(groups)[0]
     target.check_enough(labels[~reserved], groups[~reserved], "the agents' cases", "Give more data.")
@@ -115,27 +115,27 @@ def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -
     strata = target.strata(labels)
     weights = weights / (np.bincount(strata, weights) / np.bincount(strata)).min()
     score = whole.score
-    if isinstance(score, Score):
+    if case_score is not None:
         outputs = len(target) if isinstance(target, Classes) else 1
-        score = replace(score, about_label=source.model_predicts_label and score.values.shape[1] == outputs)
+        score = replace(case_score, about_label=source.model_predicts_label and case_score.values.shape[1] == outputs)
     outcomes = Outcomes(target, labels, weights, groups, whole.details)
     explanations = {arm: whole.explanations[arm] for arm in arms}
-    positive = _hidden_positive(source, score)
+    positive = _hidden_positive(source, case_score)
     if positive:
         explanations = {arm: panel.about_positive(positive) for arm, panel in explanations.items()}
     return Material(outcomes, whole.data, score, explanations, reserved)
 
 
-def _hidden_positive(source: Source, score: Panel | None) -> str:
+def _hidden_positive(source: Source, score: Score | None) -> str:
     """The class that explanations are for, where the score that would name it is the answer and is not shown."""
-    if source.ask != "model-output" or not isinstance(score, Score):
+    if source.ask != "model-output" or score is None:
         return ""
     return score.positive_class() if score.values.shape[1] == 2 or source.positive is not None else ""
 
 
-def _target(labels: pd.Series, source: Source, score: Panel | None) -> Target:
+def _target(labels: pd.Series, source: Source, score: Score | None) -> Target:
     """For labels that were not known until every episode was made."""
-    if source.relabelled and isinstance(score, Score):
+    if source.relabelled and score is not None:
         target = target_of(labels, "classes" if score.is_probability else "number", source.positive)
     else:
         target = target_of(labels, source.label_type, source.positive)
@@ -143,9 +143,9 @@ def _target(labels: pd.Series, source: Source, score: Panel | None) -> Target:
     return _in_score_order(target, source, score) if isinstance(target, Classes) else target
 
 
-def _in_score_order(classes: Classes, source: Source, score: Panel | None) -> Classes:
+def _in_score_order(classes: Classes, source: Source, score: Score | None) -> Classes:
     """Where the model answers the question, the classes follow its score, so that both have the same positive one."""
-    if not source.model_answers or not isinstance(score, Score) or not score.is_probability:
+    if not source.model_answers or score is None or not score.is_probability:
         return classes
     positions = classes.codes(score.values.columns)
     if sorted(positions) == list(range(len(classes))):

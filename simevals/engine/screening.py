@@ -140,15 +140,14 @@ class Screening:
 
     @property
     def predictions(self) -> dict[str, dict[str, Predictions]]:
-        """Of the study's trained agents."""
-        return {agent.name: self.answers.predictions[agent.name] for agent in self.trained_agents}
+        return self.answers.predictions
 
     @cached_property
     def scored(self) -> Scored:
         return self.score(self.arms, self.answers)
 
     def ask(self, arms: Sequence[Arm], training_stage: str, simulating_stage: str) -> Answers:
-        names, trained = [arm.name for arm in arms], self.trained_agents or [self._leak_finder]
+        names, trained = [arm.name for arm in arms], self.trained_agents
         items = [Item(agent, arm, self.design) for agent in trained for arm in arms]
         predictions = iter(self.trainer.run(items, training_stage))
         work = [simulation.work(arm) for simulation in self.simulations.values() for arm in arms]
@@ -164,7 +163,9 @@ class Screening:
             for agent, predictions in answers.predictions.items()
         }
         trained_rows = [row for scores in by_agent.values() for row in scores.rows]
-        leaks = self._detector.leaks(arms, trained_rows, self.study.trusted, self.may_know_labels)
+        leaks = self._detector.leaks(
+            arms, trained_rows or self._leak_finder_rows(arms), self.study.trusted, self.may_know_labels
+        )
         for agent, responses in answers.responses.items():
             by_agent[agent] = self.simulations[agent].scores(arms, responses, self.study.margin)
         in_order = [by_agent[agent.name] for agent in self.agents]
@@ -176,9 +177,19 @@ class Screening:
         rows = [replace(row, flags=(*row.flags, flag)) if row.arm in leaks else row for row in rows]
         return Scored(rows, pairs, combinations, leaks if flag == "encodes-label" else {})
 
-    @cached_property
-    def _leak_finder(self) -> Plugin:
-        return registry.resolve("agent", {"name": _LEAK_FINDER, "as": f"{_LEAK_FINDER}, looking for leaks"})
+    def _leak_finder_rows(self, arms: Sequence[Arm]) -> list[ArmRow]:
+        """Its losses on the baselines, and on the arms that were made where the labels are at hand."""
+        agent = registry.resolve("agent", _LEAK_FINDER)
+        wanted = [
+            arm
+            for arm in arms
+            if arm.role in ("baseline", "reference") or set(arm.observations.explanations) & set(self.may_know_labels)
+        ]
+        done = self.trainer.run([Item(agent, arm, self.design) for arm in wanted], "Looking for leaks")
+        return [
+            ArmRow(agent=agent.name, arm=arm.name, role=arm.role, metric="", log_loss=self.scorer.loss(made).value)
+            for arm, made in zip(wanted, done, strict=True)
+        ]
 
     @cached_property
     def _detector(self) -> LeakDetector:

@@ -28,6 +28,11 @@ class Observations:
         score = {} if self.score is None else {SCORE: self.score}
         return {DATA: self.data, **score, **self.explanations}
 
+    @property
+    def case_score(self) -> Score | None:
+        """The score, unless it is that of a set of examples."""
+        return None if self.score is None else self.score.as_score()
+
     def take(self, cases: np.ndarray) -> "Observations":
         score = None if self.score is None else self.score.take(cases)
         explanations = {name: panel.take(cases) for name, panel in self.explanations.items()}

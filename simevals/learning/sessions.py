@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from simevals.core.face_value import Answers
-from simevals.core.score import Score
 from simevals.kinds.observations import Observations
 
 
@@ -42,7 +41,8 @@ class Briefing:
 
     def advice(self, screens: Observations) -> np.ndarray | None:
         """(cases, width): the score as an answer to the question. None if no such score is shown."""
-        advice = screens.score.advice(self.model_answers) if isinstance(screens.score, Score) else None
+        score = screens.case_score
+        advice = None if score is None else score.advice(self.model_answers)
         if advice is None or advice.shape[1] != self.width:
             return None
         if self.answers is None:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from simevals.core.episode import Outcomes
 from simevals.core.panel import Panel
-from simevals.core.score import Score
 from simevals.kinds.observations import Arm, Observations
 from simevals.scoring.probe import Probe
 from simevals.scoring.records import ArmRow
@@ -110,8 +109,8 @@ class LeakDetector:
 
     @cached_property
     def _removed_by_score(self) -> float:
-        score = self.whole.score
-        if not isinstance(score, Score):
+        score = self.whole.case_score
+        if score is None:
             return 0.0
         return self._probe.on_numbers(score.values.to_numpy()[self._probe.cases])
 

@@ -24,6 +24,8 @@ def recommending(chosen: Sequence[ArmRow], contenders: Sequence[ArmRow], baselin
         )
     if contenders:
         yield f"With {_names(contenders)} they {_gain(contenders)}."
+    if any("not-validated" in row.flags for row in chosen):
+        yield "No study like this one has tested the simulation, so even the order of the arms may be wrong."
 
 
 def declining(judged: Sequence[ArmRow], baseline: str) -> Iterator[str]:

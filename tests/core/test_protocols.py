@@ -119,7 +119,7 @@ def test_the_advice_sets_the_two_readings_side_by_side():
     cause = rng.normal(size=1500)
     data, labels = pd.DataFrame(rng.normal(size=(1500, 3))), (cause + rng.normal(size=1500) > 0).astype(int)
     noise = rng.normal(size=(1500, 20)) * 10
-    thin = np.hstack([noise, cause[:, None] - noise]) / 10
+    thin = simevals.NamedValues(pd.DataFrame(np.hstack([noise, cause[:, None] - noise]) / 10))
     result = simevals.evaluate(data, labels, {"thin": thin}, agents=["participant", "linear"], trusted=["thin"])
     assert rows_of(result, "linear").verdict["thin"] == "helps" and rows_of(result).verdict["thin"] == "undecided"
     assert "The information is there in thin, but people are likely to miss most of it" in result.advice
