@@ -63,8 +63,12 @@ def test_a_folds_own_labels_never_reach_its_predictions(rng, name, trials):
     design = design_of((rng.random(300) < expit(x[:, 0] + x[:, 1])).astype(int))
     flipped = replace(design, labels=np.where(design.folds == 2, 1 - design.labels, design.labels))
     first, second = (
-        (tuned_crossfit(agent(name), encode(x), own, 0, trials) if trials else crossfit(agent(name), encode(x), own, 0))
-        for own in (design, flipped)
+        (
+            tuned_crossfit(agent(name), encode(x), variant, 0, trials)
+            if trials
+            else crossfit(agent(name), encode(x), variant, 0)
+        )
+        for variant in (design, flipped)
     )
     same = np.isclose(first.probabilities, second.probabilities, atol=1e-9, rtol=0).all(axis=1)
     assert same[design.folds == 2].all() and not same[design.folds != 2].any()

@@ -54,7 +54,7 @@ def test_one_fit_serves_all_arms_models_are_let_go_and_a_new_arm_computes_only_i
     def counted(*arguments, **options):
         if len(fitted) % 10 == 0:
             gc.collect()
-            most_alive.append(sum(own() is not None for own in fitted))
+            most_alive.append(sum(reference() is not None for reference in fitted))
         fitted.append(weakref.ref(estimator := plain(*arguments, **options)))
         return estimator
 
@@ -120,5 +120,5 @@ def test_a_sets_placebo_is_another_cases_members_at_its_own_size(rng):
 def test_a_dry_run_shows_another_episodes_explanation_as_the_placebo():
     settings = ["--set", "task.cases=40", "--set", "task.train_rows=200", "--explainers", "shap"]
     output = CliRunner().invoke(app, ["run", "counterfactual", "--dry-run", *settings], catch_exceptions=False).output
-    own, placebo = (line.split("+ x")[1].strip() for line in output.splitlines() if line.startswith(" shap"))
-    assert own != placebo and "No problems found" in output
+    explained, placebo = (line.split("+ x")[1].strip() for line in output.splitlines() if line.startswith(" shap"))
+    assert explained != placebo and "No problems found" in output

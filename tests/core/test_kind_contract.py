@@ -201,7 +201,7 @@ def test_a_planted_highlight_helps_by_what_it_marks(rng):
 def test_free_text_is_never_called_equivalent(rng):
     labels = rng.integers(2, size=2000)
     reasons = pd.DataFrame(
-        {"reason": [f"Case {case} looks {['fine', 'bad'][own]}." for case, own in enumerate(labels)]}
+        {"reason": [f"Case {case} looks {['fine', 'bad'][label]}." for case, label in enumerate(labels)]}
     )
     arms = {"prose": reasons, "with a hint": reasons.assign(hint=labels + rng.normal(size=2000))}
     result = simevals.evaluate(rng.normal(size=(2000, 2)), labels, arms, agents=["linear"])

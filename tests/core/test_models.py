@@ -55,7 +55,7 @@ def test_xgboost_equals_its_own_shap_and_brute_force(data, classes):
     unseen, missing = (
         rows[:1].assign(**{"shop type": pd.Categorical([level], ["kiosk"])}) for level in ("kiosk", None)
     )
-    pd.testing.assert_frame_equal(*(simevals.explain("shap", model, own).values for own in (unseen, missing)))
+    pd.testing.assert_frame_equal(*(simevals.explain("shap", model, variant).values for variant in (unseen, missing)))
 
     def margins(hybrids):
         return model.predict(hybrids, output_margin=True).reshape(len(hybrids), -1)[:, -1]
@@ -81,8 +81,8 @@ def test_xgboost_reads_absent_sparse_entries_as_missing(data):
 def test_catboost_on_numbers_is_exact(data, model):
     rows, labels = data[0].drop(columns="shop type"), data[1]
     explanation = simevals.explain("shap", model.fit(rows, labels), rows[rows.columns[::-1]])
-    own = model.get_feature_importance(Pool(rows), type="ShapValues")
-    np.testing.assert_allclose(explanation.values[rows.columns], own[:, :-1], atol=1e-8)
+    native = model.get_feature_importance(Pool(rows), type="ShapValues")
+    np.testing.assert_allclose(explanation.values[rows.columns], native[:, :-1], atol=1e-8)
 
 
 def test_histogram_boosting_with_native_categories(data):
@@ -107,7 +107,7 @@ def test_what_no_fast_path_reads_takes_the_general_one_and_says_so(data, model):
     rows, labels = data
     explanation = simevals.explain("shap", model.fit(rows, labels), rows[:1], rows[100:120])
     assert "enumeration" in explanation.method and explanation.scale == "probability"
-    expected = interventional_shapley(lambda own: model.predict_proba(own)[:, 1], rows[:1], rows[100:120])
+    expected = interventional_shapley(lambda inputs: model.predict_proba(inputs)[:, 1], rows[:1], rows[100:120])
     np.testing.assert_allclose(explanation.values.iloc[0], expected, atol=1e-9)
 
 
@@ -115,7 +115,7 @@ def test_a_reading_that_disagrees_with_the_model_is_not_used(data):
     rows, labels = data[0][["amount", "age"]], data[1]
     model = RandomForestClassifier(3, random_state=0).fit(rows, labels)
     honest = model.predict_proba
-    model.predict_proba = lambda own: honest(own)[:, ::-1]
+    model.predict_proba = lambda inputs: honest(inputs)[:, ::-1]
     explanation = simevals.explain("shap", model, rows[:5], rows[:40])
     assert "enumeration" in explanation.method
     np.testing.assert_allclose(

@@ -123,7 +123,7 @@ def test_a_method_run_elsewhere_becomes_an_arm(prepared, table):
         "text.csv",
         "columns.parquet",
         "array.npy",
-        *({"name": own, "as": name} for name, own in objects.items()),
+        *({"name": instance, "as": name} for name, instance in objects.items()),
     ]
     shown = quick_run(table, arms, task={"model": "lightgbm"}).shown
     for name in ("text", "columns", "array", "frame", "object"):

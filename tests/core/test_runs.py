@@ -57,9 +57,9 @@ def test_a_different_study_never_overwrites_a_result(table):
 
 def test_arms_show_the_top_features_and_placebos_the_same_explanations(table):
     shown = quick_run(table, ["random"], show={"top_k": 2}).shown
-    own, placebo = (shown.filter(like=name).to_numpy() for name in ("random/", "random-placebo/"))
-    assert ((own != 0).sum(axis=1) == 2).all() and not (own == placebo).all(axis=1).any()
-    assert sorted(map(tuple, own)) == sorted(map(tuple, placebo))
+    weights, placebo = (shown.filter(like=name).to_numpy() for name in ("random/", "random-placebo/"))
+    assert ((weights != 0).sum(axis=1) == 2).all() and not (weights == placebo).all(axis=1).any()
+    assert sorted(map(tuple, weights)) == sorted(map(tuple, placebo))
 
 
 def test_an_explainer_cannot_spoil_the_other_arms(table):
@@ -103,7 +103,7 @@ def test_evaluate_takes_arrays_frames_and_column_names(rng):
     labels, groups = rng.random(300) < expit(2 * hint[:, 0]), np.arange(300) // 3
     arrays = simevals.evaluate(x, labels, {"hint": hint}, groups=groups, agents=["linear"])
     index = pd.Index([f"case {number}" for number in range(300)])
-    frame, named = (pd.DataFrame(own, index, list("abc")) for own in (x, hint))
+    frame, named = (pd.DataFrame(values, index, list("abc")) for values in (x, hint))
     frames = simevals.evaluate(frame.assign(y=labels), "y", {"hint": named[::-1]}, groups=groups, agents=["linear"])
     pd.testing.assert_frame_equal(arrays.table, frames.table)
     assert frames.facts["cases"] == 300 and frames.facts["groups"] == 100 and frames.cases.row.tolist() == list(index)

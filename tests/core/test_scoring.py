@@ -174,7 +174,7 @@ def test_bits_match_the_mutual_information_and_the_stored_predictions(rng):
     row, stored = rows_of(result).loc["hint"], result.predictions
     assert row.bits_low < 1 - stats.entropy([0.8, 0.2], base=2) < row.bits_high
     assert row.gain_low < 0.3 < row.gain_high and result.shortlist == ["hint"]
-    losses = {arm: log_loss(own.label == "1", own.p_1) / np.log(2) for arm, own in stored.groupby("arm")}
+    losses = {arm: log_loss(beliefs.label == "1", beliefs.p_1) / np.log(2) for arm, beliefs in stored.groupby("arm")}
     assert row.bits == pytest.approx(losses["data"] - losses["hint"])
 
 

@@ -90,7 +90,7 @@ def test_the_summary_is_blind_to_the_query():
 
 def test_contrastive_skips_what_every_candidate_has():
     found = marked(highlight("contrastive", "the black mouse barked in a cafe\u0301"))
-    assert [set(own) for own in found] == [{"mouse"}, {"barked"}, {"Café"}]
+    assert [set(words) for words in found] == [{"mouse"}, {"barked"}, {"Café"}]
 
 
 def test_semantic_finds_a_paraphrase(minilm):

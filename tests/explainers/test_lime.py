@@ -37,7 +37,8 @@ def test_as_close_to_the_package_as_it_is_to_itself(rng, features):
     first, second = package(0), package(1)
     ours = [simevals.explain("lime", model, train[:40], train, seed=seed, features=features) for seed in range(5)]
     # The median, since which weak feature is selected is a coin toss for both.
-    gaps = [np.median(np.abs(own - first)[first != 0]) for own in (second, *(own.values.to_numpy() for own in ours))]
+    others = [second, *(explanation.values.to_numpy() for explanation in ours)]
+    gaps = [np.median(np.abs(other - first)[first != 0]) for other in others]
     assert np.mean(gaps[1:]) < 1.25 * gaps[0]
     assert ((ours[0].values != 0).sum(axis=1) == features).all()
 

@@ -17,7 +17,7 @@ from simevals.models.mixing import Mixer
 
 @pytest.fixture
 def rows(rng):
-    return pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd")).assign(d=lambda own: (own.d > 0) * 1.0)
+    return pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd")).assign(d=lambda frame: (frame.d > 0) * 1.0)
 
 
 @pytest.mark.parametrize(
@@ -40,14 +40,16 @@ def test_pdp_and_ice_are_scikit_learns(rows, model, points):
 
 @pytest.mark.parametrize("name", ["lightgbm", "random-forest", "logistic", "interactions", "gam"])
 def test_hybrids_of_a_mixed_table_get_the_models_own_output(name, rng):
-    table = mixed_table(400).assign(street=lambda own: rng.integers(70, size=400).astype(str))
+    table = mixed_table(400).assign(street=lambda frame: rng.integers(70, size=400).astype(str))
     table["fraud"] |= table.street.str.endswith("7")
     rows = table.drop(columns="fraud")
     model = fit_model(name, rows, table.fraud.to_numpy(), Classes((0, 1)), 0, Cache(False))
     picks, grid = rng.integers(400, size=(40, 6)), rng.integers(400, size=5)
 
     def plainly(picks):
-        return model.output(pd.DataFrame({own: rows[own].array.take(picks[:, j]) for j, own in enumerate(rows)}))
+        return model.output(
+            pd.DataFrame({column: rows[column].array.take(picks[:, j]) for j, column in enumerate(rows)})
+        )
 
     varied = Mixer(model, rows).varied(picks, grid)
     np.testing.assert_allclose(Mixer(model, rows)(picks), plainly(picks), atol=1e-9)
@@ -59,8 +61,8 @@ def test_hybrids_of_a_mixed_table_get_the_models_own_output(name, rng):
 def test_conditional_plots_show_effects_that_cancel_when_pooled(rng):
     rows = pd.DataFrame({"age": rng.normal(size=200), "group": ["p", "q"] * 100})
 
-    def model(own):
-        return np.where(own.group == "p", own.age, -own.age)
+    def model(inputs):
+        return np.where(inputs.group == "p", inputs.age, -inputs.age)
 
     given = simevals.explain("conditional-pdp", model, rows, by="Group")
     assert given.lines == ["group = p", "group = q"] and given.levels == {"group": ["p", "q"]}
@@ -74,8 +76,10 @@ def test_causal_plots_follow_the_path_coefficients(rng, fitted):
     rows = pd.DataFrame({"x": rng.normal(size=4000)})
     rows["m"] = 2 * rows.x + rng.normal(size=4000)
     rows["n"] = 3 * rows.m + rng.normal(size=4000)
-    causal = {"n": ["m"], "m": ["x"]} if fitted else {"m": lambda own: 2 * own.x, "n": lambda own: 3 * own.m}
-    plots = simevals.explain("causal-pdp", lambda own: own.x + 10 * own.m + own.n, rows, causal=causal)
+    causal = (
+        {"n": ["m"], "m": ["x"]} if fitted else {"m": lambda inputs: 2 * inputs.x, "n": lambda inputs: 3 * inputs.m}
+    )
+    plots = simevals.explain("causal-pdp", lambda inputs: inputs.x + 10 * inputs.m + inputs.n, rows, causal=causal)
     slopes = (plots.heights[0, :, :, 1] - plots.heights[0, :, :, 0]) / (plots.x[0, :, 1:2] - plots.x[0, :, :1])
     assert plots.lines == ["total", "direct", "indirect"]
     np.testing.assert_allclose(slopes, [[27, 1, 26], [13, 10, 3], [1, 1, 0]], rtol=0.02 if fitted else 1e-9, atol=1e-9)
@@ -87,14 +91,14 @@ def test_causal_plots_follow_the_path_coefficients(rng, fitted):
 )
 def test_a_bad_causal_model_is_named(rows, causal, message):
     with pytest.raises(simevals.SimEvalsError, match=message):
-        simevals.explain("causal-pdp", lambda own: own.a, rows, causal=causal)
+        simevals.explain("causal-pdp", lambda inputs: inputs.a, rows, causal=causal)
 
 
 def test_top_k_keeps_the_plots_that_vary_most_and_episodes_keep_their_own_categories(rows):
-    plots = simevals.explain("ice", lambda own: 3 * own.a + own.c, rows).limited(View(top_k=1, hidden=["a"]))
+    plots = simevals.explain("ice", lambda inputs: 3 * inputs.a + inputs.c, rows).limited(View(top_k=1, hidden=["a"]))
     assert [name for name, _ in plots.draw(0)] == ["c"]
     first, second = (
-        simevals.explain("pdp", lambda own: own.kind.map(ord), pd.DataFrame({"kind": list(kinds)}))
+        simevals.explain("pdp", lambda inputs: inputs.kind.map(ord), pd.DataFrame({"kind": list(kinds)}))
         for kinds in ("ab", "cb")
     )
     joined = first.followed_by([second])
@@ -102,8 +106,8 @@ def test_top_k_keeps_the_plots_that_vary_most_and_episodes_keep_their_own_catego
 
 
 def test_a_cases_own_mark_is_true_even_beyond_the_grid(rows):
-    def model(own):
-        return own.a**3 + own.b
+    def model(inputs):
+        return inputs.a**3 + inputs.b
 
     ice, pdp = (simevals.explain(name, model, rows) for name in ("ice", "pdp"))
     np.testing.assert_allclose(ice.heights[:, :, 0, -1].T, np.tile(model(rows), (4, 1)))

@@ -50,11 +50,11 @@ def test_counterfactuals_are_valid_sparse_and_leave_immutable_features(fitted):
 def test_a_counterfactual_is_the_smallest_change_on_the_grid():
     train = pd.DataFrame({"a": np.arange(10), "b": np.arange(10), "c": np.arange(10)})
     rows = pd.DataFrame({"a": [2, 9, 0], "b": [2, 3, 0], "c": [0, 0, 0]})
-    found = simevals.explain("counterfactual", lambda own: 2 * own.a + own.b, rows, train, threshold=19.5)
+    found = simevals.explain("counterfactual", lambda inputs: 2 * inputs.a + inputs.b, rows, train, threshold=19.5)
     assert found.draw(0) == [("a", "up to 9")] and found.draw(1) == [("a", "down to 8")]
     assert found.draw(2) == [("a", "up to 9"), ("b", "up to 2")]
     with pytest.raises(simevals.SimEvalsError, match="threshold"):
-        simevals.explain("counterfactual", lambda own: own.a, rows, train)
+        simevals.explain("counterfactual", lambda inputs: inputs.a, rows, train)
 
 
 def test_anchors_find_a_planted_rule(rng):
@@ -62,7 +62,7 @@ def test_anchors_find_a_planted_rule(rng):
         {"a": np.tile([1, 2, 3, 4], 250), "kind": rng.choice(list("xyz"), 1000), "c": rng.random(1000)}
     )
     rows = pd.DataFrame({"a": [4, 1, 3], "kind": ["x", "x", "new"], "c": 0.5})
-    rules = simevals.explain("anchors", lambda own: ((own.a > 2) & (own.kind == "x")) * 1.0, rows, train)
+    rules = simevals.explain("anchors", lambda inputs: ((inputs.a > 2) & (inputs.kind == "x")) * 1.0, rows, train)
     assert rules.statements(0) == [("a", "above 2"), ("kind", "is x")]
     assert rules.statements(1) == [("a", "at most 2")] and rules.statements(2) == [("kind", "is new")]
     assert rules.values.precision.tolist() == [1, 1, 1]

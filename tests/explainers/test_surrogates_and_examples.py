@@ -11,7 +11,7 @@ import simevals
 def test_the_surrogate_recovers_an_additive_models_terms(rng):
     rows = pd.DataFrame({"a": rng.uniform(-2, 2, 2000), "kind": rng.choice(["x", "y"], 2000), "idle": rng.random(2000)})
     terms = np.column_stack([rows.a**2, 2.0 * (rows.kind == "x"), 0 * rows.idle])
-    found = simevals.explain("gam", lambda own: own.a**2 + 2 * (own.kind == "x"), rows)
+    found = simevals.explain("gam", lambda inputs: inputs.a**2 + 2 * (inputs.kind == "x"), rows)
     assert np.sqrt(np.mean((found.values - (terms - terms.mean(axis=0))) ** 2)) < 0.05
     assert found.base == pytest.approx(terms.sum(axis=1).mean(), abs=0.01) and "surrogate" in found.method
 
@@ -23,7 +23,7 @@ def test_neighbours_are_the_nearest_with_their_outcomes(rng):
         nearest = (((train - rows.iloc[case]) / train.std()) ** 2).sum(axis=1).nsmallest(2).index
         shown = found.of_case(case).values
         np.testing.assert_array_equal(shown[["a", "b"]], train.loc[nearest])
-        assert shown.outcome.tolist() == [str(int(own)) for own in train.a[nearest] > 0]
+        assert shown.outcome.tolist() == [str(int(is_positive)) for is_positive in train.a[nearest] > 0]
 
 
 def test_unbinned_lime_is_the_packages(rng):
@@ -38,7 +38,7 @@ def test_unbinned_lime_is_the_packages(rng):
     )
     theirs = [sorted(package.explain_instance(row, output, num_samples=20_000).local_exp[1]) for row in numbers[:5]]
     ours = simevals.explain(
-        "lime", lambda own: output(own.to_numpy(float)), train[:5], train, bins=False, samples=20_000
+        "lime", lambda inputs: output(inputs.to_numpy(float)), train[:5], train, bins=False, samples=20_000
     )
     np.testing.assert_allclose(ours.values, np.array(theirs)[..., 1], atol=0.08)
 
@@ -48,7 +48,7 @@ def test_an_attribution_is_a_level_against_a_foil_and_not_advice(rng):
     train, row = pd.DataFrame({"x": rng.normal(size=20_000)}), pd.DataFrame({"x": [1.0]})
 
     def weight(**options):
-        return simevals.explain("shap", lambda own: 2 - (own.x - 1) ** 2, row, train, **options).values.x[0]
+        return simevals.explain("shap", lambda inputs: 2 - (inputs.x - 1) ** 2, row, train, **options).values.x[0]
 
     assert weight() == pytest.approx(2, abs=0.05) and weight(foil="zero") == 1 and weight(foil={"x": 1}) == 0
     assert weight(foil="median") == pytest.approx((train.x.median() - 1) ** 2)
@@ -60,7 +60,7 @@ def test_a_foil_of_one_class_gives_the_definitions_values():
     model = RandomForestClassifier(5, max_depth=3, random_state=0).fit(rows, table.fraud)
     found = simevals.explain("shap", model, rows[:1], rows, foil="positive")
     expected = interventional_shapley(
-        lambda own: model.predict_proba(own)[:, 1], rows[:1], rows[model.predict(rows) == 1]
+        lambda inputs: model.predict_proba(inputs)[:, 1], rows[:1], rows[model.predict(rows) == 1]
     )
     np.testing.assert_allclose(found.values.iloc[0], expected, atol=1e-9)
     with pytest.raises(simevals.SimEvalsError, match="no column 'size'"):

@@ -47,12 +47,14 @@ def test_every_measure_matches_a_direct_count(responses):
     right, follows = responses.decision == responses.truth, responses.decision == responses.model_decision
     wrong_model = responses.model_decision != responses.truth
     for row in made.table.itertuples():
-        own = responses.arm == row.arm
-        assert row.accuracy_low < row.accuracy == pytest.approx(right[own].mean())
-        assert row.over_reliance == pytest.approx(follows[own & wrong_model].mean())
-        assert row.under_reliance == pytest.approx(1 - follows[own & ~wrong_model].mean())
-        assert (row.seconds, row.median_seconds) == pytest.approx(tuple(responses.seconds[own].agg(["mean", "median"])))
-        assert row.confidence_auc == pytest.approx(roc_auc_score(right[own], responses.confidence[own]))
+        in_arm = responses.arm == row.arm
+        assert row.accuracy_low < row.accuracy == pytest.approx(right[in_arm].mean())
+        assert row.over_reliance == pytest.approx(follows[in_arm & wrong_model].mean())
+        assert row.under_reliance == pytest.approx(1 - follows[in_arm & ~wrong_model].mean())
+        assert (row.seconds, row.median_seconds) == pytest.approx(
+            tuple(responses.seconds[in_arm].agg(["mean", "median"]))
+        )
+        assert row.confidence_auc == pytest.approx(roc_auc_score(right[in_arm], responses.confidence[in_arm]))
     pooled = made.confidence[made.confidence.arm == "(all arms)"]
     assert pooled.accuracy.tolist() == pytest.approx(right.groupby(responses.confidence).mean().tolist())
     verdicts = made.gains.query("measure == 'accuracy'").set_index("arm").verdict
@@ -111,8 +113,8 @@ def test_what_could_be_misread_is_refused(responses, change, message):
 
 def test_a_folder_of_files_is_read_whole_or_not_at_all(responses):
     Path("each").mkdir()
-    for arm, own in responses.groupby("arm"):
-        own.to_csv(f"each/{arm}.csv", index=False)
+    for arm, arm_responses in responses.groupby("arm"):
+        arm_responses.to_csv(f"each/{arm}.csv", index=False)
     assert simevals.compare("each").table.trials.tolist() == [600] * 4
     responses[:30].assign(arm="none").to_csv("each/control.csv", index=False)
     assert simevals.compare("each").table.set_index("arm").trials["none"] == 30

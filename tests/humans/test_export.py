@@ -24,7 +24,7 @@ SMALL = {"trials": 6, "cases": 12, "png": False}
 @pytest.fixture(scope="module")
 def result():
     """Rare positives, in a weighted sample of customers with several orders each."""
-    table = mixed_table(6000).assign(customer=lambda own: own.index // 12)
+    table = mixed_table(6000).assign(customer=lambda frame: frame.index // 12)
     table["fraud"] *= table.index % 5 == 0
     task = {"group": "customer", "cases": 600, "amount": "amount"}
     return quick_run(table, ["shap", "lime"], task=task, oracle=True, holdout=0.2, cache=False)
@@ -82,7 +82,7 @@ def test_a_screen_shows_the_weights_that_the_agent_saw(result):
     for code, row in screens_of(study.folder).iterrows():
         drawn = re.findall(r'weight\\">(.*?)<', (study.folder / f"site/screens/{code}.js").read_text())
         shown = result.shown.filter(regex=f"^{row.arm}/").loc[row.case] if row.arm == "lime" else []
-        assert sorted(map(float, drawn)) == sorted(own for own in shown if own)
+        assert sorted(map(float, drawn)) == sorted(weight for weight in shown if weight)
 
 
 def test_the_survey_kit_has_an_image_for_each_screen_and_its_answers_can_be_read(result, rng):
@@ -123,7 +123,7 @@ def test_copies_second_attempts_previews_and_inattention_do_not_count(result, rn
         one.assign(participant="preview"),
         one.assign(participant="hasty", choice=1),
     ]
-    clean, made = (simevals.compare(own, study=folder) for own in (honest, pd.concat([*extras, honest])))
+    clean, made = (simevals.compare(given, study=folder) for given in (honest, pd.concat([*extras, honest])))
     pd.testing.assert_frame_equal(made.table, clean.table)
     assert len(made.notes) == len(clean.notes) + 4 and {"pdr", "weighted_accuracy"} < set(made.table)
     kept = simevals.compare(pd.concat([*extras, honest]), study=folder, keep_inattentive=True)

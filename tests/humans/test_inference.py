@@ -84,8 +84,8 @@ def test_intervals_cover_when_people_and_cases_both_vary(rng, name):
     for _ in range(STUDIES):
         parts = [people, cases, 2 * people + arms, 2 * cases + arms, np.arange(len(arms))]
         latent = sum(
-            rng.normal(0, np.sqrt(share), own.max() + 1)[own]
-            for own, share in zip(parts, (0.08, 0.35, 0.04, 0.1, 0.43), strict=True)
+            rng.normal(0, np.sqrt(share), clusters.max() + 1)[clusters]
+            for clusters, share in zip(parts, (0.08, 0.35, 0.04, 0.1, 0.43), strict=True)
         )
         right = latent < ndtri(0.7 + 0.05 * arms)
         control, treated = (crossing.mean(1.0 * right * (arms == arm), 1.0 * (arms == arm)) for arm in (0, 1))

@@ -47,13 +47,15 @@ def test_one_trial_each_is_a_test_of_two_proportions():
 
 
 def test_between_subjects_without_case_effects_is_a_two_sample_t_test():
-    spread = np.sqrt(np.mean([variance_of_a_persons_mean(own, 0.2, 20) for own in (0.7, 0.8)]))
+    spread = np.sqrt(np.mean([variance_of_a_persons_mean(accuracy, 0.2, 20) for accuracy in (0.7, 0.8)]))
     found = simulated(Design(2, False, 20, 45), Variation(0.2, 0, 0, 0), 90, 0.1)
     assert agrees("two samples", found, TTestIndPower().power(0.1 / spread, 45, 0.05))
 
 
 def test_within_subjects_without_case_effects_is_a_paired_t_test():
-    variance = sum(variance_of_a_persons_mean(own, 0.3, 20) for own in (0.7, 0.8)) - 2 * covariance(0.7, 0.8, 0.15)
+    variance = sum(variance_of_a_persons_mean(accuracy, 0.3, 20) for accuracy in (0.7, 0.8)) - 2 * covariance(
+        0.7, 0.8, 0.15
+    )
     found = simulated(Design(2, True, 20, 40), Variation(0.15, 0, 0.15, 0), 40, 0.1)
     assert agrees("paired", found, TTestPower().power(0.1 / np.sqrt(variance), 40, 0.05))
 
@@ -71,12 +73,12 @@ def test_more_people_cannot_make_up_for_few_cases():
 def one_study(design, variation, participants, effect, rng):
     arms = [ArmTrials(design, participants, arm) for arm in (0, 1)]
     draws = Simulation(design, 0.7, variation, 0.05, 1, 0).draw(*arms, 1, rng)
-    right = [own < ndtri(accuracy) for own, accuracy in zip(draws, (0.7, 0.7 + effect), strict=True)]
+    right = [draw < ndtri(accuracy) for draw, accuracy in zip(draws, (0.7, 0.7 + effect), strict=True)]
     frames = [
-        pd.DataFrame({"participant": arm.people, "case": arm.cases, "arm": name, "correct": own[:, 0] * 1})
-        for arm, own, name in zip(arms, right, ("score", "shap"), strict=True)
+        pd.DataFrame({"participant": arm.people, "case": arm.cases, "arm": name, "correct": correct[:, 0] * 1})
+        for arm, correct, name in zip(arms, right, ("score", "shap"), strict=True)
     ]
-    control, treated = (arm.mean(own) for arm, own in zip(arms, right, strict=True))
+    control, treated = (arm.mean(correct) for arm, correct in zip(arms, right, strict=True))
     return pd.concat(frames), treated.minus(control, shares=True).p[0]
 
 
@@ -103,7 +105,7 @@ def test_a_pilot_gives_the_effect_unless_the_user_does(rng):
 def test_the_agents_gain_never_becomes_the_human_effect():
     result = simevals.load(STORED)
     inflated = replace(result, table=result.table.assign(gain=9.0, bits=result.table.bits * 9), shortlist=["shap"])
-    plain, other = (simevals.plan(own, **QUICK) for own in (result, inflated))
+    plain, other = (simevals.plan(run, **QUICK) for run in (result, inflated))
     assert plain.effect is None and plain.recommended is None and plain.table.equals(other.table)
     needed = plain.table.dropna()
     assert len(needed) >= 3 and needed.participants.is_monotonic_decreasing and (needed.power >= 0.8).all()

@@ -36,10 +36,10 @@ def server(tmp_path):
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "study/site")) as own:
-        Thread(target=own.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{own.server_port}", posts
-        own.shutdown()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "study/site")) as server:
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", posts
+        server.shutdown()
 
 
 def begin(page, address):
@@ -92,7 +92,7 @@ def test_scripted_participants_complete_a_study_and_compare_reads_it(browser, re
         page.reload()
         saved = download(page)
         saved.save_as(folder / "responses" / saved.suggested_filename)
-        assert not visit.errors and all(own.startswith(("file:", "blob:")) for own in visit.requests)
+        assert not visit.errors and all(url.startswith(("file:", "blob:")) for url in visit.requests)
     rows = pd.concat(map(pd.read_csv, folder.glob("responses/*.csv")))
     assert set(rows.participant) == {f"'{FORMULA}", f'a,"b" {SCRIPT}'} and (rows.seconds > 0).all()
     assert rows.position[rows.reloaded == 1].tolist() == [4, 4]

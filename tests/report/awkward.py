@@ -17,5 +17,5 @@ def awkward_run(**settings):
     table["fraud"] = np.where(table.fraud, FORMULA, IMAGE)
     task = simevals.get_task("fraud", data=table, label="fraud", model="logistic", subgroup=FORMULA)
     names = {"shap": SCRIPT, "ice": MONEY, "neighbours": FORMULA, "anchors": IMAGE, "counterfactual": "_a|b"}
-    arms = [{"name": name, "as": own} for name, own in names.items()]
+    arms = [{"name": name, "as": alias} for name, alias in names.items()]
     return simevals.run(task, explainers=arms, agents=[{"name": "linear", "as": MONEY}], cache=False, **settings)

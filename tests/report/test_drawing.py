@@ -51,7 +51,7 @@ def test_overlapping_marks_add_up_and_documents_stay_text():
 def test_curves_share_one_scale_and_mark_the_case():
     cells = np.array([[[[0, 1, 2, 2], [0, 2, 4, 4]], [[0, 1, 2, 2], [1, 1, 2, 2]]]], float)
     steep, flat = explained(Table(ONE), Curves.of(ONE.index, cells, plots=["a", "b"], lines=["c"]))[-1].blocks
-    rises = [-np.diff(own.strokes[-2].points[:, 1]) for own in (steep, flat)]
+    rises = [-np.diff(sketch.strokes[-2].points[:, 1]) for sketch in (steep, flat)]
     assert np.concatenate(rises) / rises[0][0] == pytest.approx([1, 1, 0, 0.5])
     assert flat.strokes[-1].points.tolist() == flat.strokes[-2].points[-1:].tolist()
 

@@ -18,7 +18,7 @@ from simevals.results.result import load
 @pytest.mark.parametrize("name", registry.available("task"))
 def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_labels(name, rng):
     study = load_study(tiny_task(name), [("agents", ["linear"])])
-    assert not any(misfit(own, study.task) for own in make_plan(study).explainers)
+    assert not any(misfit(explainer, study.task) for explainer in make_plan(study).explainers)
     study = study.model_copy(update={"explainers": study.explainers[:2]})
     with open_workers(lambda *_: None) as workers:
         result = make_plan(study).run(workers)
@@ -27,7 +27,7 @@ def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_lab
         plan = make_plan(study, cache=False)
         fresh = plan.gather(workers).material
         assert np.array_equal(fresh.outcomes.labels, cached.outcomes.labels) and fresh.data.same_as(cached.data)
-        assert all(own.same_as(cached.explanations[arm]) for arm, own in fresh.explanations.items())
+        assert all(panel.same_as(cached.explanations[arm]) for arm, panel in fresh.explanations.items())
 
         material = next(iter(fresh.parts().values()))
         outcomes = replace(material.outcomes, labels=rng.permutation(material.outcomes.labels))
@@ -41,5 +41,5 @@ def test_a_task_repeats_itself_splits_by_group_and_gains_nothing_on_shuffled_lab
     result.save("run")
     for arm, restored in observations_of(load("run")).items():
         if not arm.endswith("placebo"):
-            (shown,) = (own.observations.panels for own in shuffled.arms if own.name == arm)
+            (shown,) = (shuffled_arm.observations.panels for shuffled_arm in shuffled.arms if shuffled_arm.name == arm)
             assert all(panel.draw(3) == restored.panels[part].draw(3) for part, panel in shown.items())

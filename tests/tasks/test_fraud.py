@@ -22,10 +22,12 @@ PUBLISHED = {
 def test_regret_gives_the_published_values_for_the_analysts(real_data):
     decisions = pd.read_csv(real_data / "humans/fraud_analysts/decisions.csv")
     found = {}
-    for arm, own in decisions.groupby("Experimental Arm"):
-        fraud, decision = own["Fraud Label"].to_numpy(), own["Analyst Decision"]
+    for arm, arm_decisions in decisions.groupby("Experimental Arm"):
+        fraud, decision = arm_decisions["Fraud Label"].to_numpy(), arm_decisions["Analyst Decision"]
         declined = np.where(decision == "suspicious", fraud, decision == "declined")  # an escalation counts as right
-        found[arm] = round(percent_dollar_regret(fraud, declined, own["Transaction Amount (USD)"].to_numpy())[0], 2)
+        found[arm] = round(
+            percent_dollar_regret(fraud, declined, arm_decisions["Transaction Amount (USD)"].to_numpy())[0], 2
+        )
     assert found == PUBLISHED
 
 

@@ -17,7 +17,9 @@ def test_cutting_paths_changes_nothing_but_what_gender_causes(rng):
     people = Market(Paths(mediator=1, proxy=1)).draw(100_000, rng)
     before, after = people.rows[people.applied], with_paths_cut(people, rng).rows[people.applied]
     assert before.drop(columns="gender").equals(after.drop(columns="gender"))
-    assert chi2_contingency([own.groupby(["age", "gender"]).size() for own in (before, after)]).pvalue > 0.01
+    assert (
+        chi2_contingency([applicants.groupby(["age", "gender"]).size() for applicants in (before, after)]).pvalue > 0.01
+    )
     for rows, expected in ((before, [0.45 * 40, 1.6]), (after, [0, 0])):
         means = rows[rows.age.between(58, 62)].groupby("gender")[["experience", "wording"]].mean()
         np.testing.assert_allclose(

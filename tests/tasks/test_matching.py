@@ -106,7 +106,7 @@ def test_the_order_of_candidates_changes_nothing(corpus, rng, name):
             Observations(cases, replace(episode.score, values=reordered(episode.score.values)), {"marks": marks})
         )
         moved = replace(design, labels=(order == labels[:, None]).argmax(axis=1))
-        return choose(encoded.options, moved, lambda own: crossfit(agent, encoded, own, 0)).probabilities
+        return choose(encoded.options, moved, lambda pairs: crossfit(agent, encoded, pairs, 0)).probabilities
 
     order = rng.random((len(labels), 3)).argsort(axis=1)
     np.testing.assert_allclose(beliefs(order), np.take_along_axis(beliefs(np.sort(order)), order, axis=1), atol=1e-9)
@@ -135,7 +135,7 @@ def test_a_reliant_reader_follows_a_misleading_highlight():
     def longest(cases, context):
         lengths = cases.documents.map(len).to_numpy()
         chosen = (lengths == lengths.max(axis=1, keepdims=True)).ravel()
-        return simevals.Highlight.of(cases, ([(0, 2, 1.0)] if own else [] for own in chosen))
+        return simevals.Highlight.of(cases, ([(0, 2, 1.0)] if is_chosen else [] for is_chosen in chosen))
 
     agents = [{"name": "reader", "reliance": reliance, "as": str(reliance)} for reliance in (0, 1)]
     result = small_run("paper-matching", [longest], agents=agents)
@@ -153,7 +153,7 @@ def test_own_affinity_as_a_function_or_as_scores(corpus):
     built_in = episode_of(data=corpus)
     for options in (
         {"scores": matrix},
-        {"affinity": lambda query, texts: matrix[rows[query], [columns[own] for own in texts]]},
+        {"affinity": lambda query, texts: matrix[rows[query], [columns[text] for text in texts]]},
     ):
         pd.testing.assert_frame_equal(episode_of(data=corpus, **options).score.values, built_in.score.values)
     with pytest.raises(simevals.SimEvalsError, match="ready-made scores cannot be called"):
@@ -163,7 +163,7 @@ def test_own_affinity_as_a_function_or_as_scores(corpus):
 def test_awkward_texts_are_counted_or_marked(corpus):
     odd = [(["..."], "fine"), (None, "fine too"), (["Words."], "?!"), (corpus.document[0], "another summary")]
     corpus.loc[1:40, "document"] = corpus.document[1:41].map(
-        lambda own: [*own, "Cafe\u0301 \U0001f431 猫抓老鼠。 <b>$5</b>"]
+        lambda texts: [*texts, "Cafe\u0301 \U0001f431 猫抓老鼠。 <b>$5</b>"]
     )
     table = pd.concat([corpus, pd.DataFrame(odd, columns=corpus.columns)]).set_axis(["Body", "Gist"], axis=1)
     explainers = ["shap", {"name": "lime", "samples": 50}, "summary", "cooccurrence", "semantic", "contrastive"]
@@ -194,8 +194,8 @@ def test_the_loss_gives_the_published_values(real_data):
     folder = real_data / "reviewer_expertise"
     ratings, published = pd.read_csv(folder / "expertise.csv"), pd.read_csv(folder / "published_similarities.csv.gz")
     (better, worse), expertise, losses = rated_pairs(ratings), ratings.expertise.to_numpy(), {}
-    for key, own in published.groupby(["algorithm", "draw"]):
-        scores = ratings.merge(own, "left", ["reviewer_id", "paper_id"]).similarity.to_numpy()
+    for key, affinities in published.groupby(["algorithm", "draw"]):
+        scores = ratings.merge(affinities, "left", ["reviewer_id", "paper_id"]).similarity.to_numpy()
         losses[key] = ordering_loss(scores[better], scores[worse], expertise[better] - expertise[worse])[0]
     assert pd.Series(losses).groupby(level=0).mean().round(4).to_dict() == PUBLISHED
     # A reader who takes the score at face value has the score's own loss.

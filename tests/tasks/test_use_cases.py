@@ -22,7 +22,7 @@ def test_the_counterfactual_label_is_the_slope_that_unbinned_lime_estimates():
 
 @pytest.mark.parametrize("bug", ["missing-values", "redundant-feature", "flipped-labels"])
 def test_a_bug_is_in_exactly_the_episodes_so_labelled(bug):
-    table = mixed_table(2000).drop(columns="fraud").assign(y=lambda own: own.amount > 55)
+    table = mixed_table(2000).drop(columns="fraud").assign(y=lambda frame: frame.amount > 55)
     task = simevals.get_task(
         "data-bugs", data=table, label="y", bug=bug, column="AGE", train_rows=3000, model="logistic"
     )
@@ -42,7 +42,7 @@ def test_a_bug_is_in_exactly_the_episodes_so_labelled(bug):
 def test_adult_is_read_and_its_ages_are_set_to_38(real_data):
     task = tiny_task("data-bugs", data=real_data / "adult/adult.data", label="income")
     assert "'age' is set to 38" in " ".join(source_of(task, 0).notes)
-    assert {own.examples.shape for own in episodes(task, 3)} == {(5, 14)}
+    assert {episode.examples.shape for episode in episodes(task, 3)} == {(5, 14)}
 
 
 def test_forward_simulation_explains_only_the_examples_unless_told_and_then_flags_shap():
@@ -54,7 +54,9 @@ def test_forward_simulation_explains_only_the_examples_unless_told_and_then_flag
 
     result = simevals.run(tiny_task("forward-simulation"), explainers=[spy], agents=["linear"], jobs=1)
     asked = result.cases.groupby("group").row.apply(set)
-    assert len(explained) == len(asked) and not any(own & theirs for own, theirs in zip(explained, asked, strict=True))
+    assert len(explained) == len(asked) and not any(
+        ours & theirs for ours, theirs in zip(explained, asked, strict=True)
+    )
     task = tiny_task("forward-simulation", explain="case", cases=500)
     leaky = simevals.run(task, explainers=["shap", "random"], agents=["linear"])
     assert ["shows-answer" in rows_of(leaky)["flags"][arm] for arm in ("shap", "random")] == [True, False]
