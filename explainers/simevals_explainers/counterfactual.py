@@ -49,11 +49,13 @@ class Counterfactual:
         usual = candidates(self.points, _USUAL_CATEGORIES)
         donors = _Search(decider, cases, train, variables, usual, self.points).run(self.changes)
         # "None found" must not be said of a case that a single change turns, so those get a finer search.
-        unturned = np.flatnonzero((donors == _KEPT).all(axis=1))
-        if len(unturned):
+        unflipped = np.flatnonzero((donors == _KEPT).all(axis=1))
+        if len(unflipped):
             thorough = candidates(_THOROUGH_POINTS, None)
             typical_count = int(np.median([len(positions) for positions in thorough]))
-            donors[unturned] = _Search(decider, cases.iloc[unturned], train, variables, thorough, typical_count).run(1)
+            donors[unflipped] = _Search(decider, cases.iloc[unflipped], train, variables, thorough, typical_count).run(
+                1
+            )
 
         texts, distances = _statements(donors, cases, train, variables)
         method = f"greedy counterfactual search, at most {self.changes} changes, {decider.description}"

@@ -4,15 +4,13 @@ import lightgbm
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
-from scipy.special import logit
 
 from simevals.core import Context
 from simevals.data import Schema
 from simevals.kinds import Attribution
 from simevals.models import require_model
 from simevals.plugins import explains
-
-_SURE = 1e-3  # a forest's exact 0 or 1 has no log-odds
+from simevals_explainers.log_odds import clipped_log_odds
 
 
 @explains("tables", needs=("model",))
@@ -30,7 +28,7 @@ class Gam:
         is_probability = model.scale(cases) == "probability"
 
         def outputs(rows: pd.DataFrame) -> np.ndarray:
-            return logit(np.clip(model.output(rows), _SURE, 1 - _SURE)) if is_probability else model.output(rows)
+            return clipped_log_odds(model.output(rows)) if is_probability else model.output(rows)
 
         settings = {
             "interaction_constraints": [[place] for place in range(train.shape[1])],

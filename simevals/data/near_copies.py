@@ -18,7 +18,7 @@ _ORDERS = 8  # of the rows; rows that end up side by side in one are compared
 _CUTS = 36  # by which an order divides the rows
 _KNOTS = np.linspace(0, 1, 11)
 _MISMATCH = 0.5  # the distance between two categories; numbers lie from 0 to 1
-_FORGIVING_FROM = 4  # columns; with this many, the one in which two rows differ most does not count
+_MISMATCH_ALLOWED_FROM = 4  # columns; with this many, the one in which two rows differ most does not count
 _CHANCE = 0.2
 _STEP, _STEPS = 1.5, 16
 _PLATEAU = 0.85  # of the rows that a step further joins, this share is joined already
@@ -88,10 +88,10 @@ def _places(values: pd.Series) -> np.ndarray:
 
 def _links(places: np.ndarray, rng: np.random.Generator) -> _Links:
     """Comparing all pairs would take quadratic time, so only neighbours in a few orders are. `places` is by column."""
-    forgiving = len(places) >= _FORGIVING_FROM
+    allows_a_mismatch = len(places) >= _MISMATCH_ALLOWED_FROM
     columns = np.arange(len(places))
     # Each order passes over another column, in case that is the one in which copies differ.
-    passed_over = np.resize(rng.permutation(columns), _ORDERS) if forgiving else np.full(_ORDERS, -1)
+    passed_over = np.resize(rng.permutation(columns), _ORDERS) if allows_a_mismatch else np.full(_ORDERS, -1)
     orders = [_random_order(places, columns[columns != column], rng) for column in passed_over]
     first = np.concatenate([order[:-1] for order in orders], dtype=np.int32)
     second = np.concatenate([order[1:] for order in orders], dtype=np.int32)
@@ -102,7 +102,7 @@ def _links(places: np.ndarray, rng: np.random.Generator) -> _Links:
         batch = slice(start, start + step)
         gaps = np.minimum(np.abs(by_row[first[batch]] - by_row[second[batch]]), _MISMATCH)
         distance[batch] = gaps.sum(axis=1)
-        if forgiving:
+        if allows_a_mismatch:
             distance[batch] -= gaps.max(axis=1)
     return _Links(np.r_[first, second], np.r_[second, first], np.tile(distance, 2))
 

@@ -24,17 +24,24 @@ _FOILS = 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class Disagreement(Record):
+class Agreement(Record):
     """How far two attributions agree."""
 
-    first: str
-    second: str
     top_k_overlap: float
     rank_agreement: float
     sign_agreement: float
 
 
-def agreement(first: Panel, second: Panel, view: View) -> dict[str, float]:
+@dataclass(frozen=True, kw_only=True)
+class Disagreement(Record):
+    """A pair of arms, and how far they agree."""
+
+    first: str
+    second: str
+    agreement: Agreement
+
+
+def agreement(first: Panel, second: Panel, view: View) -> Agreement:
     """Means over cases: the overlap of the features shown, their signs where shared, and the ranking of all."""
     columns = _weights(first).values.columns.union(_weights(second).values.columns, sort=False)
 
@@ -49,11 +56,11 @@ def agreement(first: Panel, second: Panel, view: View) -> dict[str, float]:
     spread = np.sqrt((ranks[0] ** 2).sum(axis=1) * (ranks[1] ** 2).sum(axis=1))
     are_signed = _weights(first).signed and _weights(second).signed
     same_sign = (np.sign(one) == np.sign(other))[shared] if are_signed else np.empty(0)
-    return {
-        "top_k_overlap": _mean(shared.sum(axis=1)[shown > 0] / shown[shown > 0]),
-        "rank_agreement": _mean((ranks[0] * ranks[1]).sum(axis=1)[spread > 0] / spread[spread > 0]),
-        "sign_agreement": _mean(same_sign),
-    }
+    return Agreement(
+        top_k_overlap=_mean(shared.sum(axis=1)[shown > 0] / shown[shown > 0]),
+        rank_agreement=_mean((ranks[0] * ranks[1]).sum(axis=1)[spread > 0] / spread[spread > 0]),
+        sign_agreement=_mean(same_sign),
+    )
 
 
 def disagreement(explanations: Mapping[str, Panel], view: View) -> list[Disagreement]:
@@ -64,7 +71,7 @@ def disagreement(explanations: Mapping[str, Panel], view: View) -> list[Disagree
         for name, attribution in whole.items()
     }
     return [
-        Disagreement(first=first, second=second, **agreement(spaced[first], spaced[second], view))
+        Disagreement(first=first, second=second, agreement=agreement(spaced[first], spaced[second], view))
         for first, second in combinations(spaced, 2)
     ]
 
@@ -75,7 +82,7 @@ def stability(explainer: Plugin, panel: Panel, cases: pd.DataFrame, context: Con
         return {}
     again = call_explainer(explainer, Table(cases.iloc[:_CASES]), replace(context, rng=context.rng.spawn(1)[0]))
     first = panel.take(np.arange(len(again.values)))
-    return {f"seed_{name}": value for name, value in agreement(first, again, view).items()}
+    return {f"seed_{name}": value for name, value in agreement(first, again, view).columns().items()}
 
 
 def faithfulness(

@@ -84,8 +84,8 @@ class Highlight(ForClass):
 
     def placebo(self, donors: np.ndarray, rng: np.random.Generator) -> Self:
         """Another case's marks, at random places. A document's own would still tell by their number and weight."""
-        lent = zip(self.take(donors).marked(), self.texts.to_numpy().ravel(), strict=True)
-        return self._with(_moved(marks, source, text, rng) for (source, marks), text in lent)
+        from_donors = zip(self.take(donors).marked(), self.texts.to_numpy().ravel(), strict=True)
+        return self._with(_moved(marks, source, text, rng) for (source, marks), text in from_donors)
 
     def encode(self) -> list[Feature]:
         """Of single texts: how much is marked and how strongly, and which words count for and against, as topics."""

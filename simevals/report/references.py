@@ -18,13 +18,18 @@ class Reference:
 
     def __str__(self) -> str:
         names = [name.split()[-1] for name in self.authors.split(" and ")]
-        return (
-            f"{' and '.join(names) if len(names) < 3 and 'others' not in names else names[0] + ' et al.'} {self.year}"
-        )
+        if len(names) < 3 and "others" not in names:
+            return f"{' and '.join(names)} {self.year}"
+        return f"{names[0]} et al. {self.year}"
 
     @property
     def bibtex(self) -> str:
-        kind = "inproceedings" if self.booktitle else "article" if self.journal else "misc"
+        if self.booktitle:
+            kind = "inproceedings"
+        elif self.journal:
+            kind = "article"
+        else:
+            kind = "misc"
         venues = {name: getattr(self, name) for name in ("booktitle", "journal", "howpublished")}
         fields = {"author": self.authors, "title": f"{{{self.title}}}", **venues, "year": self.year}
         lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
@@ -97,7 +102,7 @@ _GRAD_CAM = Reference(
     "IEEE International Conference on Computer Vision")
 # fmt: on
 
-# Each built-in explainer in words, and its sources.
+# Built-in explainers in words, and their sources. One that is not listed goes by its name.
 EXPLAINERS: dict[str, tuple[str, list[Reference]]] = {
     "shap": ("Shapley values", [_SHAP]),
     "shap-package": ("Shapley values from the shap package", [_SHAP]),
@@ -127,3 +132,8 @@ EXPLAINERS: dict[str, tuple[str, list[Reference]]] = {
     "occlusion": ("occlusion maps", [_OCCLUSION, _CAPTUM]),
     "grad-cam": ("Grad-CAM maps", [_GRAD_CAM, _CAPTUM]),
 }
+
+
+def of_built_in(name: str) -> tuple[str, list[Reference]]:
+    """A built-in explainer in words, and its sources."""
+    return EXPLAINERS.get(name, (f"the explanations of the {name} method", []))

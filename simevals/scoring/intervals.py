@@ -41,13 +41,6 @@ class Estimate:
     def p_negative(self) -> float:
         return self._tail(-self.value, self.growth_above)
 
-    def columns(self, name: str, bounds: tuple[float, float] = (-np.inf, np.inf)) -> dict[str, float]:
-        return {
-            name: self.value,
-            f"{name}_low": max(self.low, bounds[0]),
-            f"{name}_high": min(self.high, bounds[1]),
-        }
-
     def _reach(self, growth: float) -> float:
         """The distance d to the interval's end, which solves d ** 2 = t ** 2 * (variance + growth * d)."""
         critical = stdtrit(self.degrees_of_freedom, 1 - ALPHA) ** 2

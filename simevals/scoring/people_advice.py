@@ -8,19 +8,19 @@ from simevals.scoring.wording import in_words
 
 def recommending(chosen: Sequence[ArmRow], contenders: Sequence[ArmRow], baseline: str) -> Iterator[str]:
     helpful = [row for row in chosen if row.verdict == "helps"]
-    bets = [row for row in chosen if row.verdict != "helps"]
+    unproven = [row for row in chosen if row.verdict != "helps"]
     if helpful:
         yield (
             f"Take {_names(helpful)} to a human study: against {baseline}, simulated people {_gain(helpful)}, "
             "and a placebo does not match that."
         )
-    if helpful and bets:
-        yield f"Take {_names(bets)} too: people {_gain(bets)}, though that is within the forecast's error."
-    elif bets:
+    if helpful and unproven:
+        yield f"Take {_names(unproven)} too: people {_gain(unproven)}, though that is within the forecast's error."
+    elif unproven:
         yield (
-            f"The best {'bet for a human study is' if len(bets) == 1 else 'bets for a human study are'} "
-            f"{_names(bets)}: against {baseline}, simulated people {_gain(bets)}. That is not proof of a gain, as "
-            f"the forecast may be off by {_reach(bets[0])}."
+            f"The best {'bet for a human study is' if len(unproven) == 1 else 'bets for a human study are'} "
+            f"{_names(unproven)}: against {baseline}, simulated people {_gain(unproven)}. That is not proof of a "
+            f"gain, as the forecast may be off by {_reach(unproven[0])}."
         )
     if contenders:
         yield f"With {_names(contenders)} they {_gain(contenders)}."
@@ -47,15 +47,15 @@ def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterat
     missed = [row for row in people if row.arm in informative and (row.arm not in gaining or _lags(row, trained))]
     if missed:
         yield f"The information is there in {_names(missed)}, but people are likely to miss most of it."
-    swaying = [row for row in people if "raises-reliance" in row.flags]
-    eased = [row for row in people if row.arm in uninformative & gaining and row not in swaying]
-    if eased:
-        yield f"A trained agent gains next to nothing from {_names(eased)}: people gain in ease, not in new facts."
+    raising_reliance = [row for row in people if "raises-reliance" in row.flags]
+    easier = [row for row in people if row.arm in uninformative & gaining and row not in raising_reliance]
+    if easier:
+        yield f"A trained agent gains next to nothing from {_names(easier)}: people gain in ease, not in new facts."
     harmful = [row for row in people if row.verdict == "hurts"]
     if harmful:
         yield f"Simulated people do worse with {_names(harmful)}."
-    if swaying:
-        which = "every explanation" if len(swaying) == len(people) > 1 else _names(swaying)
+    if raising_reliance:
+        which = "every explanation" if len(raising_reliance) == len(people) > 1 else _names(raising_reliance)
         yield f"The main effect of {which} is that people follow the model more, whether it is right or wrong."
 
 

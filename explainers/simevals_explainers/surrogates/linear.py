@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from pydantic import PositiveInt
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression, orthogonal_mp
 
 from simevals.core import Context
 from simevals.kinds import MISSING, LinearModel, Term
 from simevals.models import Model, require_model
 from simevals.plugins import explains
+from simevals_explainers.log_odds import clipped_log_odds
 from simevals_explainers.surrogates.fitting import Sample, agreement, candidate_terms, design, variance_explained
 
-_SURE = 1e-3  # a forest's exact 0 or 1 has no log-odds
 _WEAK_PENALTY = 1e-2  # keeps the weights finite where the model gives only 0 and 1
 _NEGLIGIBLE = 1e-6  # of the outputs' spread
 
@@ -53,7 +53,7 @@ class LinearSurrogate:
         means = np.nanmean(numbers, axis=0)
         spreads = np.nanstd(numbers, axis=0)
         standard = np.nan_to_num((numbers - means) / np.where(spreads > 0, spreads, 1))
-        targets = logit(np.clip(outputs, _SURE, 1 - _SURE)) if is_probability else outputs
+        targets = clipped_log_odds(outputs) if is_probability else outputs
         chosen = _choose(standard, targets, self.terms)
         if not len(chosen):
             return {}, float(targets.mean())

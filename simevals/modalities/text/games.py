@@ -40,9 +40,9 @@ class CosineGame(Game):
         else:
             ordered = self.with_each_other[orders[:, :, None], orders[:, None, :]]
             growth = 2 * np.tril(ordered).sum(axis=2) - np.diagonal(ordered, axis1=1, axis2=2)
-        worths = np.zeros((len(orders), orders.shape[1] + 1))
-        worths[:, 1:] = _cosine(self.with_query[orders].cumsum(axis=1), growth.cumsum(axis=1))
-        return worths
+        coalition_values = np.zeros((len(orders), orders.shape[1] + 1))
+        coalition_values[:, 1:] = _cosine(self.with_query[orders].cumsum(axis=1), growth.cumsum(axis=1))
+        return coalition_values
 
 
 def _cosine(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:

@@ -30,15 +30,15 @@ def data_bugs(
     rows = population.rows
     bugs = get_args(Bug) if bug == "any" else (bug,)
     numbers = [name for name, values in rows.items() if column_type(values) == "number" and values.nunique() > 2]
-    spoiled = [*numbers, *rows.columns][0] if column is None else find_column(rows.columns, column, "column")
-    if rows[spoiled].nunique() < 2:
-        raise SimEvalsError(f"The column {spoiled!r} has one value, so no bug could show in it. Set `column`.")
+    corrupted_column = [*numbers, *rows.columns][0] if column is None else find_column(rows.columns, column, "column")
+    if rows[corrupted_column].nunique() < 2:
+        raise SimEvalsError(f"The column {corrupted_column!r} has one value, so no bug could show in it. Set `column`.")
     return Task(
         name="data-bugs",
         shows="tables",
         question="Was there a bug in this model's data?",
         synthetic=population.synthetic,
-        cases=_Bugs(population, bugs, size, share, spoiled, train_rows, count=cases, model=model),
+        cases=_Bugs(population, bugs, size, share, corrupted_column, train_rows, count=cases, model=model),
         model=model,
         selection_is_message=True,
     )
@@ -69,12 +69,14 @@ class _Bugs(DrawnEpisodes):
         drawn = np.concatenate(population.draw(self.size, self.train_rows, rng))
         rows, labels = population.rows.iloc[drawn], population.labels[drawn]
         # By the table's own rows, so that a row drawn twice is spoiled both times or neither.
-        struck = (rng.random(len(population.rows)) < self.share)[drawn]
+        is_corrupted = (rng.random(len(population.rows)) < self.share)[drawn]
         if bug == "missing-values":
-            rows[self.column] = rows[self.column].mask(struck & (labels == len(population.classes) - 1), self._filler())
+            rows[self.column] = rows[self.column].mask(
+                is_corrupted & (labels == len(population.classes) - 1), self._filler()
+            )
         if bug == "flipped-labels":
             shift = rng.integers(1, len(population.classes), len(population.rows))[drawn]
-            labels = (labels + struck * shift) % len(population.classes)
+            labels = (labels + is_corrupted * shift) % len(population.classes)
         if "redundant-feature" in self.bugs:
             shuffled = population.rows[self.column].array.take(rng.permutation(len(population.rows))[drawn])
             rows[self._copy] = rows[self.column].array if bug == "redundant-feature" else shuffled

@@ -46,10 +46,10 @@ class Market:
 
     def draw(self, count: int, rng: np.random.Generator) -> People:
         age = rng.choice(_AGES, count)
-        man = (rng.random(count) < _MEN).astype(int)
+        is_man = (rng.random(count) < _MEN).astype(int)
         noise = rng.normal(size=(2, count))
-        rows = self._resumes(age, man, noise)
-        applied = rng.random(count) < _applying()[man, age - _AGES[0]]
+        rows = self._resumes(age, is_man, noise)
+        applied = rng.random(count) < _applying()[is_man, age - _AGES[0]]
         merit = 0.12 * (rows.experience.to_numpy() - 13) + 0.7 * rows.wording.to_numpy() - 0.3
 
         def pooled_gap(pivot: float) -> float:
@@ -57,18 +57,20 @@ class Market:
             return (expit(merit + half) - expit(merit - half))[applied | (not self.among_applicants)].mean()
 
         pivot = brentq(pooled_gap, _AGES[0], _AGES[-1], xtol=0.01)
-        chance = expit(merit + (man - 0.5) * (1.2 * self.paths.direct + 0.14 * self.paths.cancelling * (age - pivot)))
+        chance = expit(
+            merit + (is_man - 0.5) * (1.2 * self.paths.direct + 0.14 * self.paths.cancelling * (age - pivot))
+        )
         interviewed = (rng.random(count) < chance).astype(int)
-        return People(rows, self._resumes(age, 1 - man, noise), applied, chance, interviewed)
+        return People(rows, self._resumes(age, 1 - is_man, noise), applied, chance, interviewed)
 
-    def _resumes(self, age: np.ndarray, man: np.ndarray, noise: np.ndarray) -> pd.DataFrame:
-        slope = 0.6 + 0.45 * self.paths.mediator * (man - 0.5)
+    def _resumes(self, age: np.ndarray, is_man: np.ndarray, noise: np.ndarray) -> pd.DataFrame:
+        slope = 0.6 + 0.45 * self.paths.mediator * (is_man - 0.5)
         return pd.DataFrame(
             {
                 "age": age,
-                "gender": pd.Categorical.from_codes(man, dtype=_GENDERS),
+                "gender": pd.Categorical.from_codes(is_man, dtype=_GENDERS),
                 "experience": np.maximum(slope * (age - 20) + 3 * noise[0], 0).round(1),
-                "wording": (1.6 * self.paths.proxy * (man - 0.5) + noise[1]).round(2),
+                "wording": (1.6 * self.paths.proxy * (is_man - 0.5) + noise[1]).round(2),
             }
         )
 
@@ -80,9 +82,9 @@ def with_paths_cut(people: People, rng: np.random.Generator) -> People:
     """
     applying = _applying()[:, people.rows.age.to_numpy() - _AGES[0]]
     weights = np.where(people.applied, applying, 1 - applying) * [[1 - _MEN], [_MEN]]
-    man = (rng.random(len(people.rows)) < weights[1] / weights.sum(axis=0)).astype(int)
+    is_man = (rng.random(len(people.rows)) < weights[1] / weights.sum(axis=0)).astype(int)
     rows, other = (
-        people.rows.assign(gender=pd.Categorical.from_codes(codes, dtype=_GENDERS)) for codes in (man, 1 - man)
+        people.rows.assign(gender=pd.Categorical.from_codes(codes, dtype=_GENDERS)) for codes in (is_man, 1 - is_man)
     )
     return People(rows, other, people.applied, people.chance, people.interviewed)
 
