@@ -23,6 +23,9 @@ Arms = Annotated[
 Layout = Annotated[str, typer.Option("--design", help="between or within subjects.")]
 Trials = Annotated[int | None, typer.Option(min=1, help="Test trials for each participant.")]
 Cases = Annotated[int | None, typer.Option(min=1, help="Different test cases. Default: four times the trials.")]
+Practice = Annotated[
+    int | None, typer.Option(help="Trials with feedback before each arm. Default: as the run simulated, or 4.")
+]
 Seed = Annotated[int, typer.Option(help="The seed for every random draw.")]
 Columns = Annotated[
     list[str] | None,
@@ -77,6 +80,7 @@ def plan(
     accuracy: Annotated[float | None, typer.Option(help="People's accuracy under the baseline.")] = None,
     trials: Trials = None,
     cases: Cases = None,
+    practice: Practice = None,
     variation: Annotated[
         list[str] | None,
         _repeated("--variation", "SOURCE=SHARE", "Variance from people, cases, people_by_arm or cases_by_arm."),
@@ -85,11 +89,15 @@ def plan(
     columns: Columns = None,
     power: Annotated[float, typer.Option(help="The chance of finding the effect.")] = 0.8,
     simulations: Annotated[int, typer.Option(help="Simulated studies for each figure.")] = 1000,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Let simulated people take the study, and analyse their responses.")
+    ] = False,
     seed: Seed = 0,
     out: Annotated[Path | None, typer.Option(help="For the power curves. Default: DIR/plan.")] = None,
 ) -> None:
     """Say how many participants and trials a human study needs."""
     from simevals.humans import planning
+    from simevals.humans.rehearsing import RESPONSES_FILE
     from simevals.humans.terminal import show_plan
     from simevals.report.terminal import console
 
@@ -103,20 +111,28 @@ def plan(
         accuracy=accuracy,
         trials=trials,
         cases=cases,
+        practice=practice,
         variation=shares,
         pilot=pilot,
         columns=_pairs(columns, "--column"),
         power=power,
         simulations=simulations,
+        rehearse=rehearse,
         seed=seed,
     )
     show_plan(made, console())
     if (row := made.recommended) is not None:
         sizes = [f"--{name}={row[name]:.0f}" for name in ("participants", "trials", "cases")]
         words = [str(folder), f"--arms={','.join(made.arms[1:])}", f"--design={design}", *sizes]
+        if practice is not None:
+            words.append(f"--practice={practice}")
+        if seed:
+            words.append(f"--seed={seed}")
         say(f"To build it: simevals export {shlex.join(words)}")
     made.save(out := out or folder / "plan")
     say(f"Power curves are in {out}")
+    if rehearse:
+        say(f"To analyse the rehearsal again: simevals compare {shlex.quote(str(out / RESPONSES_FILE))}")
 
 
 @commands.command()
@@ -128,9 +144,12 @@ def export(
     participants: Annotated[int | None, typer.Option(help="Sequences to prepare, at least. Default: 120.")] = None,
     trials: Trials = None,
     cases: Cases = None,
-    practice: Annotated[int, typer.Option(help="Trials with feedback before each arm.")] = 4,
+    practice: Practice = None,
     checks: Annotated[int, typer.Option(help="Attention checks.")] = 2,
-    mix: Annotated[str, typer.Option(help="balanced: each answer equally often; natural: as in the run.")] = "balanced",
+    mix: Annotated[
+        str | None,
+        typer.Option(help="balanced, or natural for the data's own. Default: as the run simulated, or balanced."),
+    ] = None,
     question: Annotated[str | None, typer.Option(help="What participants are asked.")] = None,
     answers: Annotated[list[str] | None, _repeated("--answer", "CLASS=TEXT", "A class's name on its button.")] = None,
     consent: Annotated[Path | None, typer.Option(help="A text file for the consent page.")] = None,
@@ -187,7 +206,7 @@ def compare(
     keep_inattentive: Annotated[
         bool, typer.Option("--keep-inattentive", help="Keep those who failed an attention check.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(help="A folder for the tables, as CSV, Markdown and LaTeX.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for the tables and an exported study's replay.")] = None,
 ) -> None:
     """Give people's results under each arm, and their agreement with a run's agents."""
     from simevals.humans import comparing
@@ -212,3 +231,8 @@ def compare(
     if out is not None:
         made.save(out)
         say(f"Tables are in {out}")
+        for omission in made.left_out:
+            say(f"Note: {omission}")
+        if made.has_replay:
+            replay = shlex.quote(str(out / comparing.REPLAY))
+            say(f"The study's replay, which holds cases from its data, is for: simevals validate {replay}")

@@ -52,13 +52,23 @@ def side_by_side(result: Result, gains: pd.DataFrame, matched: Mapping[str, str]
     """`gains` has people's `arm`, `gain` with its interval, and `verdict`. Positive is better on both sides."""
     people = gains[gains["arm"].isin(matched)].assign(run_arm=lambda frame: frame["arm"].map(matched))
     agents = result.table.loc[result.table["role"] != "baseline"].rename(columns={"arm": "run_arm"})
-    both = agents[["agent", "run_arm", "bits", "bits_low", "bits_high", "verdict"]].merge(
+    figures = ["bits", "bits_low", "bits_high"]
+    is_population = agents["agent"].isin(result.facts.get("populations", []))
+    if is_population.any():
+        # Simulated people have no bits, and go by their gain in accuracy.
+        gains_in_accuracy = agents[["gain", "gain_low", "gain_high"]].where(is_population).add_prefix("agent_")
+        agents, figures = agents.join(gains_in_accuracy), [*gains_in_accuracy.columns, *figures]
+    both = agents[["agent", "run_arm", *figures, "verdict"]].merge(
         people[["run_arm", "arm", "gain", "gain_low", "gain_high", "verdict"]].rename(columns={"verdict": "people"})
     )
     both = both.rename(columns={"verdict": "agent_verdict", "people": "human_verdict"}).dropna(subset="gain")
     both = both.rename(columns=lambda name: f"human_{name}" if name.startswith("gain") else name)
-    both["same_sign"] = np.sign(both["bits"]) == np.sign(both["human_gain"])
+    both["same_sign"] = np.sign(_agent_gains(both)) == np.sign(both["human_gain"])
     return both[["agent", "arm", *both.columns.drop(["agent", "arm"])]].reset_index(drop=True)
+
+
+def _agent_gains(both: pd.DataFrame) -> pd.Series:
+    return both["bits"].fillna(both["agent_gain"]) if "agent_gain" in both else both["bits"]
 
 
 def in_a_sentence(agreement: pd.DataFrame) -> str:
@@ -77,7 +87,9 @@ def agreement_by_agent(both: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for agent, arms in both.groupby("agent", sort=False):
         decided = arms[arms["agent_verdict"].isin(_DECIDED) & arms["human_verdict"].isin(_DECIDED)]
-        ranks = kendalltau(arms["bits"], arms["human_gain"]) if len(arms) >= _FEWEST_RANKED else (np.nan, np.nan)
+        ranks = (np.nan, np.nan)
+        if len(arms) >= _FEWEST_RANKED:
+            ranks = kendalltau(_agent_gains(arms), arms["human_gain"])
         rows.append(
             {
                 "agent": agent,

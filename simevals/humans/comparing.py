@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
 from simevals.humans.agreement import agreement_by_agent, guess_baseline, in_a_sentence, match_arms, side_by_side
+from simevals.humans.key import SIMULATED
 from simevals.humans.measures import Measurer
+from simevals.humans.replay_files import SETTINGS_FILE
+from simevals.humans.replay_results import replay_files
+from simevals.humans.replay_stimuli import OMISSIONS_FILE, Files, write_files
 from simevals.humans.responses import read_trials
 from simevals.humans.runs import run_with_classes
 from simevals.humans.trials import Trials
@@ -21,6 +25,7 @@ from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 FEW = 10
+REPLAY = "replay"  # the folder, among the tables
 MEASURE_NAMES = {"accuracy": "accuracy", "pdr": "Percent Dollar Regret"}
 
 
@@ -40,12 +45,26 @@ class Comparison:
     beside_agents: pd.DataFrame
     agreement: pd.DataFrame
     source: str = ""  # a digest of what was compared, so that one study's tables never replace another's
+    replay: Files = field(default_factory=dict)
+
+    @property
+    def has_replay(self) -> bool:
+        return SETTINGS_FILE in self.replay
+
+    @property
+    def left_out(self) -> list[str]:
+        """What an exported study's replay lacks, or why it has none."""
+        return self.replay.get(OMISSIONS_FILE, "").splitlines()
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Every table, as CSV, Markdown and LaTeX."""
+        """Every table, as CSV, Markdown and LaTeX. An exported study also gets a replay, for `validate`."""
         tables = {name: part for name, part in vars(self).items() if isinstance(part, pd.DataFrame) and len(part)}
         with own_folder(Path(folder), f"comparison {self.source}"), replacing_files(Path(folder)) as draft:
             write_tables(tables, draft)
+        replay = Path(folder, REPLAY)
+        if self.has_replay:
+            with own_folder(replay, f"replay {self.source}"), replacing_files(replay) as draft:
+                write_files(self.replay, draft)
 
     def __repr__(self) -> str:
         from simevals.humans.terminal import as_plain_text, show_comparison
@@ -102,7 +121,9 @@ def compare(
     is_file = isinstance(responses, str | PathLike)
     origin = str(Path(responses).resolve()) if is_file else comparison.table.to_csv()
     source = repr([origin, dict(where or {}), result and result.identity])
-    return replace(comparison, source=hashlib.sha256(source.encode()).hexdigest()[:12])
+    return replace(
+        comparison, source=hashlib.sha256(source.encode()).hexdigest()[:12], replay=replay_files(trials, result)
+    )
 
 
 def compare_trials(
@@ -120,7 +141,7 @@ def compare_trials(
     table, pairs = measurer.by_arm(), measurer.pairs(measure)
     gains = pd.DataFrame() if baseline is None else measurer.gains(baseline)
     headline = gains if gains.empty else gains[gains["measure"] == measure]
-    both = pd.DataFrame()
+    both, confidence = pd.DataFrame(), measurer.by_confidence()
     if result is not None and not headline.empty:
         matched = match_arms(list(headline["arm"]), result, match or {})
         both = side_by_side(result, _as_gains(headline, measurer.measures[measure].higher_is_better), matched)
@@ -130,6 +151,10 @@ def compare_trials(
             notes.append("The study was exported from another run than this one.")
     agreement = both if both.empty else agreement_by_agent(both)
     said = [_conclusion(measure, baseline, headline, pairs), *_cautions(trials, table)]
+    if trials.is_simulated:
+        said.insert(0, "These responses are simulated, and show nothing about people.")
+        table, gains, pairs, both, agreement = map(_marked_as_simulated, (table, gains, pairs, both, agreement))
+        confidence = _marked_as_simulated(confidence)
     return Comparison(
         measure=measure,
         baseline=baseline,
@@ -139,10 +164,15 @@ def compare_trials(
         table=table,
         gains=gains,
         pairs=pairs,
-        confidence=measurer.by_confidence(),
+        confidence=confidence,
         beside_agents=both,
         agreement=agreement,
     )
+
+
+def _marked_as_simulated(table: pd.DataFrame) -> pd.DataFrame:
+    """A saved table may be passed on without the conclusion."""
+    return table if table.empty else table.assign(**{SIMULATED: True})
 
 
 def _as_gains(differences: pd.DataFrame, higher_is_better: bool) -> pd.DataFrame:

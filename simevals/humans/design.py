@@ -128,7 +128,8 @@ def _default_arms(result: Result, candidates: pd.DataFrame) -> tuple[list[str], 
         return shortlisted, [f"Not shown to be worse, and left out: {in_words(contenders)}. Add arms with --arms."]
     if candidates.empty:
         return [], []
-    top_ranked = list(candidates.nlargest(_TOP_RANKED, "bits").index)
+    ranked_by = "bits" if candidates["bits"].notna().any() else "gain"  # simulated people have no bits
+    top_ranked = list(candidates.nlargest(_TOP_RANKED, ranked_by).index)
     note = (
         f"No explanation is shortlisted, so the top-ranked stand in: {in_words(top_ranked)}. The run does not show "
         "that they help enough to matter. Choose others with --arms."

@@ -8,22 +8,21 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simevals.core import seeds
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.printable import printable
-from simevals.core.score import Score
-from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
-from simevals.humans.key import CHECK, KEY_FILE, PRACTICE, PREVIEW, SCREEN, Key
+from simevals.humans.design import Design, choose_arms
+from simevals.humans.key import CHECK, KEY_FILE, PRACTICE, PREVIEW, REPLAY_FOLDER, SCREEN
+from simevals.humans.protocol import Defaults
 from simevals.humans.publishing import published_content, refuse_identifiers
+from simevals.humans.replay_stimuli import stimulus_files, write_files
 from simevals.humans.runs import run_with_classes
-from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
-from simevals.humans.script import screen_table, sequence_table
+from simevals.humans.sampling import DEFAULT_CHECKS
+from simevals.humans.script import Script
 from simevals.humans.website import Delivery, Wording, write_site
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
@@ -33,10 +32,7 @@ from simevals.results.restoring import observations_of
 from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
-MAX_PARTICIPANTS = 5_000
-MAX_EXTRA_TRIALS = 50
 _FOLDER = "human-study"
-_SEQUENCES = 120  # by default, at least this many
 
 
 @dataclass(frozen=True)
@@ -72,9 +68,9 @@ def export(
     participants: int | None = None,
     trials: int | None = None,
     cases: int | None = None,
-    practice: int = DEFAULT_PRACTICE,
+    practice: int | None = None,
     checks: int = DEFAULT_CHECKS,
-    mix: str = "balanced",
+    mix: str | None = None,
     question: str | None = None,
     answers: Mapping[str, str] | None = None,
     consent: str | PathLike[str] | None = None,
@@ -87,6 +83,8 @@ def export(
     seed: int = 0,
 ) -> Exported:
     """Write a human study: a site, its private key, and images for survey tools. See docs/human-study.md.
+
+    By default, `trials`, `practice` and `mix` are those of the run's simulated people.
 
     Args:
         run: A result, or its folder.
@@ -113,46 +111,38 @@ def export(
     folder = _new_folder(out, run)
     chosen, notes = choose_arms(result, arms)
     refuse_identifiers(result, chosen)
-    for name, value, least, most in (
-        ("practice", practice, 0, MAX_EXTRA_TRIALS),
-        ("checks", checks, 0, MAX_EXTRA_TRIALS),
-        ("participants", participants, len(chosen), MAX_PARTICIPANTS),
-    ):
-        if value is not None and not least <= value <= most:
-            raise SimEvalsError(f"`{name}` should be from {least} to {most:,}. Got {value:,}.")
     wording, delivery = (
         Wording.of(result, question, answers, consent, instructions),
         Delivery(time_limit, submit_url, completion_url),
     )
     typeface = Typeface(None if font is None else Path(font)) if png else None
-    pool, blocks = CasePool.of(result, seed, mix), len(chosen) if design == "within" else 1
-    room = pool.room(practice, checks, blocks)
-    layout = Design.of(len(chosen), design, trials or max(min(DEFAULT_TRIALS, room), blocks), cases, room)
+    script = Script.of(
+        result, chosen, design=design, participants=participants, trials=trials, cases=cases,
+        practice=practice, checks=checks, mix=mix, seed=seed,
+    )  # fmt: skip
+    layout, sequences, screens, steps = script.design, script.sequences, script.screens, script.steps
     if (trials or layout.trials, cases or layout.cases) != (layout.trials, layout.cases):
         notes.append(f"To stay balanced, the study has {layout.trials} trials each and {layout.cases} cases.")
-    sequences = layout.cycle * -(-(participants or _SEQUENCES) // layout.cycle)
-    screens = screen_table(pool, layout, chosen, practice, checks)
-    steps = sequence_table(screens, layout, chosen, sequences, seeds.generator(seed, "sequences"))
-    cards, screens = _drawn(result, screens, wording)
-    published = published_content(screens, observations_of(result, np.unique(screens["case"])), chosen)
-    # The mix is told to participants, since a score that is calibrated on rare positives would otherwise mislead.
-    enriched = not np.allclose(pool.mix, pool.shares, atol=0.1)
-    settings = {
-        "arms": chosen,
-        "design": design,
-        "trials": layout.trials,
-        "cases": layout.cases,
-        "mix": mix,
-        "seed": seed,
+    notes += Defaults.of(result).notes()
+    shown_cases, places = np.unique(screens["case"], return_inverse=True)
+    shown = observations_of(result, shown_cases)
+    cards = {
+        code: screen(shown[arm], place, wording.answers)
+        for code, arm, place in zip(screens[SCREEN], screens["arm"], places, strict=True)
     }
-    key = Key(result.identity, chosen[0], wording.options, settings, _records(screens.drop(columns="set")))
+    published = published_content(screens, shown, chosen)
+    # The mix is told to participants, since a score that is calibrated on rare positives would otherwise mislead.
+    enriched = not np.allclose(script.pool.mix, script.pool.shares, atol=0.1)
+    key = script.key(result, wording.options)
+    replay = stimulus_files(result, key)
     with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):
         folder.parent.mkdir(parents=True, exist_ok=True)
         draft = Path(mkdtemp(prefix=".draft-", dir=folder.parent)) / "study"
         try:
-            for part in ("site", "private", "responses"):
+            for part in ("site", REPLAY_FOLDER, "responses"):
                 (draft / part).mkdir(parents=True)
-            key.save(draft)
+            (draft / KEY_FILE).write_text(key.as_json(), encoding="utf-8")
+            write_files(replay, draft / REPLAY_FOLDER)
             write_site(draft / "site", secrets.token_hex(6), screens, steps, cards, wording, delivery, enriched)
             _write_lists(draft, screens, steps, wording)
             if typeface is not None:
@@ -185,30 +175,6 @@ def _new_folder(out: str | PathLike[str] | None, run: Result | str | PathLike[st
     if (folder := Path(out)).exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SimEvalsError(f"{folder} is not empty, and an export replaces nothing. Choose a new folder with --out.")
     return folder
-
-
-def _drawn(result: Result, screens: pd.DataFrame, wording: Wording) -> tuple[dict[str, list[Card]], pd.DataFrame]:
-    """Each screen's cards, and the screens with what marking needs besides the truth."""
-    cases, places = np.unique(screens["case"], return_inverse=True)
-    shown = observations_of(result, cases)
-    cards = {
-        code: screen(shown[arm], place, wording.answers)
-        for code, arm, place in zip(screens[SCREEN], screens["arm"], places, strict=True)
-    }
-    score = shown["score"].score if "score" in shown else None
-    # A result that does not describe its panels has a reliance table just when its score is about the label.
-    if isinstance(score, Score) and (score.about_label or not result.reliance.empty):
-        values = score.values.to_numpy(dtype=float)[places]
-        screens = screens.assign(model_choice=values.argmax(axis=1) + 1)
-        if values.shape[1] == 2 and not result.facts["is_choice"]:
-            screens = screens.assign(model_score=values[:, 1])
-    if result.table["metric"].iloc[0] == "pdr":
-        screens = screens.assign(amount=result.cases["amount"].to_numpy(dtype=float)[screens["case"]])
-    return cards, screens
-
-
-def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    return frame.astype(object).to_dict("records")
 
 
 def _write_lists(folder: Path, screens: pd.DataFrame, steps: pd.DataFrame, wording: Wording) -> None:

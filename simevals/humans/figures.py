@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from simevals.core.blocks import PALETTE, SOFT
-from simevals.humans.design import DEFAULT_TRIALS
 from simevals.report.canvas import new_figure, styled
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ _MARKERS = "os^Dvx"
 @styled()
 def power_figure(plan: "PowerPlan") -> Figure:
     """Power over effect sizes, a line for each number of participants, at the length nearest the default."""
-    trials = min(plan.curves["trials"], key=lambda length: abs(length - DEFAULT_TRIALS))
+    trials = min(plan.curves["trials"], key=lambda length: abs(length - plan.usual_trials))
     curves = plan.curves[plan.curves["trials"] == trials]
     figure = new_figure(3.4)
     axes = figure.subplots()

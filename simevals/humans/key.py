@@ -16,7 +16,9 @@ from simevals.humans.trials import Trials
 
 SCREEN = "screen"
 KEY_FILE = Path("private", "key.json")
+REPLAY_FOLDER = Path("private", "replay")
 PREVIEW = "preview"
+SIMULATED = "simulated"  # marks a rehearsal: in its key's settings, its people's ids and a column of its tables
 PRACTICE, CHECK, TEST = "practice", "check", "test"
 
 
@@ -31,18 +33,22 @@ class Key:
     settings: dict[str, Any]
     screens: list[dict[str, Any]]
 
-    def save(self, folder: Path) -> None:
-        (folder / KEY_FILE).write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), indent=1)
 
 
-def find_key(screens: pd.Series, places: Iterable[Path]) -> Key:
-    """The key that knows these screens, in one of the `places` or a folder directly inside one."""
+def read_key(study: Path) -> Key:
+    with blaming(f"Reading {study / KEY_FILE}", "Restore the key from a copy."):
+        return Key(**json.loads((study / KEY_FILE).read_text(encoding="utf-8")))
+
+
+def find_study(screens: pd.Series, places: Iterable[Path]) -> Path:
+    """The study whose key knows these screens: one of the `places`, or a folder directly inside one."""
     for place in places:
         for path in sorted([*place.glob(str(KEY_FILE)), *place.glob(f"*/{KEY_FILE}")]):
-            with blaming(f"Reading {path}", "Restore the key from a copy."):
-                key = Key(**json.loads(path.read_text(encoding="utf-8")))
-            if screens.isin([screen[SCREEN] for screen in key.screens]).any():
-                return key
+            study = path.parent.parent
+            if screens.isin([screen[SCREEN] for screen in read_key(study).screens]).any():
+                return study
     raise SimEvalsError(
         f"These are responses to an exported study, and its {KEY_FILE} was not found. "
         "Give the folder that `simevals export` wrote with --study."
@@ -62,6 +68,7 @@ def marked_with(key: Key, table: pd.DataFrame, threshold: float | None, keep_ina
     frame = screens.loc[table[SCREEN]].set_axis(table.index)
     choice = _choices(table, key.options)
     frame = frame.assign(participant=table["participant"], correct=(choice == frame["truth"]).astype(float))
+    frame = frame.assign(choice=choice, position=_positions(table))
     for name in (name for name in ("seconds", "confidence") if name in table and table[name].notna().any()):
         frame[name] = table[name]
     if "seconds" in frame:
@@ -96,7 +103,15 @@ def marked_with(key: Key, table: pd.DataFrame, threshold: float | None, keep_ina
             "Accuracy is on the study's mix of answers. Weighted accuracy and regret are for the run's own mix."
         )
     order = frame["arm"].map(key.settings["arms"].index)[kept].sort_values(kind="stable").index
-    return Trials(frame.loc[order].reset_index(drop=True), notes, baseline=key.baseline, run=key.run)
+    frame = frame.loc[order].reset_index(drop=True)
+    return Trials(frame, notes, baseline=key.baseline, run=key.run, is_simulated=SIMULATED in key.settings)
+
+
+def _positions(table: pd.DataFrame) -> pd.Series:
+    """A survey tool may give none, and its rows are then taken to be in order."""
+    if "position" in table:
+        return pd.to_numeric(table["position"], errors="coerce")
+    return table.groupby("participant").cumcount() + 1
 
 
 def _first_attempts(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -11,26 +11,27 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simevals.core.errors import SimEvalsError, suggestion
-from simevals.humans.comparing import FEW, compare_trials
-from simevals.humans.design import DEFAULT_TRIALS, Design, choose_arms
+from simevals.humans.assumptions import starting_point
+from simevals.humans.design import DEFAULT_TRIALS, MAX_TRIALS, Design, choose_arms
 from simevals.humans.figures import power_figure
 from simevals.humans.inference import ALPHA
 from simevals.humans.power import Simulation
+from simevals.humans.protocol import Defaults
+from simevals.humans.rehearsing import RESPONSES_FILE, Rehearsal, population_of, rehearsed
 from simevals.humans.responses import read_trials
 from simevals.humans.runs import run_with_classes
-from simevals.humans.sampling import DEFAULT_CHECKS, DEFAULT_PRACTICE, CasePool
-from simevals.humans.variation import Variation, estimate_variation
+from simevals.humans.sampling import DEFAULT_CHECKS, CasePool
+from simevals.humans.script import DEFAULT_SEQUENCES, MAX_PRACTICE, Script, check_range
+from simevals.humans.variation import Variation
 from simevals.report.canvas import write_figure
 from simevals.report.folders import own_folder, replacing_files
-from simevals.report.tables import write_tables
+from simevals.report.tables import write_table, write_tables
 from simevals.results.result import Result
 from simevals.scoring.advice import in_words
 
 MAX_SIMULATIONS = 100_000
 _EFFECTS = (0.025, 0.05, 0.075, 0.1, 0.15, 0.2)
-_TRIALS = (DEFAULT_TRIALS // 2, DEFAULT_TRIALS, DEFAULT_TRIALS * 2)
 _PER_ARM = (4, 8, 16, 32, 64, 128, 256, 512)
-_ABOVE_CHANCE = 0.4  # the assumed accuracy without an explanation, from chance (0) to perfect (1)
 _SURE = 0.995
 _RESOLUTION, _CLOSE = 0.07, 0.01  # a search ends this near in participants, or in power
 
@@ -51,10 +52,12 @@ class PowerPlan:
     notes: list[str]
     advice: str
     run: str  # its identity
+    usual_trials: int = DEFAULT_TRIALS  # the length that is recommended, if it was tried
+    rehearsal: Rehearsal | None = None
 
     @property
     def recommended(self) -> pd.Series | None:
-        return _recommended(self.table, self.effect)
+        return _recommended(self.table, self.effect, self.usual_trials)
 
     def plot(self) -> Figure:
         return power_figure(self)
@@ -64,6 +67,9 @@ class PowerPlan:
             write_figure(self.plot(), place / "power")
             write_tables({"participants": self.table, "power": self.curves}, place)
             (place / "plan.txt").write_text(f"{self}\n", encoding="utf-8")
+            if self.rehearsal is not None:
+                write_table(self.rehearsal.responses, place / RESPONSES_FILE)
+                self.rehearsal.save_key(Path(folder))
 
     def __repr__(self) -> str:
         from simevals.humans.terminal import as_plain_text, show_plan
@@ -80,14 +86,18 @@ def plan(
     accuracy: float | None = None,
     trials: int | None = None,
     cases: int | None = None,
+    practice: int | None = None,
     variation: Mapping[str, float] | None = None,
     pilot: Any = None,
     columns: Mapping[str, str] | None = None,
     power: float = 0.8,
     simulations: int = 1000,
+    rehearse: bool = False,
     seed: int = 0,
 ) -> PowerPlan:
     """Participants needed for each gain in people's accuracy. The agents' gains play no part.
+
+    If the run has simulated people, they give the defaults for the protocol, the accuracy and the variation.
 
     Args:
         run: A result, or its folder.
@@ -96,10 +106,12 @@ def plan(
         effect: The smallest gain in accuracy that would matter, such as 0.05. Others are tabulated beside it.
         accuracy: People's accuracy under the baseline.
         trials, cases: Test trials for each participant; different test cases in all.
+        practice: Trials with feedback before each arm. Their cases cannot be used in the test.
         variation: How much people and cases differ; see docs/human-study.md.
         pilot, columns: Responses to estimate that from, and their column names as `compare` takes them.
         power: The chance wanted of detecting the gain.
         simulations, seed: How many studies to simulate, and from what seed.
+        rehearse: Whether simulated people also take the recommended study, for `compare` to analyse.
 
     >>> task = simevals.get_task("fraud", cases=400, model="logistic")
     >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
@@ -115,23 +127,21 @@ def plan(
         raise SimEvalsError(f"`simulations` should be from 100 to {MAX_SIMULATIONS:,}. Got {simulations:,}.")
     for name in set(variation or {}) - set(vars(Variation())):
         raise SimEvalsError(f"There is no source of variation {name!r}. {suggestion(name, vars(Variation()))}")
-    seen = {} if pilot is None else _from_pilot(pilot, run, columns, chosen, effect is None, notes)
+    check_range("practice", practice, 0, MAX_PRACTICE)
+    defaults, agent = Defaults.of(result), population_of(result) if rehearse else None
+    notes += defaults.notes()
     given = {"effect": effect, "accuracy": accuracy, **(variation or {})}
-    known = seen | {name: value for name, value in given.items() if value is not None}
-    chance = 1 / len(result.facts["classes"])
-    values = {"accuracy": chance + _ABOVE_CHANCE * (1 - chance), **vars(Variation())}
-    if assumed := [name for name in values if name not in known]:
-        notes.append(
-            f"Assumed, not measured: {in_words([f'{name} = {values[name]:.2g}' for name in assumed])}. "
-            "Set them with --accuracy and --variation, or estimate them with --pilot."
-        )
-    values |= known
-    effect, accuracy = values.pop("effect", None), values.pop("accuracy")
-    effects, shares = _effects(effect, accuracy), Variation(**values)
-    room = CasePool.of(result, seed).room(DEFAULT_PRACTICE, DEFAULT_CHECKS, len(chosen) if design == "within" else 1)
-    lengths = (
-        [trials] if trials is not None else [length for length in _TRIALS if len(chosen) <= length <= (cases or room)]
+    piloted = (
+        None if pilot is None else read_trials(pilot, near=None if isinstance(run, Result) else run, columns=columns)
     )
+    effect, accuracy, shares = starting_point(result, chosen, given, piloted, notes)
+    effects = _effects(effect, accuracy)
+    practice, blocks = defaults.practice if practice is None else practice, len(chosen) if design == "within" else 1
+    room = CasePool.of(result, seed, defaults.mix).room(practice, DEFAULT_CHECKS, blocks)
+    usual = (defaults.trials // 2, defaults.trials, defaults.trials * 2)
+    lengths = [length for length in usual if len(chosen) <= length <= min(cases or room, MAX_TRIALS)]
+    if trials is not None:
+        lengths = [trials]
     layouts = [Design.of(len(chosen), design, length, cases, room) for length in lengths or [max(min(room, 12), 1)]]
     rows, curves = [], []
     for layout in dict.fromkeys(layouts):
@@ -156,20 +166,31 @@ def plan(
         f"each figure comes from {simulations:,} simulated studies "
         f"(standard error {np.sqrt(power * (1 - power) / simulations):.1%})."
     )
-    advice = _advice(table, effect, power)
+    recommended, rehearsal = _recommended(table, effect, defaults.trials), None
+    if agent is not None:
+        participants = DEFAULT_SEQUENCES
+        if recommended is not None:
+            participants, trials, cases = (int(recommended[name]) for name in ("participants", "trials", "cases"))
+        script = Script.of(
+            result, chosen, design=design, participants=participants, trials=trials, cases=cases,
+            practice=practice, seed=seed,
+        )  # fmt: skip
+        rehearsal = rehearsed(result, agent, script, participants, seed)
     return PowerPlan(
-        chosen,
-        design,
-        effect,
-        accuracy,
-        shares,
-        power,
-        table,
-        pd.concat(curves),
-        summary,
-        notes,
-        advice,
-        result.identity,
+        arms=chosen,
+        design=design,
+        effect=effect,
+        accuracy=accuracy,
+        variation=shares,
+        power=power,
+        table=table,
+        curves=pd.concat(curves),
+        summary=summary,
+        notes=notes,
+        advice=_advice(recommended, effect, power, has_people=defaults.agent is not None),
+        run=result.identity,
+        usual_trials=defaults.trials,
+        rehearsal=rehearsal,
     )
 
 
@@ -212,49 +233,22 @@ def _needed(simulation: Simulation, effect: float, ladder: pd.Series, target: fl
     return {"participants": enough, "power": power}
 
 
-def _from_pilot(
-    pilot: Any, run: Any, columns: Mapping[str, str] | None, arms: list[str], wants_effect: bool, notes: list[str]
-) -> dict[str, float]:
-    trials = read_trials(pilot, near=None if isinstance(run, Result) else run, columns=columns)
-    compared = compare_trials(trials)
-    frame, baseline = trials.frame, compared.baseline
-    accuracy = float((frame if baseline is None else frame[frame["arm"] == baseline])["correct"].mean())
-    if not 0 < accuracy < 1:
-        raise SimEvalsError("In the pilot, the baseline's answers are all right or all wrong. Give a larger pilot.")
-    seen = {"accuracy": accuracy, **estimate_variation(frame)}
-    notes.append(f"From the pilot: {in_words([f'{name} = {value:.2g}' for name, value in seen.items()])}.")
-    if "participant" in frame and (people := frame["participant"].nunique()) < FEW:
-        notes.append(f"The pilot has only {people} participants, so these estimates are rough.")
-    if wants_effect and not compared.gains.empty:
-        gains = compared.gains[compared.gains["measure"] == "accuracy"]
-        planned = gains[gains["arm"].str.casefold().isin([arm.casefold() for arm in arms])]
-        # The largest of several noisy gains flatters, so the smallest is taken.
-        least = None if planned.empty else planned.loc[planned["difference"].idxmin()]
-        if least is None or not (least["difference"] > 0 and accuracy + least["difference"] < 1):
-            notes.append("The pilot does not show a gain for every planned arm, so it gives no effect to plan for.")
-        else:
-            seen["effect"] = float(least["difference"])
-            notes.append(
-                f"The effect is the pilot's smallest gain, that of {least['arm']}: {least['difference']:+.3f} "
-                f"[{least['difference_low']:+.3f}, {least['difference_high']:+.3f}]. A pilot's gain is noisy; "
-                "the smallest gain that would matter to you (--effect) is a safer guide."
-            )
-    return seen
-
-
-def _recommended(table: pd.DataFrame, effect: float | None) -> pd.Series | None:
+def _recommended(table: pd.DataFrame, effect: float | None, usual_trials: int) -> pd.Series | None:
     """The row for this effect whose length is nearest the default."""
     rows = table[(table["effect"] == effect) & table["participants"].notna()]
-    return None if rows.empty else rows.loc[(rows["trials"] - DEFAULT_TRIALS).abs().idxmin()]
+    return None if rows.empty else rows.loc[(rows["trials"] - usual_trials).abs().idxmin()]
 
 
-def _advice(table: pd.DataFrame, effect: float | None, power: float) -> str:
+def _advice(row: pd.Series | None, effect: float | None, power: float, has_people: bool) -> str:
     if effect is None:
+        reason = "An agent's gain is not a forecast of people's"
+        if has_people:
+            reason = "A forecast gain is uncertain, and says nothing of what matters"
         return (
             "Choose the row for the smallest gain that would matter, or give --effect or --pilot. "
-            "An agent's gain is not a forecast of people's, so the run does not choose for you."
+            f"{reason}, so the run does not choose for you."
         )
-    if (row := _recommended(table, effect)) is None:
+    if row is None:
         return f"No study of these sizes has {power:.0%} power for {100 * effect:+.3g} points. Try more --cases."
     return (
         f"For {100 * effect:+.3g} points, recruit {row['participants']:,.0f} participants for {row['trials']:.0f} "

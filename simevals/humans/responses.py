@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from simevals.data.columns import find_column
 from simevals.data.reading import read_table, table_files, tables_in
 from simevals.humans.answers import spelled, spelling
 from simevals.humans.columns import check_roles, find_roles, with_time_unit, words_of
-from simevals.humans.key import SCREEN, find_key, marked_with
+from simevals.humans.key import SCREEN, find_study, marked_with, read_key
 from simevals.humans.trials import Trials, trials_of
 from simevals.results.folder import RESULTS
 
@@ -45,7 +46,8 @@ def read_trials(
     if _is_exported(table):
         table = table.rename(columns=words_of)
         places = [*([Path(near)] if near else []), *([path, *path.absolute().parents[:2]] if path else [])]
-        trials = marked_with(find_key(table[SCREEN], places), table, threshold, keep_inattentive)
+        study = find_study(table[SCREEN], places)
+        trials = replace(marked_with(read_key(study), table, threshold, keep_inattentive), study=study)
     else:
         table, named = with_time_unit(table, columns or {})
         trials = trials_of(table, named, answers or {}, threshold)

@@ -50,7 +50,11 @@ class CasePool:
         commonest = spare["truth"] == self.shares.argmax()
         checked = spare["case"].to_numpy()[np.lexsort([~commonest, ~spent])[:checks]]
         lost = self.cases.loc[self.cases["case"].isin([*practised, *checked]), "group"]
-        return practised.reshape(blocks, practice), checked, self.cases[~self.cases["group"].isin(lost)]
+        return practised.reshape(blocks, practice), checked, self.outside(lost)
+
+    def outside(self, groups: pd.Series) -> pd.DataFrame:
+        """The cases of all other groups."""
+        return self.cases[~self.cases["group"].isin(groups)]
 
     def room(self, practice: int, checks: int, blocks: int) -> int:
         """The most test cases that can be drawn in the study's mix."""

@@ -2,13 +2,105 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from simevals.core import seeds
+from simevals.core.errors import SimEvalsError
+from simevals.core.score import Score
 from simevals.humans.design import Design
-from simevals.humans.key import CHECK, PRACTICE, SCREEN, TEST
-from simevals.humans.sampling import CasePool
+from simevals.humans.key import CHECK, PRACTICE, SCREEN, TEST, Key
+from simevals.humans.protocol import Defaults
+from simevals.humans.sampling import DEFAULT_CHECKS, CasePool
+from simevals.results.restoring import observations_of
+from simevals.results.result import Result
+
+MAX_PARTICIPANTS = 5_000
+MAX_PRACTICE = 200
+MAX_CHECKS = 50
+DEFAULT_SEQUENCES = 120  # at least this many
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    """A study before it is drawn. A rehearsal takes the very one that an export writes."""
+
+    arms: list[str]
+    design: Design
+    mix: str
+    seed: int
+    pool: CasePool
+    screens: pd.DataFrame
+    steps: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        result: Result,
+        arms: list[str],
+        *,
+        design: str,
+        participants: int | None,
+        trials: int | None,
+        cases: int | None,
+        practice: int | None,
+        checks: int = DEFAULT_CHECKS,
+        mix: str | None = None,
+        seed: int,
+    ) -> Self:
+        """The options are those of `export`."""
+        defaults = Defaults.of(result)
+        practice, mix = defaults.practice if practice is None else practice, mix or defaults.mix
+        check_range("practice", practice, 0, MAX_PRACTICE)
+        check_range("checks", checks, 0, MAX_CHECKS)
+        check_range("participants", participants, len(arms), MAX_PARTICIPANTS)
+        pool, blocks = CasePool.of(result, seed, mix), len(arms) if design == "within" else 1
+        room = pool.room(practice, checks, blocks)
+        layout = Design.of(len(arms), design, trials or max(min(defaults.trials, room), blocks), cases, room)
+        sequences = layout.cycle * -(-(participants or DEFAULT_SEQUENCES) // layout.cycle)
+        screens = screen_table(pool, layout, arms, practice, checks)
+        steps = sequence_table(screens, layout, arms, sequences, seeds.generator(seed, "sequences"))
+        return cls(arms, layout, mix, seed, pool, _with_marks(result, screens), steps)
+
+    @property
+    def sequences(self) -> int:
+        return int(self.steps["slot"].max())
+
+    def key(self, result: Result, options: list[str]) -> Key:
+        settings = {
+            "arms": self.arms,
+            "design": "within" if self.design.within else "between",
+            "trials": self.design.trials,
+            "cases": self.design.cases,
+            "mix": self.mix,
+            "seed": self.seed,
+        }
+        screens = self.screens.drop(columns="set").astype(object).to_dict("records")
+        return Key(result.identity, self.arms[0], options, settings, screens)
+
+
+def check_range(name: str, value: int | None, least: int, most: int) -> None:
+    if value is not None and not least <= value <= most:
+        raise SimEvalsError(f"`{name}` should be from {least} to {most:,}. Got {value:,}.")
+
+
+def _with_marks(result: Result, screens: pd.DataFrame) -> pd.DataFrame:
+    """With what marking needs besides the truth."""
+    cases, places = np.unique(screens["case"], return_inverse=True)
+    shown = observations_of(result, cases)
+    score = shown["score"].score if "score" in shown else None
+    # A result that does not describe its panels has a reliance table just when its score is about the label.
+    if isinstance(score, Score) and (score.about_label or not result.reliance.empty):
+        values = score.values.to_numpy(dtype=float)[places]
+        screens = screens.assign(model_choice=values.argmax(axis=1) + 1)
+        if values.shape[1] == 2 and not result.facts["is_choice"]:
+            screens = screens.assign(model_score=values[:, 1])
+    if "pdr" in {*result.table["metric"], *result.people.get("task_metric", [])}:
+        screens = screens.assign(amount=result.cases["amount"].to_numpy(dtype=float)[screens["case"]])
+    return screens
 
 
 def screen_table(pool: CasePool, design: Design, arms: Sequence[str], practice: int, checks: int) -> pd.DataFrame:

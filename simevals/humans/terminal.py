@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from rich.console import Console
 
+from simevals.humans.key import SIMULATED
 from simevals.humans.measures import ALL_ARMS
 from simevals.report.tables import readable
 from simevals.report.terminal import console, grid
@@ -52,7 +53,8 @@ def show_comparison(comparison: "Comparison", screen: Console) -> None:
         screen.print("Read as: " + ", ".join(f"{role} = {name!r}" for role, name in comparison.columns.items()) + ".")
     screen.print("Brackets are 95% intervals; p is Holm-adjusted.\n")
     sizes = ["arm", "participants", "cases", "trials"]
-    _table(screen, "People", _with_intervals(table, [*sizes, "accuracy", "weighted_accuracy", "pdr"]))
+    people = "Simulated people" if SIMULATED in table else "People"
+    _table(screen, people, _with_intervals(table, [*sizes, "accuracy", "weighted_accuracy", "pdr"]))
     if not gains.empty:
         headline = gains[gains["measure"] == comparison.measure].drop(columns="measure")
         _table(screen, f"Difference in {comparison.measure} from {comparison.baseline}", headline)
@@ -95,3 +97,11 @@ def show_plan(plan: "PowerPlan", screen: Console) -> None:
     needed = needed.rename(index=lambda effect: f"{100 * effect:+.3g} points").rename_axis("gain in accuracy")
     _table(screen, "Participants needed, over all arms", needed.reset_index())
     _closing(screen, plan.notes, plan.advice)
+    if plan.rehearsal is not None:
+        people, settings = plan.rehearsal.responses["participant"].nunique(), plan.rehearsal.key.settings
+        screen.print(
+            f"\nA rehearsal: one study of {people:,} people simulated by {plan.rehearsal.agent}, with "
+            f"{settings['trials']} trials each on {settings['cases']} cases. Another --seed gives another outcome.",
+            soft_wrap=not screen.is_terminal,
+        )
+        show_comparison(plan.rehearsal.comparison, screen)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,8 @@ DEFAULT_THRESHOLD = 0.5
 @dataclass
 class Trials:
     """`frame` has `arm` and `correct`, and where known: `participant`, `case`, `group`, `seconds`, `confidence`,
-    `model_correct`, `followed`, `escalated`, `weight`, and for fraud `amount`, `is_fraud` and `declined`."""
+    `model_correct`, `followed`, `escalated`, `weight`, and for fraud `amount`, `is_fraud` and `declined`.
+    An exported study's also has `choice` and `position`."""
 
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
@@ -26,6 +28,8 @@ class Trials:
     baseline: str | None = None
     run: str | None = None  # the identity of the run that the study was exported from
     from_counts: bool = False
+    study: Path | None = None  # the exported study's folder
+    is_simulated: bool = False
 
 
 def trials_of(

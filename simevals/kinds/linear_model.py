@@ -93,6 +93,12 @@ class LinearModel(ShownModel, ForClass):
     def base(self) -> np.ndarray:
         return self.values[_BASE].to_numpy(dtype=float)
 
+    @property
+    def ranges(self) -> dict[str, pd.DataFrame]:
+        """For each feature that is scaled, every case's low and high end."""
+        scaled = [str(term) for term in self._terms if f"{_LOW}{term}" in self.values]
+        return {name: self.values[[f"{_LOW}{name}", f"{_HIGH}{name}"]] for name in scaled}
+
     def inputs(self, rows: pd.DataFrame | None = None) -> pd.DataFrame:
         """What each of the `weights` is multiplied by: a number, scaled if it has a range, or a level's 0 or 1."""
         rows = self.rows if rows is None else rows

@@ -41,9 +41,9 @@ class Deal:
             mix = natural if population.mix == "natural" else evenly
         test = _draw(pools.test, outcomes, mix, (people, population.trials), _MOST_TEST_CASES, rng)
         practice = _draw(pools.practice, outcomes, evenly, (people, population.practice), _MOST_LESSON_CASES, rng)
-        past = _draw(pools.experience, outcomes, evenly, (people, population.past_cases()), _MOST_LESSON_CASES, rng)
+        past = past_experience(pools.experience, outcomes, (people, population.past_cases()), rng)
         feedback = outcomes.labels[practice] if population.feedback else None
-        return cls(Lessons(past, outcomes.labels[past]), Lessons(practice, feedback), test)
+        return cls(past, Lessons(practice, feedback), test)
 
     def joined_by(self, other: Self) -> Self:
         """These people and the other's."""
@@ -67,6 +67,13 @@ class Deal:
             practice=replace(self.practice, cases=practice),
             test=test,
         )
+
+
+def past_experience(pool: np.ndarray, outcomes: Outcomes, shape: tuple[int, int], rng: np.random.Generator) -> Lessons:
+    """(people, cases) from the pool, with as many of each class."""
+    evenly = np.ones(outcomes.labels.max() + 1) if outcomes.target.label_type == "classes" else None
+    cases = _draw(pool, outcomes, evenly, shape, _MOST_LESSON_CASES, rng)
+    return Lessons(cases, outcomes.labels[cases])
 
 
 def _stacked(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
