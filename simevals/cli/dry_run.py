@@ -1,20 +1,26 @@
 """Showing what a study would do, without training an agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from rich.console import Console
 
 from simevals.core.folds import FOLDS
 from simevals.core.labels import Classes
+from simevals.core.target import Target
 from simevals.data.columns import Column
 from simevals.engine.arms import Material, build_arms
+from simevals.engine.concluding import protocol_of
 from simevals.engine.plan import make_plan
 from simevals.engine.workers import open_workers
 from simevals.kinds.observations import Arm
 from simevals.kinds.table import Table
+from simevals.learning.respondent import Population
+from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
+from simevals.report.readings import INFORMATION, USE
 from simevals.report.terminal import grid
+from simevals.report.wording import describe_protocol
 
 _EXPLAINED = 16
 
@@ -47,9 +53,19 @@ def show_dry_run(study: Study, screen: Console) -> None:
     )
     case = "The first synthetic case" if plan.task.synthetic else "The first case"
     screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
+    screen.print(grid("Agents", ["agent", "reading"], _agents(plan.agents, target)))
     for note in _about_label(material) + plan.notes():
         screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
     screen.print("No problems found. Nothing was written.", style="bold")
+
+
+def _agents(agents: Sequence[Plugin], target: Target) -> Iterator[list[str]]:
+    for agent in agents:
+        if isinstance(agent.instance, Population):
+            protocol = describe_protocol(protocol_of(agent.instance), {"label_type": target.label_type})
+            yield [agent.name, f"{USE}. {protocol}."]
+        else:
+            yield [agent.name, f"{INFORMATION}. An agent trained on the cases."]
 
 
 def _about_label(material: Material) -> list[str]:

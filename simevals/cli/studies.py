@@ -48,7 +48,7 @@ def run(
     explainers: Annotated[
         str | None, typer.Option(help="Names, file.py:name or explanation files, with commas. a+b shows both.")
     ] = None,
-    agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the headline.")] = None,
+    agents: Annotated[str | None, typer.Option(help="Separated by commas; the first gives the shortlist.")] = None,
     assignments: Assignments = None,
     seed: Seed = None,
     jobs: Jobs = None,
@@ -64,7 +64,8 @@ def run(
     """Run a study and say which explanations are worth a human study."""
     from simevals.api.running import run_study
     from simevals.plugins.loading import load_study
-    from simevals.report.terminal import console, progress_display, show_result
+    from simevals.report.summary import show_result
+    from simevals.report.terminal import console, progress_display
     from simevals.report.written import read_report
     from simevals.results.folder import REPORT
 

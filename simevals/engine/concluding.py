@@ -102,7 +102,7 @@ def _failed_rows(screening: Screening, failed: Sequence[str]) -> list[ArmRow]:
     ]
 
 
-def _protocol(population: Population) -> Protocol:
+def protocol_of(population: Population) -> Protocol:
     return Protocol(
         people=population.people,
         practice=population.practice,
@@ -141,7 +141,7 @@ def _facts(screening: Screening, part: str, source: Source) -> Facts:
         ask=source.ask,
         model_answers=source.model_answers,
         populations=list(screening.simulations),
-        protocols={name: _protocol(simulation.agent.instance) for name, simulation in screening.simulations.items()},
+        protocols={name: protocol_of(simulation.agent.instance) for name, simulation in screening.simulations.items()},
         model=record.model_name(task),
         shown={name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
     )

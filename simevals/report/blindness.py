@@ -4,31 +4,27 @@ A detection rate alone can mislead: an agent that sees nothing and always says "
 is set against the same arm's false alarms.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from simevals.report.rows import headline_part
+from simevals.report.readings import Reading
 from simevals.scoring.intervals import ALPHA
 from simevals.scoring.metrics import ratio
-
-if TYPE_CHECKING:
-    from simevals.results.result import Result
 
 DETECTS, BLIND, UNCLEAR = "detects", "blind", "unclear"
 BLIND_BELOW = 0.2
 _MIN_GROUPS = 5
 
 
-def detection(result: "Result", arms: list[str]) -> pd.DataFrame:
+def detection(reading: Reading, arms: list[str]) -> pd.DataFrame:
     """For two classes: how much more often each scenario's positives are called positive than negatives are."""
+    result = reading.result
     classes = result.facts["classes"]
     if "scenario" not in result.cases or len(classes) != 2 or result.facts["is_choice"]:
         return pd.DataFrame()
     rows = []
-    for arm, predictions in headline_part(result, result.predictions, arms).groupby("arm", sort=False):
+    for arm, predictions in reading.part(result.predictions, arms).groupby("arm", sort=False):
         cases = result.cases.iloc[predictions["case"]]
         called = predictions[f"p_{classes[-1]}"].to_numpy() > 0.5
         positive, weights = (cases["label"] == classes[-1]).to_numpy(), cases["weight"].to_numpy()

@@ -1,7 +1,7 @@
 """A few cases under every arm. This is the only part of the report that holds the user's data."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from simevals.core.blocks import Card
 from simevals.kinds.observations import Observations
 from simevals.report.drawing.cards import explanation_cards, screen
-from simevals.report.rows import baseline_arm, explained_arms, headline_part
+from simevals.report.readings import Reading, baseline_arm, explained_arms, leading_readings
 from simevals.report.wording import answers_of, asks_for_number, number_in_full, question_of
 from simevals.results.restoring import observations_of
 
@@ -24,43 +24,48 @@ class Exhibit:
     title: str
     truth: str
     baseline: list[Card]
-    belief: str  # what the agent made of the case, under the baseline
+    belief: str  # what the agents made of the case, under the baseline
     arms: list[tuple[str, Card, str]]
     is_open: bool
 
 
 def exhibits(result: "Result") -> list[Exhibit]:
-    """A typical case, then for each arm the cases where the agent gained and lost most by it."""
+    """A typical case, then for each arm the cases where the headline agent gained and lost most by it."""
     arms, baseline = explained_arms(result), baseline_arm(result)
     answers = answers_of(result, question_of(result))
-    predictions = {arm: _predictions(result, arm) for arm in (baseline, *arms)}
-    bits = {arm: np.log2(np.maximum(rows["likelihood"].to_numpy(), 1e-15)) for arm, rows in predictions.items()}
-    plain = predictions[baseline]
+    readings = leading_readings(result)
+    by_agent = [{arm: _by_case(reading, arm) for arm in (baseline, *arms)} for reading in readings]
+    headline = by_agent[0]
+    plain = headline[baseline]
+
+    def belief(arm: str, case: int) -> str:
+        tables = [(reading, by_arm[arm]) for reading, by_arm in zip(readings, by_agent, strict=True)]
+        return " ".join(_belief(reading, table.loc[case]) for reading, table in tables if case in table.index)
 
     picks = [("A typical case", _typical(result, plain), "")]
     for arm in arms:
-        gains = bits[arm] - bits[baseline]
+        gains = headline[arm]["merit"] - plain["merit"]
         if gains.max() > 0:
-            picks.append((f"Where {arm} helped most", int(gains.argmax()), arm))
+            picks.append((f"Where {arm} helped most", int(gains.idxmax()), arm))
         if gains.min() < 0:
-            picks.append((f"Where {arm} misled most", int(gains.argmin()), arm))
+            picks.append((f"Where {arm} misled most", int(gains.idxmin()), arm))
 
-    shown = observations_of(result, plain["case"].to_numpy()[[pick for _, pick, _ in picks]])
+    shown = observations_of(result, np.array([case for _, case, _ in picks]))
     made = []
-    for place, (title, pick, featured) in enumerate(picks):
+    for place, (title, case, featured) in enumerate(picks):
         under_all = not featured or (place + 1) * len(arms) <= _MOST_CARDS
         cards = [
-            (heading, card, _belief(result, predictions[arm].iloc[pick]))
+            (heading, card, belief(arm, case))
             for arm in sorted(arms, key=lambda arm: arm != featured)
             if under_all or arm == featured
             for heading, card in zip(
                 _headings(arm, shown[arm]), explanation_cards(shown[arm], place, answers), strict=True
             )
         ]
-        label = plain["label"].iloc[pick]
+        label = plain["label"][case]
         truth = number_in_full(label) if asks_for_number(result.facts) else answers[label]
-        belief = _belief(result, plain.iloc[pick])
-        made.append(Exhibit(title, truth, screen(shown[baseline], place, answers), belief, cards, not featured))
+        plain_cards = screen(shown[baseline], place, answers)
+        made.append(Exhibit(title, truth, plain_cards, belief(baseline, case), cards, not featured))
     return made
 
 
@@ -72,28 +77,44 @@ def _headings(arm: str, shown: Observations) -> list[str]:
     return [f"{arm}, part {number} of {count}: {part}" for number, part in enumerate(shown.explanations, start=1)]
 
 
-def _predictions(result: "Result", arm: str) -> pd.DataFrame:
-    """The headline agent's, with the `likelihood` that it gave to the truth."""
-    rows = headline_part(result, result.predictions, [arm])
-    if asks_for_number(result.facts):
-        return rows
-    classes = result.facts["classes"]
-    truth = pd.Index(classes).get_indexer(rows["label"].astype(str))
-    probabilities = rows[[f"p_{name}" for name in classes]].to_numpy()
-    return rows.assign(likelihood=probabilities[np.arange(len(rows)), truth])
+def _by_case(reading: Reading, arm: str) -> pd.DataFrame:
+    """What the agent made of each case that it met, with a `merit` that is higher where it did better."""
+    result = reading.result
+    if reading.is_of_people:
+        return _peoples_answers(reading.part(result.simulated, [arm]), asks_for_number(result.facts))
+    rows = reading.part(result.predictions, [arm]).set_index("case")
+    if not asks_for_number(result.facts):
+        classes = result.facts["classes"]
+        truth = pd.Index(classes).get_indexer(rows["label"].astype(str))
+        probabilities = rows[[f"p_{name}" for name in classes]].to_numpy()
+        rows = rows.assign(likelihood=probabilities[np.arange(len(rows)), truth])
+    return rows.assign(merit=np.log2(np.maximum(rows["likelihood"].to_numpy(), 1e-15)))
 
 
-def _typical(result: "Result", predictions: pd.DataFrame) -> int:
+def _peoples_answers(trials: pd.DataFrame, is_number: bool) -> pd.DataFrame:
+    if is_number:
+        merit = -(trials["answer"] - trials["label"]).abs()
+    else:
+        merit = trials["answer"].astype(str) == trials["label"].astype(str)
+    by_case = trials.assign(merit=merit.astype(float)).groupby("case")
+    return by_case.agg(label=("label", "first"), people=("merit", "size"), merit=("merit", "mean"))
+
+
+def _typical(result: "Result", cases: pd.DataFrame) -> int:
     """With rare positives, the median of all cases would be an obvious negative."""
-    among = np.arange(len(predictions))
     if not asks_for_number(result.facts):
-        truth = pd.Index(result.facts["classes"]).get_indexer(predictions["label"].astype(str))
-        among = np.flatnonzero(truth == truth.max())
-    return int(among[np.argsort(predictions["likelihood"].to_numpy()[among])[len(among) // 2]])
+        truth = pd.Index(result.facts["classes"]).get_indexer(cases["label"].astype(str))
+        cases = cases[truth == truth.max()]
+    return int(cases["merit"].sort_values(kind="stable").index[len(cases) // 2])
 
 
-def _belief(result: "Result", prediction: pd.Series) -> str:
-    if not asks_for_number(result.facts):
-        return f"The agent's probability for the true answer: {100 * prediction['likelihood']:.3g}%."
-    answer, low, high = (number_in_full(prediction[f"answer{end}"]) for end in ("", "_low", "_high"))
-    return f"The agent's answer: {answer}, with an 80% chance of {low} to {high}."
+def _belief(reading: Reading, case: Any) -> str:
+    is_number = asks_for_number(reading.result.facts)
+    if reading.is_of_people and is_number:
+        return f"Simulated people's mean error: {number_in_full(-case['merit'])} (of {case['people']:.0f} asked)."
+    if reading.is_of_people:
+        return f"Simulated people who were right: {case['merit'] * case['people']:.0f} of {case['people']:.0f}."
+    if not is_number:
+        return f"The trained agent's probability for the true answer: {100 * case['likelihood']:.3g}%."
+    answer, low, high = (number_in_full(case[f"answer{end}"]) for end in ("", "_low", "_high"))
+    return f"The trained agent's answer: {answer}, with an 80% chance of {low} to {high}."

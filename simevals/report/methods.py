@@ -1,6 +1,6 @@
 """A methods paragraph, as plain text and as LaTeX with its BibTeX."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +8,11 @@ from simevals.core.folds import FOLDS
 from simevals.core.printable import printable
 from simevals.data.columns import as_names
 from simevals.report import references
+from simevals.report.readings import Reading, baseline_arm, leading_readings, readings_of
 from simevals.report.references import Reference
-from simevals.report.rows import baseline_arm, metric_of
 from simevals.report.tables import latex_text
-from simevals.report.wording import asks_for_number, describe_number, verdict_rules
-from simevals.results.facts import Facts
+from simevals.report.wording import asks_for_number, describe_number, describe_protocol, verdict_rules
+from simevals.results.facts import Facts, Protocol
 from simevals.results.restoring import combinations_of
 from simevals.scoring.advice import in_words
 
@@ -25,6 +25,7 @@ _ASKED = {
     "model-output": "Agents were asked for the model's output, and its score for the case was not shown. ",
 }
 _NOT_OPTIONS = ("name", "as", "package", "code")
+_PROTOCOL = tuple(Protocol.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,10 @@ def _options(plugin: Mapping[str, Any], said: str = "") -> list[str]:
 
 def _setting(result: "Result") -> Iterator[Piece]:
     facts, study = result.facts, result.study
-    yield "We screened explanations with trained agents in place of people"
+    stand_ins = [
+        "simulated participants" if each.is_of_people else "trained agents" for each in leading_readings(result)
+    ]
+    yield f"We screened explanations with {in_words(stand_ins)} in place of people"
     yield [references.SIMULATED_USERS]
     yield f", using SimEvals {facts['versions']['simevals']} with seed {study['seed']}. "
     weighted = " once weighted back to the full data" * (result.cases["weight"].nunique() > 1)
@@ -140,26 +144,65 @@ def _screen(result: "Result") -> Iterator[Piece]:
 
 
 def _inference(result: "Result") -> Iterator[Piece]:
-    study = result.study
-    agents = [
-        agent["as"] + (f" ({', '.join(options)})" if (options := _options(agent)) else "") for agent in study["agents"]
-    ]
-    yield (
-        f"The agent was {agents[0]}" if len(agents) == 1 else f"The agents were {in_words(agents)}, the first deciding"
+    readings, leading = readings_of(result), leading_readings(result)
+    for first in leading:
+        alike = [reading for reading in readings if reading.is_of_people == first.is_of_people]
+        yield from _populations(alike) if first.is_of_people else _trained_agents(alike)
+    yield f"{verdict_rules(leading)} Tests were one-sided at 0.025, after Holm's correction"
+    yield [references.HOLM]
+    yield "."
+    if len(readings) > 1:
+        yield f" The shortlist followed {readings[0].who}."
+    if readings[0].is_of_people:
+        yield (
+            " An arm was shortlisted if it helped, or if its simulated gain reached the margin and was significant "
+            "before allowing for the forecast's error, and if that gain was at least half of the best one."
+        )
+
+
+def _with_options(reading: Reading) -> str:
+    agent = reading.result.study["agents"][reading.place]
+    options = _options(
+        {name: value for name, value in agent.items() if not (reading.is_of_people and name in _PROTOCOL)}
     )
-    tuning = ", with an equal tuning budget for every arm" * bool(study["tune"])
+    return f"{reading.agent} ({', '.join(options)})" if options else reading.agent
+
+
+def _populations(readings: Sequence[Reading]) -> Iterator[Piece]:
+    for reading in readings:
+        yield f"The agent {_with_options(reading)} was {describe_protocol(reading.protocol, reading.result.facts)}. "
+    yield (
+        "The same simulated people met the same cases in every arm, and no test case shared a group with a practice "
+        f"case. No human took part. We report their {readings[0].metric_name} and its change from the baseline, as "
+        "forecasts, with 95% intervals that cover the sampling of people and of groups of cases. "
+    )
+    for reading in readings:
+        if reading.protocol["is_validated"]:
+            yield (
+                f"For {reading.agent}, they also cover the uncertainty of its parameters and its measured error on "
+                "human studies that it was not fitted to. "
+            )
+        else:
+            yield f"The agent {reading.agent} has not been validated against people. "
+        untested = [arm for arm, flags in reading.rows["flags"].items() if "not-validated" in flags]
+        if untested:
+            yield f"Its forecasts for {in_words(list(map(str, untested)))} lie outside what those studies tested. "
+
+
+def _trained_agents(readings: Sequence[Reading]) -> Iterator[Piece]:
+    result, agents = readings[0].result, [_with_options(reading) for reading in readings]
+    yield f"The trained {'agent was' if len(agents) == 1 else 'agents were'} {in_words(agents)}"
+    tuning = ", with an equal tuning budget for every arm" if result.study["tune"] else ""
     yield f"; learning was cross-fitted on {FOLDS} folds split by group{tuning}. "
     if asks_for_number(result.facts):
         yield (
-            "Agents predicted a calibrated logistic distribution over the label's normal scores. Its median was their "
-            "answer, and its log loss was that of the true value's percentile. "
+            "Trained agents predicted a calibrated logistic distribution over the label's normal scores. Its median "
+            "was their answer, and its log loss was that of the true value's percentile. "
         )
-    yield f"We report {metric_of(result)}"
-    yield [references.REGRET] * (result.table["metric"].iloc[0] == "pdr")
+    yield f"We report {readings[0].metric_name}"
+    if readings[0].metric == "pdr":
+        yield [references.REGRET]
     yield (
         " and the drop in held-out log loss from the baseline, in bits, with 95% intervals that cover the sampling of "
-        f"groups and the training of the agent, but not refitting the model. {verdict_rules(result)} "
-        "Tests were one-sided at 0.025, after Holm's correction"
+        "groups and the training of the agent, but not refitting the model. "
     )
-    yield [references.HOLM]
-    yield "."

@@ -1,15 +1,17 @@
 """The question, the answers and the rules of the verdicts, as a person reads them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from simevals.core.errors import SimEvalsError, suggestion
 from simevals.core.roles import SCORE
+from simevals.results.facts import Protocol
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from simevals.report.readings import Reading
     from simevals.results.result import Result
 
 _YES_OR_NO = (["0", "1"], ["False", "True"])
@@ -36,6 +38,19 @@ def score_decimals(scores: "pd.Series") -> int:
 def describe_number(facts: Mapping[str, Any]) -> str:
     low, median, high = map(number_in_full, facts["quartiles"])
     return f"each asking for a number (median {median}; middle half {low} to {high})"
+
+
+def describe_protocol(protocol: Protocol, facts: Mapping[str, Any]) -> str:
+    practice = f"{protocol['practice']} practice trials {'with' if protocol['feedback'] else 'without'} feedback"
+    test = f"{protocol['trials']} test trials"
+    if not asks_for_number(facts):
+        test += ", with each answer equally often" if protocol["mix"] == "balanced" else ", in the task's mix of cases"
+    if not protocol["explanation_at_test"]:
+        test += ", in which no explanation is shown"
+    return (
+        f"{protocol['people']:,} simulated people, each given {practice if protocol['practice'] else 'no practice'} "
+        f"and then {test}"
+    )
 
 
 def question_of(result: "Result") -> str:
@@ -67,9 +82,18 @@ def answers_of(result: "Result", question: str, renamed: Mapping[str, str] | Non
     return answers
 
 
-def verdict_rules(result: "Result") -> str:
-    margin = f"{result.facts['margin']:.2g} bits"
-    if result.table["log_loss"].isna().all():  # stored in format 1, and judged by the rules of its day
+def margin_in_words(reading: "Reading") -> str:
+    if not reading.is_of_people:
+        return f"{reading.margin:.2g} bits"
+    percent = f"{100 * reading.result.study['margin']:.3g}"
+    return f"{percent} points of accuracy" if reading.is_in_points else f"{percent}% of the baseline's error"
+
+
+def verdict_rules(readings: Sequence["Reading"]) -> str:
+    """For one reading, or for both."""
+    result, margin = readings[0].result, " or ".join(map(margin_in_words, readings))
+    if result.table["over_data"].isna().all() and result.table["log_loss"].isna().all():
+        # Stored in format 1, and judged by the rules of its day.
         return (
             f"An arm is equivalent if its interval lies within {margin} of zero. Otherwise it helps if it beats both "
             "the baseline and its own placebo, and hurts if it is below both."

@@ -15,8 +15,8 @@ from simevals.report.gallery import exhibits
 from simevals.report.html import render
 from simevals.report.methods import describe_cases, methods_of
 from simevals.report.privacy import shown_identifiers, without_paths
-from simevals.report.rows import agents_of, baseline_arm, explained_arms
-from simevals.report.sections import interval_drawings, sections
+from simevals.report.readings import baseline_arm, explained_arms, leading_readings, readings_of
+from simevals.report.sections import interval_drawings, sections, verdict_sheet
 from simevals.report.tables import TABLE_WRITERS, write_tables
 from simevals.report.wording import question_of
 from simevals.report.written import read_report
@@ -38,7 +38,6 @@ def report_page(result: Result, *, gallery: bool = True) -> str:
         identifying=describe_identifiers(identifying),
         question=question_of(result),
         baseline=baseline_arm(result),
-        agent=agents_of(result)[0],
         methods=methods_of(result),
         settings=_settings(result.study),
     )
@@ -47,7 +46,7 @@ def report_page(result: Result, *, gallery: bool = True) -> str:
 def notebook_page(result: Result) -> str:
     """The first screen and the verdicts, with no styles that would reach the rest of a notebook."""
     result = without_paths(result)
-    return render("notebook.html", **_summary(result), verdicts=sections(result)[0].sheets)
+    return render("notebook.html", **_summary(result), verdicts=[*map(verdict_sheet, readings_of(result))])
 
 
 def _summary(result: Result) -> dict[str, Any]:
@@ -59,6 +58,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "result": result,
         "headline": headline,
         "cases": describe_cases(result.facts),
+        "readings": leading_readings(result),
         "lead": interval_drawings(result)[0],
         "inline_svg": inline_svg,
     }

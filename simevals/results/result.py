@@ -83,7 +83,7 @@ class Result:
     shown: pd.DataFrame
 
     def __repr__(self) -> str:
-        from simevals.report.terminal import as_plain_text
+        from simevals.report.summary import as_plain_text
 
         return as_plain_text(self)
 
@@ -92,11 +92,17 @@ class Result:
 
         return notebook_page(self)
 
-    def plot(self, agent: str | None = None, *, measure: str = "bits", ax: "Axes | None" = None) -> "Figure":
-        """Each arm's interval beside its placebo's, in "bits", or as the task metric's "gain" or "score"."""
-        from simevals.report.figures import interval_figure
+    def plot(self, agent: str | None = None, *, measure: str | None = None, ax: "Axes | None" = None) -> "Figure":
+        """Each arm's interval beside its placebo's. With no arguments, both readings are drawn side by side.
 
-        return interval_figure(self, agent, measure, ax)
+        Args:
+            agent: By default the first; for "bits", the first trained one.
+            measure: "bits", or the "gain" or "score" in the agent's metric. By default, what its verdicts go by.
+            ax: Axes to draw one agent's reading on.
+        """
+        from simevals.report.figures import result_figure
+
+        return result_figure(self, agent, measure, ax)
 
     def save(self, folder: str | os.PathLike[str], *, report: bool = True) -> None:
         """Write the result, and then its report. A report that cannot be made is only a warning.

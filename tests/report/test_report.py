@@ -21,6 +21,7 @@ from simevals.report import references, writing
 from simevals.report.blindness import detection
 from simevals.report.gallery import exhibits
 from simevals.report.methods import methods_of
+from simevals.report.readings import Reading
 
 STORED = Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud"
 
@@ -180,6 +181,6 @@ def test_always_raising_the_alarm_is_not_detection():
     predictions = pd.concat(
         pd.DataFrame({"arm": arm, "agent": "linear", "case": case, "p_1": own}) for arm, own in said.items()
     )
-    found = detection(replace(stored, cases=cases, predictions=predictions), ["score", "shap"])
+    found = detection(Reading(replace(stored, cases=cases, predictions=predictions), "linear"), ["score", "shap"])
     assert found.detected.tolist() == [1, 1, 1, 0]
     assert found.reading.tolist() == ["blind", "blind", "detects", "blind"]
