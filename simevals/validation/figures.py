@@ -79,7 +79,7 @@ def replay_figure(validation: "Validation", replay: str) -> Figure:
         for agent, forecasts in rows.groupby("agent", sort=False)
     ]
     if people["people"].notna().any():
-        look = {"color": INK, "marker": "*", "markersize": 7, "linestyle": "none"}
+        look: dict[str, Any] = {"color": INK, "marker": "*", "markersize": 7, "linestyle": "none"}
         series.insert(0, ("People", people["people"], _REACH * people["people_se"].to_numpy(), look))
     figure = new_figure(0.9 + len(people) * max(0.13 * (len(series) + 1), 0.36))
     axes, bands = figure.subplots(), np.arange(len(people))

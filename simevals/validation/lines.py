@@ -82,12 +82,12 @@ class LinearModelLine(Line):
     def panel(cls, lines: Sequence[Self], beside: Beside) -> Panel:
         weights, bases = [beside.respelled(line.weights) for line in lines], [line.base or 0.0 for line in lines]
         # A case's line may give the ranges of only those features that it weighs.
-        ranges = {beside.respell(name): ends for line in lines for name, ends in (line.ranges or {}).items()}
+        ranges = beside.respelled({name: ends for line in lines for name, ends in (line.ranges or {}).items()})
         for line, weighed in zip(lines, weights, strict=True):
             given = beside.respelled(line.ranges or {})
             if line.scale != lines[0].scale or any(given.get(name) != ranges.get(name) for name in weighed):
                 raise SimEvalsError("Its `ranges` or `scale` differ between cases. Give all the same.")
-        panel = LinearModel.of(beside.rows, weights, bases, {**ranges}, scale=lines[0].scale)
+        panel = LinearModel.of(beside.rows, weights, bases, ranges, scale=lines[0].scale)
         return replace(panel, shared=_is_shared(lines))
 
 

@@ -139,7 +139,7 @@ def test_a_study_of_format_1_gets_its_screens_from_its_run():
 def test_what_the_format_cannot_hold_is_left_out_and_said(result, rng):
     def exported(run, **options):
         study = simevals.export(run, **SMALL | {"arms": ["shap"], "checks": 0} | options).folder
-        simulated_responses(study, 12, rng).to_csv(study / "responses/all.csv", index=False)
+        simulated_responses(study, 12, rng, lambda steps: 1).to_csv(study / "responses/all.csv", index=False)
         return study
 
     said = command("compare", exported(simevals.load(STORED / "data-bugs")), "--out", "bugs")
