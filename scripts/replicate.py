@@ -13,13 +13,15 @@ import pandas as pd
 from replicate_matching import against_kim_et_al
 
 import simevals
+from simevals.plugins.loading import preset_of
 
 Finding = tuple[str, str, str, bool | None]  # task, expected, found, met
 
 
 def run(name: str, seed: int, explainers: list[str] | None = None, **options: Any) -> simevals.Result:
     chosen = {"explainers": explainers} if explainers else {}
-    return simevals.run(simevals.get_task(name, **options), seed=seed, progress=True, **chosen)
+    trained = [agent for agent in preset_of(name)["agents"] if agent != "participant"]  # as in the papers
+    return simevals.run(simevals.get_task(name, **options), agents=trained, seed=seed, progress=True, **chosen)
 
 
 def arms(result: simevals.Result) -> pd.DataFrame:

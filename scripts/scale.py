@@ -33,7 +33,7 @@ def measure(cases: int, explainers: list[str]) -> tuple[float, float]:
     started = time.perf_counter()
     task = simevals.get_task("fraud", data=table, label="label", cases=rows, train_share=TRAINING_ROWS / rows)
     with tempfile.TemporaryDirectory() as folder:
-        simevals.run(task, explainers=explainers, cache=False, out=folder, progress=True)
+        simevals.run(task, explainers=explainers, agents=["mlp"], cache=False, out=folder, progress=True)
     return time.perf_counter() - started, peak_gigabytes()
 
 

@@ -47,8 +47,9 @@ def lines() -> Iterator[Line]:
         task = simevals.get_task(name, **options)
         recipes = list(source_of(task, 0).episodes)
         jobs = joblib.cpu_count()
-        simevals.run(simevals.get_task(name, **options, cases=300), cache=False)
-        whole, _ = timed(partial(simevals.run, task, cache=False), 1)
+        run = partial(simevals.run, agents=["deepset" if name == "data-bugs" else "mlp"], cache=False)
+        run(simevals.get_task(name, **options, cases=300))
+        whole, _ = timed(partial(run, task), 1)
         shares = (joblib.delayed(_fitting_seconds)(recipes[worker::jobs]) for worker in range(jobs))
         fitting = np.mean(joblib.Parallel(jobs, max_nbytes=None)(shares))
 

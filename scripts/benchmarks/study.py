@@ -55,7 +55,7 @@ def _stages(task: simevals.Task) -> dict[str, float]:
         marks.setdefault(stage, time.perf_counter())
 
     with open_workers(mark, cache=False) as workers:
-        make_plan(load_study(task, [("explainers", _EXPLAINERS)]), cache=False).run(workers)
+        make_plan(load_study(task, [("explainers", _EXPLAINERS), ("agents", ["mlp"])]), cache=False).run(workers)
     return dict(zip(marks, np.diff([*marks.values(), time.perf_counter()]), strict=True))
 
 
@@ -69,7 +69,7 @@ def lines(claims: Path | None) -> Iterator[Line]:
         )
         frame.to_csv(path, index=False)
         task = simevals.get_task("fraud", data=path, label=label, model="random-forest")
-        run = partial(simevals.run, task, explainers=_EXPLAINERS)
+        run = partial(simevals.run, task, explainers=_EXPLAINERS, agents=["mlp"])
         name = f"{'Claims' if claims else 'Synthetic'} study, {run(cache=False).facts['cases']:,} cases"
         plain = _plain_script(path, label)
         yield f"{name}, from Python", timed(partial(run, cache=False), 2, 20)[0], "plain script (scaled up)", plain, ""
@@ -82,6 +82,8 @@ def lines(claims: Path | None) -> Iterator[Line]:
             "task.model=random-forest",
             "--explainers",
             ",".join(_EXPLAINERS),
+            "--agents",
+            "mlp",
             "--out",
             f"{folder}/run",
         ]

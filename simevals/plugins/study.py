@@ -31,7 +31,7 @@ class Sweep(Settings):
 class Study(Settings):
     task: Any = None
     explainers: list[Any] = []
-    agents: Annotated[list[Any], Field(min_length=1)] = ["mlp"]
+    agents: Annotated[list[Any], Field(min_length=1)] = ["participant", "mlp"]
     seed: NonNegativeInt = 0
     show: View = View()
     margin: Annotated[float, Field(ge=0, lt=1)] = 0.02

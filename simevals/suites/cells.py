@@ -15,6 +15,7 @@ from simevals.core.errors import SimEvalsError, Unsuited
 from simevals.core.roles import DATA, SCORE, Combination
 from simevals.engine.plan import task_of
 from simevals.engine.record import model_name
+from simevals.learning.respondent import Population
 from simevals.plugins import registry
 from simevals.plugins.combining import lined_up
 from simevals.plugins.compatibility import declares, misfit
@@ -57,7 +58,7 @@ def study_rows(
             if reason := misfit(plugin, task):
                 left_out[name] = Absence("inapplicable", reason)
         preset = {key: value for key, value in preset_of(column.task["name"]).items() if key != "task"}
-        settings = preset | column.settings
+        settings = preset | column.settings | {"agents": agents_of(column)}
         while remaining := [plugin for name, plugin in arms.items() if name not in left_out]:
             whole = [combination for combination in combinations if left_out.keys().isdisjoint(combination.parts)]
             study = load_study(task, [*settings.items(), ("explainers", [*remaining, *whole]), ("seed", seed)])
@@ -91,6 +92,23 @@ def _blank_row(column: SuiteColumn, seed: int) -> StudyRow:
         model=Path(str(column.task.get("model", ""))).name,
         seed=seed,
     )
+
+
+def agents_of(column: SuiteColumn) -> list[Any]:
+    """A suite goes by bits, so of a preset's agents it takes the trained ones."""
+    if "agents" in column.settings:
+        for agent in filter(_is_people, column.settings["agents"]):
+            raise SimEvalsError(
+                f"A suite ranks methods by bits, and the agent {registry.name_of(agent)!r} is simulated people, who "
+                "have none. List trained agents, such as 'mlp', and use `simevals run` for people."
+            )
+        return column.settings["agents"]
+    preset_agents = preset_of(column.task["name"]).get("agents", [])
+    return [agent for agent in preset_agents if not _is_people(agent)] or ["mlp"]
+
+
+def _is_people(agent: Any) -> bool:
+    return isinstance(registry.resolve("agent", agent).instance, Population)
 
 
 def arms_of(column: SuiteColumn, explainers: Sequence[Any]) -> list[Plugin | Combination]:

@@ -19,7 +19,7 @@ from simevals.report.folders import own_folder
 from simevals.report.terminal import progress_display
 from simevals.suites import pooling, reference
 from simevals.suites.benchmark import Benchmark
-from simevals.suites.cells import study_rows
+from simevals.suites.cells import agents_of, study_rows
 from simevals.suites.records import StudyRow, long_table, with_column_types
 from simevals.suites.suite import Suite, read_suite
 
@@ -115,8 +115,8 @@ def _checked(suite: Suite, explainers: Sequence[Any]) -> list[str]:
             methods.append(given if isinstance(given, Combination) else registry.resolve("explainer", given))
     for column in suite.columns:
         with problems.collecting():
-            for agent in validate_study(column.settings).agents:
-                registry.resolve("agent", agent)
+            validate_study(column.settings)
+            agents_of(column)
             for explainer in column.explainers:
                 registry.resolve("explainer", explainer)
     if not explainers:

@@ -37,7 +37,7 @@ def check_kind(plant: Plant, cases: pd.DataFrame | None = None, agents: Sequence
         plant: A function of `(cases, hint, rng)` that gives a panel of the kind. `hint` is 0 or 1 for each case, and
             the panel should show it in the way that the kind shows anything. Use each column of `cases` by its name.
         cases: 500 rows that say nothing of the label. By default, three columns of numbers.
-        agents: Those that must find the signal.
+        agents: The trained agents that must find the signal.
 
     >>> import simevals
     >>> check_kind(lambda cases, hint, rng: simevals.Attribution(cases.add(4 * hint, axis=0)))

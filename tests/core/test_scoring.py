@@ -170,7 +170,7 @@ def test_rounding_keeps_significant_digits(rng):
 def test_bits_match_the_mutual_information_and_the_stored_predictions(rng):
     hint = rng.integers(2, size=4000)
     labels = np.where(rng.random(4000) < 0.8, hint, 1 - hint)
-    result = simevals.evaluate(rng.normal(size=(4000, 3)), labels, {"hint": hint})
+    result = simevals.evaluate(rng.normal(size=(4000, 3)), labels, {"hint": hint}, agents=["mlp"])
     row, stored = rows_of(result).loc["hint"], result.predictions
     assert row.bits_low < 1 - stats.entropy([0.8, 0.2], base=2) < row.bits_high
     assert row.gain_low < 0.3 < row.gain_high and result.shortlist == ["hint"]

@@ -188,6 +188,13 @@ def test_a_shipped_reference_is_whole_and_is_what_the_product_gives(name):
     np.testing.assert_allclose(fresh.query("arm == 'shap'").bits, theirs.bits, atol=theirs.margin.iloc[0] / 2)
 
 
+def test_a_suite_takes_a_presets_trained_agents_and_refuses_simulated_people():
+    Path("plain.toml").write_text('explainers = ["shap"]\ntasks = ["fraud", "data-bugs"]')
+    assert [cells.agents_of(column) for column in read_suite("plain.toml").columns] == [["mlp"], ["deepset"]]
+    Path("people.toml").write_text('explainers = ["shap"]\nagents = ["mlp", "participant"]\ntasks = ["fraud"]')
+    assert "'participant' is simulated people" in call("bench", "people.toml", status=2)
+
+
 def test_the_tutorial_runs():
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial-benchmark.md").read_text(), re.DOTALL)
     names = iter(["deliveries.py", "aids.py", "deliveries.toml"])
