@@ -67,7 +67,8 @@ class Reader(Agent):
         """Unread inputs become missing, and the reader knows which items it has read."""
         if training.encoded.options is not None:
             return training.encoded  # sentences were chosen in encoding, since that needs no training
-        encoded, read = training.encoded, self.read(training)
+        encoded = training.encoded
+        read = self.read(training)
         seen = np.column_stack([read.to_numpy(), np.ones(len(read), dtype=bool)])[
             :, read.columns.get_indexer(encoded.items)
         ]
@@ -102,7 +103,8 @@ class Reader(Agent):
 
 def _advised(beliefs: np.ndarray, split: QuantitySplit) -> np.ndarray:
     """The same beliefs, moved to the model's number or, without one, to the median."""
-    score, advised = split.encoded.observations.case_score, beliefs.copy()
+    score = split.encoded.observations.case_score
+    advised = beliefs.copy()
     advised[..., 0] = 0
     if score is not None and score.about_label:
         advised[..., 0] = split.quantity.normal_scores(score.values.to_numpy(dtype=float)[split.held_out, 0])

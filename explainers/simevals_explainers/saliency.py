@@ -86,7 +86,8 @@ class GradCam:
     def __call__(self, cases: Images, context: Context) -> PixelMaps:
         layers = dict(context.model.module.named_modules())
         convolutions = [name for name, layer in layers.items() if isinstance(layer, torch.nn.Conv2d)]
-        if (name := self.layer or next(reversed(convolutions), None)) not in layers:
+        name = self.layer or next(reversed(convolutions), None)
+        if name not in layers:
             raise SimEvalsError(f"it needs a convolutional `layer`. {suggestion(name, convolutions)}")
 
         def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:

@@ -12,7 +12,8 @@ class TreeInterpreter:
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Attribution:
         model = require_model(context)
-        if (reading := read_trees(model, cases)) is None:
+        reading = read_trees(model, cases)
+        if reading is None:
             raise SimEvalsError(
                 "it needs a tree model whose inputs each come from one column. Use `shap`, which explains any model."
             )

@@ -252,7 +252,8 @@ def _panel(cases: pd.DataFrame, aim: Aim, given: Any, culprit: str) -> Panel:
     if weights is None:
         frame = pd.DataFrame(given)
     else:
-        if (count := len(np.atleast_1d(weights.values))) != len(cases):
+        count = len(np.atleast_1d(weights.values))
+        if count != len(cases):
             raise SimEvalsError(f"{culprit} gave {count:,} rows for {len(cases):,} cases. Give one row for each.")
         frame = weights.toward(aim).set_axis(cases.index)
     frame = with_case_columns(frame, cases)

@@ -59,8 +59,10 @@ def report(
     from simevals.results.folder import REPORT, REPORT_FILES
     from simevals.results.result import load
 
-    check_formats(endings := listed(formats))
-    result, out = load(folder), out or folder
+    endings = listed(formats)
+    check_formats(endings)
+    result = load(folder)
+    out = out or folder
     with blaming(f"Making the folder {out}", "Choose another --out."):
         out.mkdir(parents=True, exist_ok=True)
     write_report(result, out / REPORT, gallery=gallery)
@@ -121,7 +123,8 @@ def plan(
         seed=seed,
     )
     show_plan(made, console())
-    if (row := made.recommended) is not None:
+    row = made.recommended
+    if row is not None:
         sizes = [f"--{name}={row[name]:.0f}" for name in ("participants", "trials", "cases")]
         words = [str(folder), f"--arms={','.join(made.arms[1:])}", f"--design={design}", *sizes]
         if practice is not None:
@@ -129,7 +132,8 @@ def plan(
         if seed:
             words.append(f"--seed={seed}")
         say(f"To build it: simevals export {shlex.join(words)}")
-    made.save(out := out or folder / "plan")
+    out = out or folder / "plan"
+    made.save(out)
     say(f"Power curves are in {out}")
     if rehearse:
         say(f"To analyse the rehearsal again: simevals compare {shlex.quote(str(out / RESPONSES_FILE))}")

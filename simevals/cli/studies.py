@@ -83,7 +83,8 @@ def run(
         )  # fmt: skip
     show_result(result, console())
     say(f"Results are in {folder}")
-    if folder and (written := read_report(folder / REPORT)) and written.identity == result.identity:
+    written = read_report(folder / REPORT) if folder else None
+    if folder and written and written.identity == result.identity:
         say(f"The report is {folder / REPORT}")
     if result.failures:
         raise SimEvalsError("\n".join([*result.failures.values(), "The other arms finished."]))

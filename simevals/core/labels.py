@@ -65,7 +65,8 @@ class Classes(Target):
             )
         keys = sorted(spelled, key=lambda key: (len(key), key) if key.isdigit() else (0, key))
         if positive is not None:
-            if (last := key_of(positive)) not in spelled:
+            last = key_of(positive)
+            if last not in spelled:
                 raise SimEvalsError(
                     f"{name} is never {positive!r} (`positive`). {suggestion(positive, spelled.values())}"
                 )

@@ -311,7 +311,8 @@ def round_significant(values: np.ndarray, digits: int) -> np.ndarray:
     exponent = np.floor(np.log10(np.where(size > 1e-290, size, 1.0)))
     shift = digits - 1 - exponent
     # Powers of ten are exact only when positive, so the two directions are kept apart.
-    up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
+    up = 10.0 ** np.maximum(shift, 0)
+    down = 10.0 ** np.maximum(-shift, 0)
     return np.round(values * up / down) * down / up
 
 

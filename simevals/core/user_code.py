@@ -16,7 +16,8 @@ def load_reference(name: str, kind: str) -> Any:
     file, _, attribute = name.rpartition(":")
     if not Path(file).is_file():
         raise SimEvalsError(f"There is no file {file} for the {kind} {attribute!r}. Check the path.")
-    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+    folder = str(Path(file).resolve().parent)
+    if folder not in sys.path:
         sys.path.append(folder)  # as a script would, it may import the modules beside it
     with blaming(f"Loading {file}"):
         names = runpy.run_path(str(Path(file).resolve()))  # the whole path tells two files of one name apart

@@ -74,7 +74,8 @@ class Column:
             return (pd.to_timedelta(values) / pd.Timedelta(seconds=1)).to_numpy(dtype=float, na_value=np.nan)
         is_coded = isinstance(values.dtype, pd.CategoricalDtype)
         positions, present = (values.array.codes, values.dtype.categories) if is_coded else pd.factorize(values)
-        if (present := list(present)) == self.levels.tolist():
+        present = list(present)
+        if present == self.levels.tolist():
             return np.append(np.arange(len(present)), np.nan)[positions]
         return np.append(self.levels.get_indexer(pd.Index(present, dtype=object)), np.nan)[positions]
 

@@ -104,7 +104,8 @@ def deal(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     ring = np.r_[by_size[::2], by_size[1::2][::-1]]
     donor = np.empty_like(ring)
     donor[ring] = np.roll(ring, 1)
-    members, starts = np.argsort(member_of, kind="stable"), np.cumsum(sizes) - sizes
+    members = np.argsort(member_of, kind="stable")
+    starts = np.cumsum(sizes) - sizes
     place = np.argsort(members) - starts[member_of]
     return members[starts[donor[member_of]] + place % sizes[donor[member_of]]]
 

@@ -97,10 +97,13 @@ def _explain(opened: Opened, explainers: Sequence[Plugin], workers: Workers, exp
 
 
 def _material(whole: Piece, source: Source, arms: Sequence[str], study: Study) -> Material:
-    given, groups, weights = pd.Series(whole.truth.labels, name="label"), whole.truth.groups, whole.truth.weights
+    given = pd.Series(whole.truth.labels, name="label")
+    groups = whole.truth.groups
+    weights = whole.truth.weights
     if given.isna().any():
         raise SimEvalsError(f"{given.isna().sum():,} cases have no label. Give each one, or leave them out.")
-    reserved, weights = reserved_groups(groups, study.holdout), weights.astype(float)
+    reserved = reserved_groups(groups, study.holdout)
+    weights = weights.astype(float)
     case_score = None if whole.score is None else whole.score.as_score()
     target = source.target or _target(given.rename(None), source, case_score)
     labels = target.encode(given)

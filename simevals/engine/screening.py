@@ -147,7 +147,8 @@ class Screening:
         return self.score(self.arms, self.answers)
 
     def ask(self, arms: Sequence[Arm], training_stage: str, simulating_stage: str) -> Answers:
-        names, trained = [arm.name for arm in arms], self.trained_agents
+        names = [arm.name for arm in arms]
+        trained = self.trained_agents
         items = [Item(agent, arm, self.design) for agent in trained for arm in arms]
         predictions = iter(self.trainer.run(items, training_stage))
         work = [simulation.work(arm) for simulation in self.simulations.values() for arm in arms]

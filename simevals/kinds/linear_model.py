@@ -17,7 +17,10 @@ from simevals.core.view import View
 from simevals.kinds.for_class import ForClass
 from simevals.kinds.shown_model import ShownModel, Term, features_read, require_one_each, with_case_values
 
-_WEIGHT, _LOW, _HIGH, _BASE = "weight/", "low/", "high/", "base"
+_WEIGHT = "weight/"
+_LOW = "low/"
+_HIGH = "high/"
+_BASE = "base"
 _EXTRA_BASE_DIGITS = 3  # the base may have to cancel large terms, as with a year
 
 Weights = Mapping[Hashable, float]
@@ -61,7 +64,8 @@ class LinearModel(ShownModel, ForClass):
             method: How the model was made, for the report.
         """
         shared = isinstance(weights, Mapping) and np.ndim(base) == 0
-        each = [weights] * (1 if shared else len(rows)) if isinstance(weights, Mapping) else list(weights)
+        copies = 1 if shared else len(rows)
+        each = [weights] * copies if isinstance(weights, Mapping) else list(weights)
         if not shared:
             require_one_each(each, rows, "sets of weights")
         with blaming("Reading a linear model", "Give numbers as weights, and one base or one for each case."):
@@ -188,9 +192,12 @@ class LinearModel(ShownModel, ForClass):
         return str(term) if term.level is None else f"{term.feature} is {term.level}"
 
     def _values_in_words(self, terms: list[Term]) -> list[list[Run]]:
-        inputs, rows, cells = self.inputs().iloc[0], self.rows, []
+        inputs = self.inputs().iloc[0]
+        rows = self.rows
+        cells = []
         for term in terms:
-            number, text = inputs[str(term)], as_text(rows[term.feature].iloc[0])
+            number = inputs[str(term)]
+            text = as_text(rows[term.feature].iloc[0])
             if term.level is not None:
                 text = "yes" if number else "no"
             cells.append([Run(text if text == as_text(number) else f"{text}, counts as {round(number, 3):zg}")])

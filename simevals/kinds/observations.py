@@ -85,7 +85,8 @@ class Arm:
 
     def contains(self, other: "Arm") -> bool:
         """Whether this arm shows all the other's explanations and more, as a combination does each of its parts."""
-        ours, theirs = self.observations.explanations.keys(), other.observations.explanations.keys()
+        ours = self.observations.explanations.keys()
+        theirs = other.observations.explanations.keys()
         return bool(theirs) and theirs < ours
 
 

@@ -110,7 +110,8 @@ def _transformers(named_steps: Sequence[tuple[str, Any]]) -> list[Any]:
 
 def _through(steps: Sequence[Any], sources: np.ndarray) -> np.ndarray | None:
     for step in steps:
-        if (following := _sources(step, sources)) is None:
+        following = _sources(step, sources)
+        if following is None:
             return None
         sources = following
     return sources
@@ -156,7 +157,8 @@ def _column_transformer_sources(step: ColumnTransformer, sources: np.ndarray) ->
             continue
         first = chosen.start or chosen.stop if isinstance(chosen, slice) else np.ravel(chosen)[0]
         picked = by_name.loc[chosen] if isinstance(first, str) else by_name.iloc[chosen]
-        if (part := _sources(inner, np.atleast_1d(picked))) is None:
+        part = _sources(inner, np.atleast_1d(picked))
+        if part is None:
             return None
         parts.append(part)
     return np.concatenate(parts)

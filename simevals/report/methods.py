@@ -95,26 +95,40 @@ def _setting(result: "Result") -> Iterator[Piece]:
 def _explainers(result: "Result") -> Iterator[Piece]:
     about = {row["arm"]: row for row in result.explainers.to_dict("records")}
     for plugin in result.study["explainers"]:
-        if (arm := plugin["as"]) not in about:
+        arm = plugin["as"]
+        if arm not in about:
             yield f"The {arm} explainer failed and was left out. "
             continue
         method, scale = about[arm]["method"], about[arm]["scale"]
         scale = scale or result.facts["shown"][arm].get("members", {}).get("scale", "")
-        is_built_in = str(plugin.get("package")).startswith("simevals ") and plugin["name"] in references.EXPLAINERS
-        words, sources = references.EXPLAINERS[plugin["name"]] if is_built_in else ("our own explanations", [])
+        is_built_in = str(plugin.get("package")).startswith("simevals ")
+        words, sources = references.of_built_in(plugin["name"]) if is_built_in else ("our own explanations", [])
         yield f"The {arm} arm showed {words}"
-        yield sources + [references.TREE_SHAP] * (is_built_in and ("tree SHAP" in method or "TreeExplainer" in method))
+        if is_built_in and ("tree SHAP" in method or "TreeExplainer" in method):
+            sources = [*sources, references.TREE_SHAP]
+        yield sources
         wraps = plugin["name"].endswith("-package") or "Captum" in method
         if "package" in plugin and not wraps:
             yield ", computed by SimEvals" if is_built_in else f", computed by {plugin['package']}"
-        details = [
-            method * (method != words),
-            "with no background set" * ("path-dependent" in method),
-            f"on the {scale} scale" * (scale not in ("", "raw")),
-            "on the scale of the model's raw output" * (scale == "raw" and plugin["name"].startswith(("shap", "lime"))),
-        ]
-        yield f": {listed}" if (listed := ", ".join(filter(None, details))) else ""
-        yield f" ({', '.join(options)}). " if (options := _options(plugin, method)) else ". "
+        details = _details(plugin["name"], method, words, scale)
+        if details:
+            yield f": {', '.join(details)}"
+        options = _options(plugin, method)
+        yield f" ({', '.join(options)}). " if options else ". "
+
+
+def _details(name: str, method: str, words: str, scale: str) -> list[str]:
+    """What there is to say of an explainer beyond `words`."""
+    details = []
+    if method and method != words:
+        details.append(method)
+    if "path-dependent" in method:
+        details.append("with no background set")
+    if scale not in ("", "raw"):
+        details.append(f"on the {scale} scale")
+    if scale == "raw" and name.startswith(("shap", "lime")):
+        details.append("on the scale of the model's raw output")
+    return details
 
 
 def _combinations(result: "Result") -> Iterator[Piece]:

@@ -93,6 +93,7 @@ def get_metric(metric: str | Metric | None, target: Target | None = None) -> Met
 def _named(metric: str | Metric) -> Metric:
     if isinstance(metric, Metric):
         return metric
-    if (name := str(metric).lower()) not in _METRICS:
+    name = str(metric).lower()
+    if name not in _METRICS:
         raise SimEvalsError(f"There is no metric named {metric!r}. {suggestion(metric, _METRICS)}")
     return _METRICS[name]

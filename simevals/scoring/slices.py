@@ -27,7 +27,8 @@ def subgroups(values: pd.Series) -> np.ndarray:
         ends = numbers.groupby(np.searchsorted(numbers.quantile([0.25, 0.5, 0.75]), numbers))
         low, high = (ends.transform(end).map("{:g}".format) for end in ("min", "max"))
         values = (low + " to " + high).where(numbers.notna())
-    if (count := values.nunique()) > MAX_SUBGROUPS:
+    count = values.nunique()
+    if count > MAX_SUBGROUPS:
         raise SimEvalsError(
             f"The `subgroup` column has {count:,} values, and at most {MAX_SUBGROUPS} are allowed. Bin it first."
         )

@@ -39,7 +39,8 @@ class Population:
             raise SimEvalsError(
                 f"The label {layout.label!r} is a number, and this task needs classes. The decision task takes numbers."
             )
-        if (groups := len(np.unique(layout.groups))) < max(2 * shown, _MIN_GROUPS):
+        groups = len(np.unique(layout.groups))
+        if groups < max(2 * shown, _MIN_GROUPS):
             raise SimEvalsError(
                 f"The table has {groups:,} independent rows, and at least {max(2 * shown, _MIN_GROUPS):,} are needed "
                 f"to show {shown:,} and train on others. Give more data, or show fewer."

@@ -28,7 +28,7 @@ STORED = Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud"
 
 @pytest.fixture(scope="module")
 def result():
-    table = mixed_table(600).assign(town=lambda own: np.where(own.index % 2, "Ulaanbaatar", "Ouagadougou"))
+    table = mixed_table(600).assign(town=lambda frame: np.where(frame.index % 2, "Ulaanbaatar", "Ouagadougou"))
     arms = [{"name": "shap", "background": 50}, "lime", "random"]
     return quick_run(table, arms, task={"model": "lightgbm"}, show={"top_k": 4}, cache=False)
 
@@ -42,7 +42,7 @@ def call(*arguments, status=0):
 def opened(browser, path, width=1100):
     visit = Visit(browser, width)
     visit.page.goto(Path(path).absolute().as_uri())
-    visit.page.evaluate("document.querySelectorAll('details').forEach((own) => (own.open = true))")
+    visit.page.evaluate("document.querySelectorAll('details').forEach((details) => (details.open = true))")
     return visit
 
 
@@ -59,7 +59,7 @@ def test_every_preset_has_a_clean_offline_report_and_exports(browser, preset):
 
     study = simevals.export(result, arms=sorted(arms), trials=2, cases=2, practice=0, checks=0, participants=20)
     images = [np.asarray(Image.open(path)) for path in study.folder.glob("survey/images/*.png")]
-    assert len(images) == 2 * len(study.arms) and all(own.std() > 5 for own in images)
+    assert len(images) == 2 * len(study.arms) and all(image.std() > 5 for image in images)
 
 
 def test_awkward_names_stay_text_in_the_page_and_its_files(browser):
@@ -134,9 +134,10 @@ def test_ready_made_explanations_with_dates_several_classes_and_a_confirmation(r
 
 
 def test_the_gallery_shows_the_extreme_cases_as_the_agent_saw_them(result):
-    own = result.predictions
-    truth = own.assign(p=np.where(own.label == "1", own.p_1, own.p_0)).pivot(index="case", columns="arm", values="p")
-    gains, by_title = np.log(truth["shap"] / truth["score"]), {own.title: own for own in exhibits(result)}
+    predictions = result.predictions
+    in_truth = np.where(predictions.label == "1", predictions.p_1, predictions.p_0)
+    truth = predictions.assign(p=in_truth).pivot(index="case", columns="arm", values="p")
+    gains, by_title = np.log(truth["shap"] / truth["score"]), {exhibit.title: exhibit for exhibit in exhibits(result)}
     for title, case in (("Where shap helped most", gains.idxmax()), ("Where shap misled most", gains.idxmin())):
         arm, card, belief = by_title[title].arms[0]
         weights = result.shown.filter(regex="^shap/").loc[case]
@@ -152,7 +153,12 @@ def test_the_methods_paragraph_names_what_ran_and_cites_it(result):
     cited = set(",".join(re.findall(r"\\cite\{(.*?)\}", methods.latex)).split(","))
     assert cited == set(re.findall(r"@\w+\{(\w+),", methods.bibtex)) > {"lundberg2017unified", "ribeiro2016why"}
     built_in = {name for name, entry in registry.available("explainer").items() if entry.dist.name == "simevals"}
-    assert built_in == references.EXPLAINERS.keys()
+    assert references.EXPLAINERS.keys() <= built_in
+
+
+def test_a_built_in_explainer_needs_no_line_in_the_references(result, monkeypatch):
+    monkeypatch.delitem(references.EXPLAINERS, "lime")
+    assert "The lime arm showed the explanations of the lime method, computed by SimEvals" in methods_of(result).text
 
 
 def test_the_plot_draws_each_interval_beside_its_placebo(result):
@@ -179,7 +185,7 @@ def test_always_raising_the_alarm_is_not_detection():
     cases = pd.DataFrame({"case": case, "label": label, "weight": 1.0, "group": case, "scenario": scenario})
     said = {"score": np.full(900, 0.9), "shap": np.where(scenario == "loud", 0.9, 0.1)}
     predictions = pd.concat(
-        pd.DataFrame({"arm": arm, "agent": "linear", "case": case, "p_1": own}) for arm, own in said.items()
+        pd.DataFrame({"arm": arm, "agent": "linear", "case": case, "p_1": beliefs}) for arm, beliefs in said.items()
     )
     found = detection(Reading(replace(stored, cases=cases, predictions=predictions), "linear"), ["score", "shap"])
     assert found.detected.tolist() == [1, 1, 1, 0]

@@ -49,7 +49,8 @@ class Shap:
     def _on_trees(self, model: Model, cases: pd.DataFrame, context: Context) -> Attribution | None:
         interventional = context.wants_background(self.background)
         rows = model.stack(cases, context.background(self.background)) if interventional else cases
-        if (reading := read_trees(model, rows)) is None:
+        reading = read_trees(model, rows)
+        if reading is None:
             return None
         ensemble, matrix = reading
         if not interventional:

@@ -232,7 +232,8 @@ def _needed_by_trial(model: Any, rows: pd.DataFrame, columns: list[Hashable]) ->
 
 def _model_inputs(task: Task, frame: pd.DataFrame, excluded: list[Hashable]) -> list[Hashable]:
     columns = [name for name in frame.columns if name not in excluded] if task.model_columns is None else []
-    if (named := fitted_columns(task.model, list(frame.columns))) is not None:
+    named = fitted_columns(task.model, list(frame.columns))
+    if named is not None:
         return named
     return columns if getattr(task.model, "n_features_in_", None) == len(columns) else []
 
