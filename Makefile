@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/simevals run fraud --set task.ask=model-output
 
 test: install
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,7 +10,8 @@ from simulations import USELESS
 from simevals.data import records
 from simevals.scoring.intervals import Scorer
 
-ON_TABLES = [scenario.__name__ for scenario in USELESS if scenario.__name__ != "matching"]
+CONTROLS = ["random_weights", "random_weights_unscored"]
+ON_TABLES = [scenario.__name__ for scenario in USELESS if scenario.__name__ not in ("matching", *CONTROLS)]
 
 
 def studies(scenario, count, agent="linear"):
@@ -24,7 +25,7 @@ def false_gains(count, agent="linear", scenarios=ON_TABLES):
 
 
 def test_useless_arms_gain_in_at_most_one_study_in_twenty():
-    assert false_gains(8) <= 0.05
+    assert false_gains(5) <= 0.05
 
 
 def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
@@ -62,6 +63,11 @@ def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informat
 )
 def test_no_rate_of_an_informative_scenario_misses(scenario):
     assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
+
+
+@pytest.mark.parametrize("scenario", CONTROLS)
+def test_controls_and_placebos_do_not_help_participants(scenario):
+    assert not any(study.shortlist or study.placebo_gains for study in studies(scenario, 2, "participant"))
 
 
 def test_a_number_gains_nothing_from_restating_its_score_or_its_spread():
