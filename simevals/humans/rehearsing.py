@@ -14,6 +14,8 @@ from simevals.humans.comparing import Comparison, compare_trials
 from simevals.humans.key import KEY_FILE, PRACTICE, SCREEN, SIMULATED, TEST, Key, marked_with
 from simevals.humans.protocol import Defaults, briefing_of
 from simevals.humans.script import Script
+from simevals.kinds.documents import Candidates
+from simevals.kinds.observations import Observations
 from simevals.learning.dealing import Deal, past_experience
 from simevals.learning.respondent import Population
 from simevals.learning.sessions import Lessons
@@ -60,7 +62,7 @@ def population_of(result: Result) -> registry.Plugin:
 def rehearsed(result: Result, agent: registry.Plugin, script: Script, participants: int, seed: int) -> Rehearsal:
     steps = script.steps[script.steps["slot"] <= participants]
     steps = steps.join(script.screens.set_index(SCREEN)[["case", "truth"]], SCREEN)
-    shown = observations_of(result)
+    shown = _readable_screens(result)
     briefing = briefing_of(result, shown[script.arms[0]], script.mix)
     choices = steps["truth"].where(steps["kind"] != PRACTICE)  # they pass every attention check
     for arm in script.arms:
@@ -82,6 +84,18 @@ def rehearsed(result: Result, agent: registry.Plugin, script: Script, participan
     key = replace(key, settings=key.settings | {SIMULATED: agent.name})
     comparison = compare_trials(marked_with(key, table, threshold=None, keep_inattentive=False))
     return Rehearsal(agent.name, key, table, comparison)
+
+
+def _readable_screens(result: Result) -> dict[str, Observations]:
+    """A run does not keep its corpus, so how rare a word is must be told from the run's own documents."""
+    shown = observations_of(result)
+    data = shown["data"].data
+    if not isinstance(data, Candidates):
+        return shown
+    from simevals.modalities.text.library import Library  # which loads scikit-learn
+
+    data = replace(data, library=Library(list(pd.unique(data.documents.to_numpy().ravel())), "lsa"))
+    return {arm: replace(screens, data=data) for arm, screens in shown.items()}
 
 
 def _deal(

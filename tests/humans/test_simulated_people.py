@@ -215,3 +215,11 @@ def test_the_command_rehearses_the_recommended_size_even_for_a_run_of_trained_ag
     people = pd.read_csv("plan/simulated-responses.csv").participant.nunique()
     assert f"recruit {people} participants" in said and f"one study of {people} people simulated by participant" in said
     assert json.loads(Path("plan/private/key.json").read_text())["settings"]["trials"] == 6
+
+
+@pytest.mark.parametrize(("run", "arm"), [("paper-matching", "cooccurrence"), ("image-shortcut", "gradient")])
+def test_texts_and_images_are_rehearsed_from_a_run_folder(run, arm):
+    stored = simevals.load(STORED / run)
+    stored = replace(stored, facts=stored.facts | {"model_answers": run == "paper-matching"})
+    made = simevals.plan(stored, arms=[arm], trials=3, cases=3, practice=1, simulations=100, rehearse=True)
+    assert made.rehearsal.comparison.table.trials.tolist() == [180, 180]
