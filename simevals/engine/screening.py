@@ -173,10 +173,11 @@ class Screening:
         rows = [row for scores in in_order for row in scores.rows]
         pairs = [pair for scores in in_order for pair in scores.pairs]
         combinations = [combination for scores in in_order for combination in scores.combinations]
+        if self.task.ask != "model-output":
+            return Scored(_flagged(rows, leaks, "encodes-label"), pairs, combinations, leaks)
         # To convey the model's output is what an explanation is for, so where that is the question it is no leak.
-        flag: Flag = "shows-answer" if self.task.ask == "model-output" else "encodes-label"
-        rows = [replace(row, flags=(*row.flags, flag)) if row.arm in leaks else row for row in rows]
-        return Scored(rows, pairs, combinations, leaks if flag == "encodes-label" else {})
+        naming = [arm.name for arm in arms if arm.role == "explanation" and _names_prediction(arm)]
+        return Scored(_flagged(rows, [*leaks, *naming], "shows-answer"), pairs, combinations, {})
 
     def _leak_finder_rows(self, arms: Sequence[Arm]) -> list[ArmRow]:
         """Its losses on the baselines, and on the arms that were made where the labels are at hand."""
@@ -196,3 +197,11 @@ class Screening:
     def _detector(self) -> LeakDetector:
         whole = Observations(self.material.data, self.material.score)
         return LeakDetector(self.material.outcomes, whole, self.task.show_score, self.task.selection_is_message)
+
+
+def _flagged(rows: Sequence[ArmRow], arms: Collection[str], flag: Flag) -> list[ArmRow]:
+    return [replace(row, flags=(*row.flags, flag)) if row.arm in arms else row for row in rows]
+
+
+def _names_prediction(arm: Arm) -> bool:
+    return any(panel.names_prediction() for panel in arm.observations.explanations.values())
