@@ -121,7 +121,9 @@ def _cases(result: Result, key: Key) -> pd.DataFrame:
     roles = roles.map({screen_kinds.PRACTICE: PRACTICE, screen_kinds.TEST: TEST}).dropna().sort_index()
     seen = run.cases.set_index("case", drop=False).loc[roles.index].assign(role=roles)
     unseen = run.outside(screens["group"]).drop_duplicates("group")
-    wanted = np.ceil(_POOL_CASES * run.mix)[unseen["truth"]]
+    # More of the common answer would teach a trained agent a base rate that the test does not have.
+    size = min(_POOL_CASES, *(np.bincount(unseen["truth"], minlength=len(run.mix)) / run.mix))
+    wanted = np.round(size * run.mix)[unseen["truth"]]
     pool = unseen[unseen.groupby("truth").cumcount() < wanted].assign(role=POOL)
     return pd.concat([seen.sort_values("role", kind="stable"), pool], ignore_index=True)
 

@@ -75,6 +75,7 @@ def test_a_replay_holds_the_screens_that_people_saw(result):
     for role in ("practice", "test"):
         assert set(cases[replay.roles == role]) == set(screens.case[screens.kind == role])
     assert set(cases[replay.roles == "pool"]).isdisjoint(screens.case)
+    assert replay.conditions[0].outcomes.labels[replay.roles == "pool"].mean() == 0.5
 
     def lines(panel):
         return [str(panel.draw(case)).replace("role (feature)", "role") for case in range(0, len(cases), 25)]
