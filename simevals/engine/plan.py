@@ -80,6 +80,8 @@ class Plan:
             notes.append(
                 f"{self.study.holdout:.0%} of groups are reserved. Score them once, at the end, with --confirm."
             )
+        if self.study.curves and not any(isinstance(agent.instance, Agent) for agent in self.agents):
+            notes.append("There are no learning curves, since they need a trained agent. Add one, such as 'mlp'.")
         return notes + self.source.notes
 
     def _check_columns(self, material: Material) -> None:

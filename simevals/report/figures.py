@@ -33,6 +33,7 @@ _BAND = "#e8ebef"
 _COLOURS = {"helps": BLUE, "hurts": ORANGE}
 _ARM: dict[str, Any] = {"marker": "o", "markersize": 5.5}
 _PLACEBO: dict[str, Any] = {"marker": "s", "markersize": 4, "markerfacecolor": "white", "color": "#7d8691"}
+_CLEARED = {"facecolor": "white", "linewidth": 0, "pad": 0.3}  # behind text that may cross the zero line
 _MEASURES = ("bits", "gain", "score")
 
 
@@ -66,7 +67,7 @@ def readings_figure(readings: Sequence[Reading]) -> Figure:
     for reading, axes in zip(readings, figure.subplots(1, len(readings), sharey=True), strict=True):
         _draw_arms(axes, reading, reading.column, arms, arm_offset=0.02)
         for place, arm in enumerate(arms):
-            _write_verdict(axes, reading, arm, 1, place - 0.28, ha="right", size=8)
+            _write_verdict(axes, reading, arm, 1, place - 0.28, ha="right", size=8, bbox=_CLEARED)
         name, _, meaning = reading.title.partition(": ")
         axes.set_title(name, loc="left", weight="bold", size=11, pad=30)
         axes.annotate(wrapped(meaning, 25), (0, 1), (0, 5), "axes fraction", "offset points", color=SOFT, size=8.5)

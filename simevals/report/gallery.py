@@ -111,7 +111,7 @@ def _typical(result: "Result", cases: pd.DataFrame) -> int:
 def _belief(reading: Reading, case: Any) -> str:
     is_number = asks_for_number(reading.result.facts)
     if reading.is_of_people and is_number:
-        return f"Simulated people's mean error: {number_in_full(-case['merit'])} (of {case['people']:.0f} asked)."
+        return f"Mean error of {case['people']:.0f} simulated people: {number_in_full(-case['merit'])}."
     if reading.is_of_people:
         return f"Simulated people who were right: {case['merit'] * case['people']:.0f} of {case['people']:.0f}."
     if not is_number:

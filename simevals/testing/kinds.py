@@ -128,6 +128,7 @@ def _check_signal(whole: Panel, cases: pd.DataFrame, labels: np.ndarray, agents:
         table = evaluate(cases, labels, {"planted": whole}, agents=list(agents), cache=False).table
     for agent, rows in table.groupby("agent"):
         planted, placebo = (rows.set_index("arm").loc[arm] for arm in ("planted", "planted-placebo"))
+        require(pd.notna(planted["bits"]), f"`check_kind` goes by bits, so give it trained agents, and not {agent}.")
         require(planted["bits_low"] > 0, f"`encode` should pass the planted signal on to agents; {agent} found none.")
         is_inert = placebo["bits_low"] < 0 and placebo["bits"] < planted["bits"] / 5
         require(is_inert, f"`placebo` should carry no signal; {agent} gained {placebo['bits']:.2f} bits from it.")

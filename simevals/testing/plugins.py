@@ -64,8 +64,10 @@ def check_task(task: Any) -> None:
     with open_workers(lambda *_: None, jobs=1):
         for made in islice(make_plan(study, cache=False).source.episodes, _EPISODES_CHECKED):
             _check_apart(made() if callable(made) else made)
-    result = run(task, explainers=["random"], agents=["reader"], cache=False)
-    require(bool(np.isfinite(result.table[["score", "bits"]]).all(axis=None)), "The task's metric should be finite.")
+    agents = ["reader", {"name": "participant", "people": 15}]
+    table = run(task, explainers=["random"], agents=agents, cache=False).table
+    figures = [*table["score"], *table.loc[table["agent"] == "reader", "bits"]]
+    require(bool(np.isfinite(figures).all()), "The task's metric should be finite.")
 
 
 def check_agent(agent: Any) -> None:

@@ -35,7 +35,7 @@ def both():
 @pytest.fixture(scope="module")
 def numbers():
     task = simevals.get_task("decision", data=mixed_table(300), label="amount", model="logistic")
-    return simevals.run(task, explainers=["shap"], agents=[PEOPLE], cache=False, jobs=1)
+    return simevals.run(task, explainers=["shap"], agents=[PEOPLE], curves=True, cache=False, jobs=1)
 
 
 def on_a_narrow_screen(result):
@@ -104,6 +104,10 @@ def test_the_methods_state_the_protocol_and_that_nobody_took_part(both, numbers)
     for detail in ("30 simulated people", "6 practice trials with feedback", "12 test trials", "No human took part"):
         assert detail in methods_of(both).text
     assert "cross-fitted" in methods_of(both).text and "cross-fitted" not in methods_of(numbers).text
+
+
+def test_curves_without_a_trained_agent_are_said_to_be_missing(both, numbers):
+    assert "no learning curves" in repr(numbers) and "no learning curves" not in repr(both)
 
 
 def test_a_dry_run_says_what_each_agent_answers():
