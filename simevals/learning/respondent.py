@@ -8,10 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from simevals.core import seeds
+from simevals.core.errors import SimEvalsError
 from simevals.core.track_record import TrackRecord
 from simevals.kinds.observations import Observations
 from simevals.learning.agent import separate_copy
 from simevals.learning.sessions import Briefing, Responses, Sessions
+
+MOST_TRIALS = 250_000  # in one arm
 
 Mix = Literal["balanced", "natural"]
 
@@ -35,6 +38,12 @@ class Population(ABC):
     mix: Mix = "balanced"
     explanation_at_test: bool = True
     people: Annotated[int, Field(ge=2, le=5000)] = 30
+
+    def __post_init__(self) -> None:
+        if self.people * (self.practice + self.trials) > MOST_TRIALS:
+            raise SimEvalsError(
+                f"`people` times their practice and test `trials` may be at most {MOST_TRIALS:,}. Lower `people`."
+            )
 
     @abstractmethod
     def respond(self, sessions: Sessions, seed: int) -> Responses:

@@ -19,8 +19,8 @@ def recommending(chosen: Sequence[ArmRow], contenders: Sequence[ArmRow], baselin
     elif unproven:
         yield (
             f"The best {'bet for a human study is' if len(unproven) == 1 else 'bets for a human study are'} "
-            f"{_names(unproven)}: against {baseline}, simulated people {_gain(unproven)}. That is not proof of a "
-            f"gain, as the forecast may be off by {_reach(unproven[0])}."
+            f"{_names(unproven)}: against {baseline}, simulated people {_gain(unproven)}. That is not yet proof, "
+            f"as each forecast may be off by {_reach(unproven[0])}."
         )
     if contenders:
         yield f"With {_names(contenders)} they {_gain(contenders)}."
@@ -70,7 +70,8 @@ def _names(rows: Sequence[ArmRow]) -> str:
 
 
 def _gain(rows: Sequence[ArmRow]) -> str:
-    sizes = in_words([_size(row, row.gain.value) for row in rows])
+    each = [_size(row, row.gain.value) for row in rows]
+    sizes = each[0] if len(set(each)) == 1 else in_words(each)
     return f"gain {sizes} points of accuracy" if rows[0].metric == "accuracy" else f"cut their error by {sizes}"
 
 
