@@ -61,7 +61,7 @@ def _frame_panel(axes: Axes, rows: pd.DataFrame, measure: str) -> None:
     margin = 0.04 * (ends.max() - ends.min()) or 0.05
     limits = (ends.min() - margin, ends.max() + margin)
     axes.plot(limits, limits, color=SOFT, linewidth=0.8, linestyle="--")
-    people = "People" if measure == "accuracy" else "People (100% is a study's mean)"
+    people = "People" if measure == "accuracy" else "People (% of study mean)"
     axes.set(xlim=limits, ylim=limits, xlabel=people, ylabel="Forecast", aspect="equal")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

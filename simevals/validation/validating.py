@@ -1,6 +1,6 @@
 """Replaying human studies from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ from simevals.core.errors import Problems, SimEvalsError, listing
 from simevals.engine.workers import open_workers
 from simevals.humans.replay_files import RESULTS_FILE
 from simevals.learning.respondent import Population
-from simevals.plugins.registry import Plugin
+from simevals.plugins.registry import Plugin, check_names_differ
 from simevals.plugins.resolving import resolve_all
 from simevals.report.terminal import progress_display
 from simevals.validation import agreement
@@ -88,6 +88,7 @@ def validate(
                 compared = list(agreement.pair_rows(replay, agent.name, forecasts, people))
                 pairs += compared
                 picks += agreement.pick_rows(compared, forecasts)
+    notes += _on_fits([replay for replay, _ in studies], plugins)
     if not conditions:
         raise SimEvalsError(" ".join(["Nothing could be forecast.", *notes, "The agent participant needs fewer."]))
     summary = [agreement.summarise(agent.name, conditions, pairs, picks) for agent in plugins]
@@ -108,6 +109,7 @@ def _agents(given: Sequence[Any], problems: Problems) -> list[Plugin]:
     if not given:
         problems.add("Name at least one agent, such as participant.")
     plugins = resolve_all("agent", given, problems)
+    check_names_differ("agent", plugins, problems)
     for agent in plugins:
         for option in _SET_BY_REPLAY:
             if isinstance(agent.instance, Population) and option in agent.options:
@@ -140,6 +142,14 @@ def _notes(replay: Replay, people: dict[str, Observed]) -> list[str]:
             "Add `practice` cases, or explanations and advice for the pool."
         )
     return [f"In {replay.name}, {note}" for note in notes]
+
+
+def _on_fits(replays: Sequence[Replay], agents: Sequence[Plugin]) -> Iterator[str]:
+    for agent in (agent for agent in agents if isinstance(agent.instance, Population)):
+        whole = agent.instance.not_fitted_to("")
+        fitted = [replay.name for replay in replays if agent.instance.not_fitted_to(replay.digest) != whole]
+        if fitted:
+            yield f"{agent.name} was fitted to {listing(fitted)}. Each is forecast by a fit that left its family out."
 
 
 def _table(rows: Sequence[Any], record: type) -> pd.DataFrame:
