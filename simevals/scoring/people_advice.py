@@ -44,7 +44,7 @@ def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterat
     open_question = {row.arm for row in trained if row.verdict not in ("equivalent", "small")}
     uninformative = {row.arm for row in trained} - open_question
     gaining = {row.arm for row in people if row.verdict == "helps" or row.promising}
-    missed = [row for row in people if row.arm in informative and (row.arm not in gaining or _lags(row, trained))]
+    missed = [row for row in people if row.arm in informative and (_is_slight(row) or _lags(row, trained))]
     if missed:
         yield f"The information is there in {_names(missed)}, but people are likely to miss most of it."
     raising_reliance = [row for row in people if "raises-reliance" in row.flags]
@@ -57,6 +57,12 @@ def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterat
     if raising_reliance:
         which = "every explanation" if len(raising_reliance) == len(people) > 1 else _names(raising_reliance)
         yield f"The main effect of {which} is that people follow the model more, whether it is right or wrong."
+
+
+def _is_slight(row: ArmRow) -> bool:
+    """Not firm, and under a third of what the forecast may be off by."""
+    reach = (row.gain.high - row.gain.low) / 2
+    return not row.promising and min(row.gain.value, row.over_placebo.value) < reach / 3
 
 
 def _lags(row: ArmRow, trained: Sequence[ArmRow]) -> bool:
