@@ -114,5 +114,6 @@ def prepare(
         if manifest["model"]
         else "No model file was written."
     )
-    say(f"Wrote {manifest['cases']:,} {'synthetic ' * manifest['synthetic']}cases to {out}. {model}")
+    kind = "synthetic cases" if manifest["synthetic"] else "cases"
+    say(f"Wrote {manifest['cases']:,} {kind} to {out}. {model}")
     say("Save your weights with their case_id as mine.csv, and run the same study with --explainers mine.csv")

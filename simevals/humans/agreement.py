@@ -24,7 +24,8 @@ def _gist(arm: str) -> str:
 def guess_baseline(arms: Sequence[str]) -> str | None:
     controls = [arm for arm in arms if _gist(arm) in _CONTROLS]
     with_score = [arm for arm in controls if _gist(arm).startswith("score")]
-    return candidates[0] if len(candidates := with_score or controls) == 1 else None
+    candidates = with_score or controls
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def match_arms(arms: Sequence[str], result: Result, given: Mapping[str, str]) -> dict[str, str]:
@@ -57,7 +58,8 @@ def side_by_side(result: Result, gains: pd.DataFrame, matched: Mapping[str, str]
     if is_population.any():
         # Simulated people have no bits, and go by their gain in accuracy.
         gains_in_accuracy = agents[["gain", "gain_low", "gain_high"]].where(is_population).add_prefix("agent_")
-        agents, figures = agents.join(gains_in_accuracy), [*gains_in_accuracy.columns, *figures]
+        agents = agents.join(gains_in_accuracy)
+        figures = [*gains_in_accuracy.columns, *figures]
     both = agents[["agent", "run_arm", *figures, "verdict"]].merge(
         people[["run_arm", "arm", "gain", "gain_low", "gain_high", "verdict"]].rename(columns={"verdict": "people"})
     )

@@ -35,7 +35,8 @@ def spelled(values: pd.Series) -> pd.Series:
 def as_marks(values: pd.Series) -> pd.Series:
     """1 for right and 0 for wrong."""
     marks = spelled(values).map(_MARKS).astype(float)
-    if len(strays := values[marks.isna() & values.notna()].unique()):
+    strays = values[marks.isna() & values.notna()].unique()
+    if len(strays):
         raise SimEvalsError(
             f"Column {values.name!r} should say right or wrong, as 1 or 0, but holds {listing(strays, 4)}. "
             "If it counts right answers, name the column of totals with --column trials=NAME."
@@ -85,7 +86,8 @@ class Marker:
             self.notes.append(f"In {decisions.name!r}, {told}.")
         answers = answers.replace(usual | given)
         known = {*self.classes, ESCALATED, *given.values(), *(["0", "1"] if set(self.classes) <= {"0", "1"} else [])}
-        if len(strays := decisions[answers.notna() & ~answers.isin(known)].unique()):
+        strays = decisions[answers.notna() & ~answers.isin(known)].unique()
+        if len(strays):
             raise SimEvalsError(
                 f"Column {decisions.name!r} holds {listing(strays, 6)}, but the true labels are "
                 f"{listing(self.labels.dropna().unique(), 6)}. Say what each answer means, as in "

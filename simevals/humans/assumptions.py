@@ -71,8 +71,10 @@ def _from_pilot(trials: Trials, arms: list[str], wants_effect: bool, notes: list
         raise SimEvalsError("In the pilot, the baseline's answers are all right or all wrong. Give a larger pilot.")
     seen = {"accuracy": accuracy, **estimate_variation(frame)}
     notes.append(f"From the pilot: {_listed(seen)}.")
-    if "participant" in frame and (people := frame["participant"].nunique()) < FEW:
-        notes.append(f"The pilot has only {people} participants, so these estimates are rough.")
+    if "participant" in frame:
+        people = frame["participant"].nunique()
+        if people < FEW:
+            notes.append(f"The pilot has only {people} participants, so these estimates are rough.")
     if wants_effect and not compared.gains.empty:
         gains = compared.gains[compared.gains["measure"] == "accuracy"]
         planned = gains[gains["arm"].str.casefold().isin([arm.casefold() for arm in arms])]

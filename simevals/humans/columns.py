@@ -107,7 +107,8 @@ def with_time_unit(table: pd.DataFrame, named: Mapping[str, str]) -> tuple[pd.Da
                 f"Column {column!r} could be the time of day. If it is the time taken, give "
                 f"--column 'seconds={column}', and otherwise --column seconds=."
             )
-        times, unit = pd.Series(Column.of(times).codes(times), times.index), "seconds"
+        times = pd.Series(Column.of(times).codes(times), times.index)
+        unit = "seconds"
     elif column_type(times) != "number" or times.isna().all():
         return table, named
     else:

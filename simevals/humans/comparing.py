@@ -22,7 +22,7 @@ from simevals.humans.trials import Trials
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
 from simevals.results.result import Result
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 FEW = 10
 REPLAY = "replay"  # the folder, among the tables
@@ -67,7 +67,8 @@ class Comparison:
                 write_files(self.replay, draft)
 
     def __repr__(self) -> str:
-        from simevals.humans.terminal import as_plain_text, show_comparison
+        from simevals.humans.terminal import show_comparison
+        from simevals.report.terminal import as_plain_text
 
         return as_plain_text(show_comparison, self)
 
@@ -129,7 +130,8 @@ def compare(
 def compare_trials(
     trials: Trials, result: Result | None = None, baseline: str | None = None, match: Mapping[str, str] | None = None
 ) -> Comparison:
-    measurer, notes = Measurer(trials), list(trials.notes)
+    measurer = Measurer(trials)
+    notes = list(trials.notes)
     arms = measurer.arms
     if baseline is not None and baseline not in arms:
         raise SimEvalsError(f"The responses have no arm {baseline!r} (--baseline). {suggestion(baseline, arms)}")
@@ -138,10 +140,12 @@ def compare_trials(
         notes.append("No arm is plainly the control. Name it with --baseline to get gains, and agreement with a run.")
     # An exported study is planned for accuracy, and its reweighted regret rests on a few costly cases.
     measure = "pdr" if "pdr" in measurer.measures and trials.run is None else "accuracy"
-    table, pairs = measurer.by_arm(), measurer.pairs(measure)
+    table = measurer.by_arm()
+    pairs = measurer.pairs(measure)
     gains = pd.DataFrame() if baseline is None else measurer.gains(baseline)
     headline = gains if gains.empty else gains[gains["measure"] == measure]
-    both, confidence = pd.DataFrame(), measurer.by_confidence()
+    both = pd.DataFrame()
+    confidence = measurer.by_confidence()
     if result is not None and not headline.empty:
         matched = match_arms(list(headline["arm"]), result, match or {})
         both = side_by_side(result, _as_gains(headline, measurer.measures[measure].higher_is_better), matched)
@@ -187,16 +191,17 @@ def _conclusion(measure: str, baseline: str | None, gains: pd.DataFrame, pairs: 
         return "There is only one arm, so nothing is compared."
     if pairs["p"].isna().all():
         return "There are too few participants or cases to compare arms: each needs at least two."
-    found = [
-        f"{in_words(arms)} {verdict if len(arms) == 1 else verdict[:-1]}"
-        for verdict in ("helps", "hurts")
-        if not gains.empty and (arms := list(gains.loc[gains["verdict"] == verdict, "arm"]))
-    ]
+    found = []
+    for verdict, plural in (("helps", "help"), ("hurts", "hurt")):
+        arms = [] if gains.empty else list(gains.loc[gains["verdict"] == verdict, "arm"])
+        if arms:
+            found.append(f"{in_words(arms)} {verdict if len(arms) == 1 else plural}")
     if found:
         rest = list(gains.loc[gains["verdict"] == "undecided", "arm"])
         undecided = f" Undecided, which is not a null: {in_words(rest)}." if rest else ""
         return f"On {name}, against {baseline}: {'; '.join(found)}.{undecided}"
-    if len(different := pairs[pairs["different"]]):
+    different = pairs[pairs["different"]]
+    if len(different):
         named = "; ".join(f"{row.first} and {row.second}" for row in different.itertuples())
         start = "" if baseline is None else f"No arm can be told from {baseline}. "
         return f"{start}On {name}, these pairs differ: {named}."
@@ -213,8 +218,9 @@ def _cautions(trials: Trials, table: pd.DataFrame) -> list[str]:
         if unit not in trials.frame:
             fix = "" if trials.from_counts else f" Name them with --column {unit}=NAME."
             cautions.append(f"No column names the {unit}s, so the intervals ignore them and may be too narrow.{fix}")
-        elif (fewest := table[f"{unit}s"].min()) < FEW:
-            cautions.append(
-                f"An arm has only {fewest} {unit}{'s' * (int(fewest) != 1)}, so little can be said about other {unit}s."
-            )
+            continue
+        fewest = table[f"{unit}s"].min()
+        if fewest < FEW:
+            noun = unit if fewest == 1 else f"{unit}s"
+            cautions.append(f"An arm has only {fewest} {noun}, so little can be said about other {unit}s.")
     return cautions

@@ -10,7 +10,7 @@ import pandas as pd
 from simevals.core.errors import SimEvalsError, suggestion
 from simevals.results.restoring import combinations_of
 from simevals.results.result import Result
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 DESIGNS = ("between", "within")
 DEFAULT_TRIALS = 24

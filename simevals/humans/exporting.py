@@ -30,7 +30,7 @@ from simevals.report.html import render
 from simevals.report.tables import write_table
 from simevals.results.restoring import observations_of
 from simevals.results.result import Result
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 _FOLDER = "human-study"
 
@@ -45,7 +45,8 @@ class Exported:
     published: list[str]  # what the site gives away, a line for each kind of content
 
     def __str__(self) -> str:
-        design, site = self.design, (self.folder / "site" / "index.html").absolute().as_uri()
+        design = self.design
+        site = (self.folder / "site" / "index.html").absolute().as_uri()
         lines = [
             f"Wrote a study to {self.folder}: {in_words(self.arms)}, "
             f"{'within' if design.within else 'between'} subjects, "
@@ -111,16 +112,18 @@ def export(
     folder = _new_folder(out, run)
     chosen, notes = choose_arms(result, arms)
     refuse_identifiers(result, chosen)
-    wording, delivery = (
-        Wording.of(result, question, answers, consent, instructions),
-        Delivery(time_limit, submit_url, completion_url),
-    )
-    typeface = Typeface(None if font is None else Path(font)) if png else None
+    wording = Wording.of(result, question, answers, consent, instructions)
+    delivery = Delivery(time_limit, submit_url, completion_url)
+    font_path = None if font is None else Path(font)
+    typeface = Typeface(font_path) if png else None
     script = Script.of(
         result, chosen, design=design, participants=participants, trials=trials, cases=cases,
         practice=practice, checks=checks, mix=mix, seed=seed,
     )  # fmt: skip
-    layout, sequences, screens, steps = script.design, script.sequences, script.screens, script.steps
+    layout = script.design
+    sequences = script.sequences
+    screens = script.screens
+    steps = script.steps
     if (trials or layout.trials, cases or layout.cases) != (layout.trials, layout.cases):
         notes.append(f"To stay balanced, the study has {layout.trials} trials each and {layout.cases} cases.")
     notes += Defaults.of(result).notes()
@@ -172,7 +175,8 @@ def _new_folder(out: str | PathLike[str] | None, run: Result | str | PathLike[st
         base = Path() if isinstance(run, Result) else Path(run)
         names = (_FOLDER if number == 1 else f"{_FOLDER}-{number}" for number in count(1))
         return next(base / name for name in names if not (base / name).exists())
-    if (folder := Path(out)).exists() and (not folder.is_dir() or any(folder.iterdir())):
+    folder = Path(out)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SimEvalsError(f"{folder} is not empty, and an export replaces nothing. Choose a new folder with --out.")
     return folder
 

@@ -53,16 +53,16 @@ class Clusters:
 class ClusteredEstimate:
     value: Any
     variance: Any
-    freedom: Any
+    degrees_of_freedom: Any
 
     @property
     def p(self) -> Any:
         """Two-sided, against zero."""
-        return 2 * stdtr(self.freedom, -np.abs(self.value) / np.sqrt(self.variance + 1e-300))
+        return 2 * stdtr(self.degrees_of_freedom, -np.abs(self.value) / np.sqrt(self.variance + 1e-300))
 
     @property
     def critical(self) -> Any:
-        return stdtrit(self.freedom, 1 - ALPHA / 2)
+        return stdtrit(self.degrees_of_freedom, 1 - ALPHA / 2)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -85,7 +85,8 @@ class Mean:
 
     def share_interval(self) -> tuple[float, float]:
         """Wilson's interval, for the number of independent trials that would give the same variance."""
-        estimate, share = self.estimate(), self.value
+        estimate = self.estimate()
+        share = self.value
         if np.isnan(estimate.variance):
             return np.nan, np.nan
         # Where every answer is alike the data show no variance, so allow for wholly alike people or cases.
@@ -112,7 +113,8 @@ class Mean:
             hidden += sum(mean._hidden(mean.people, mean.cases) for mean in (self, other))
         cells = self.cells.against(other.cells)[0]
         least = sum(1 / mean.cells.count**2 for mean in (self, other)) if shares else 0.0
-        people, cases = self.people.against(other.people), self.cases.against(other.cases)
+        people = self.people.against(other.people)
+        cases = self.cases.against(other.cases)
         return _crossed(self.value - other.value, people, cases, cells, hidden, least)
 
     def _hidden(self, source: Clusters, centred: Clusters) -> Any:
@@ -124,12 +126,15 @@ def _crossed(
     value: Any, people: tuple[Any, float], cases: tuple[Any, float], cells: Any, hidden: Any, least: float = 0.0
 ) -> ClusteredEstimate:
     """Two-way cluster-robust, but never below any one-way variance, with Satterthwaite's degrees of freedom."""
-    (by_people, people_freedom), (by_cases, case_freedom) = people, cases
-    by_people, by_cases = np.maximum(by_people, least), np.maximum(by_cases, least)
+    by_people, people_degrees = people
+    by_cases, case_degrees = cases
+    by_people = np.maximum(by_people, least)
+    by_cases = np.maximum(by_cases, least)
     variance = np.maximum.reduce([by_people + by_cases - np.maximum(cells, least) + hidden, by_people, by_cases, cells])
-    roughness = np.maximum(by_people, cells) ** 2 / people_freedom + np.maximum(by_cases, cells) ** 2 / case_freedom
-    fewest, most = sorted([people_freedom, case_freedom])
-    return ClusteredEstimate(value, variance, np.clip(variance**2 / (roughness + 1e-300), fewest, most))
+    denominator = np.maximum(by_people, cells) ** 2 / people_degrees + np.maximum(by_cases, cells) ** 2 / case_degrees
+    fewest, most = sorted([people_degrees, case_degrees])
+    degrees_of_freedom = np.clip(variance**2 / (denominator + 1e-300), fewest, most)
+    return ClusteredEstimate(value, variance, degrees_of_freedom)
 
 
 class Crossing:
@@ -142,7 +147,8 @@ class Crossing:
     def mean(self, numerators: np.ndarray, denominators: np.ndarray) -> Mean | None:
         """The ratio of their sums, over the trials where both are known. None if there are none."""
         known = ~np.isnan(numerators + denominators)
-        above, below = np.where(known, numerators, 0.0), np.where(known, denominators, 0.0)
+        above = np.where(known, numerators, 0.0)
+        below = np.where(known, denominators, 0.0)
         if not below.any():
             return None
         clusters = (Clusters.of(np.bincount(members, above), np.bincount(members, below)) for members in self._members)

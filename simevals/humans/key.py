@@ -57,7 +57,8 @@ def find_study(screens: pd.Series, places: Iterable[Path]) -> Path:
 
 def marked_with(key: Key, table: pd.DataFrame, threshold: float | None, keep_inattentive: bool) -> Trials:
     screens = pd.DataFrame(key.screens).set_index(SCREEN)
-    if len(unknown := table.loc[~table[SCREEN].isin(screens.index), SCREEN].unique()):
+    unknown = table.loc[~table[SCREEN].isin(screens.index), SCREEN].unique()
+    if len(unknown):
         raise SimEvalsError(
             f"The screens {listing(unknown, 3)} are not in this study's key. Keep each study's responses apart."
         )
@@ -116,12 +117,14 @@ def _positions(table: pd.DataFrame) -> pd.Series:
 
 def _first_attempts(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """A file may be downloaded twice, and a person may start again in another browser."""
-    if (previews := table["participant"] == PREVIEW).any():
+    previews = table["participant"] == PREVIEW
+    if previews.any():
         notes.append("Previews are left out.")
         table = table[~previews]
     if "started" in table:
         started = pd.to_datetime(table["started"], errors="coerce", utc=True)
-        if (again := started > started.groupby(table["participant"]).transform("min")).any():
+        again = started > started.groupby(table["participant"]).transform("min")
+        if again.any():
             people = table.loc[again, "participant"].nunique()
             notes.append(f"{people:,} participants took the study again; only their first attempt counts.")
             table = table[~again]
@@ -137,6 +140,7 @@ def _choices(table: pd.DataFrame, options: list[str]) -> pd.Series:
     choices = (
         spelled(table[column]).map({spelling(choice): number for number, choice in enumerate(valid, 1)}).astype(float)
     )
-    if len(strays := table.loc[choices.isna() & table[column].notna(), column].unique()):
+    strays = table.loc[choices.isna() & table[column].notna(), column].unique()
+    if len(strays):
         raise SimEvalsError(f"Column {column!r} holds {listing(strays, 4)}. It should hold {listing(valid)}.")
     return choices

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,12 @@ from simevals.humans.answers import ESCALATION_SECONDS
 from simevals.humans.confidence import confidence_levels
 from simevals.humans.inference import ALPHA, Crossing, Mean
 from simevals.humans.trials import Trials
+from simevals.scoring.records import EMPTY, Interval, Record
 from simevals.scoring.regret import regret_terms
 from simevals.scoring.verdicts import holm
 
 MAX_ARMS = 50
 ALL_ARMS = "(all arms)"
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,41 @@ class Measure:
     denominators: np.ndarray
     is_share: bool = True
     higher_is_better: bool = True
+
+
+class Difference(NamedTuple):
+    interval: Interval
+    p: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class GainRow(Record):
+    """One arm against the baseline, on one measure."""
+
+    measure: str
+    arm: str
+    difference: Interval
+    p: float
+    verdict: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmPairRow(Record):
+    first: str
+    second: str
+    difference: Interval
+    p: float
+    different: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfidenceRow(Record):
+    """An arm's trials at one level of confidence."""
+
+    arm: str
+    confidence: str
+    trials: int
+    accuracy: Interval
 
 
 class Measurer:
@@ -43,19 +78,21 @@ class Measurer:
                 "Name the column of conditions with --column arm=NAME."
             )
         alone = pd.Series(np.arange(len(frame)))
-        people, cases = frame.get("participant", alone), frame.get("group", frame.get("case", alone))
+        people = frame.get("participant", alone)
+        cases = frame.get("group", frame.get("case", alone))
         self._crossing = Crossing(pd.factorize(people)[0], pd.factorize(cases)[0])
         self._in_arm = {arm: (frame["arm"] == arm).to_numpy() for arm in self.arms}
         self.measures = _measures(frame)
 
     def by_arm(self) -> pd.DataFrame:
+        """Its columns depend on what the responses recorded."""
         rows = []
         for arm, trials in self.frame.groupby("arm", sort=False):
-            row: Row = {"arm": arm}
+            row: dict[str, Any] = {"arm": arm}
             row |= {f"{name}s": trials[name].nunique() for name in ("participant", "case") if name in trials}
             row["trials"] = len(trials)
             for name, measure in self.measures.items():
-                row |= _columns(name, self._mean(measure, self._in_arm[arm]), measure.is_share)
+                row |= _interval(self._mean(measure, self._in_arm[arm]), measure.is_share).columns(name)
             if "seconds" in trials and not self._from_counts:
                 row["median_seconds"] = trials["seconds"].median()
             if self._levels is not None and self._levels.cat.ordered:
@@ -67,19 +104,19 @@ class Measurer:
         """Each arm against the baseline on each measure; Holm's correction is over the arms."""
         pairs = [(arm, baseline) for arm in self.arms if arm != baseline]
         rows = [
-            {"measure": name, "arm": arm, **difference, "verdict": _verdict(difference, measure)}
+            GainRow(measure=name, arm=arm, difference=found.interval, p=found.p, verdict=_verdict(found, measure))
             for name, measure in self.measures.items()
-            for (arm, _), difference in zip(pairs, self._differences(measure, pairs), strict=True)
+            for (arm, _), found in zip(pairs, self._differences(measure, pairs), strict=True)
         ]
-        return pd.DataFrame(rows)
+        return pd.DataFrame([row.columns() for row in rows])
 
     def pairs(self, name: str) -> pd.DataFrame:
         pairs = list(combinations(self.arms, 2))
         rows = [
-            {"first": first, "second": second, **difference, "different": bool(difference["p"] < ALPHA)}
-            for (first, second), difference in zip(pairs, self._differences(self.measures[name], pairs), strict=True)
+            ArmPairRow(first=first, second=second, difference=interval, p=p, different=bool(p < ALPHA))
+            for (first, second), (interval, p) in zip(pairs, self._differences(self.measures[name], pairs), strict=True)
         ]
-        return pd.DataFrame(rows)
+        return pd.DataFrame([row.columns() for row in rows])
 
     def by_confidence(self) -> pd.DataFrame:
         if self._levels is None:
@@ -87,10 +124,13 @@ class Measurer:
         rows = []
         for arm, in_arm in {ALL_ARMS: True, **self._in_arm}.items():
             for level in self._levels.cat.categories:
-                if (among := in_arm & (self._levels == level).to_numpy()).any():
-                    accuracy = _columns("accuracy", self._mean(self.measures["accuracy"], among), True)
-                    rows.append({"arm": arm, "confidence": str(level), "trials": int(among.sum()), **accuracy})
-        return pd.DataFrame(rows)
+                among = in_arm & (self._levels == level).to_numpy()
+                if among.any():
+                    accuracy = _interval(self._mean(self.measures["accuracy"], among), is_share=True)
+                    rows.append(
+                        ConfidenceRow(arm=arm, confidence=str(level), trials=int(among.sum()), accuracy=accuracy)
+                    )
+        return pd.DataFrame([row.columns() for row in rows])
 
     @cached_property
     def _levels(self) -> pd.Series | None:
@@ -99,24 +139,28 @@ class Measurer:
     def _mean(self, measure: Measure, among: np.ndarray) -> Mean | None:
         return self._crossing.mean(measure.numerators * among, measure.denominators * among)
 
-    def _differences(self, measure: Measure, pairs: list[tuple[str, str]]) -> list[Row]:
+    def _differences(self, measure: Measure, pairs: list[tuple[str, str]]) -> list[Difference]:
         means = {arm: self._mean(measure, among) for arm, among in self._in_arm.items()}
-        figures = np.full((len(pairs), 4), np.nan)
-        for row, (first, second) in zip(figures, pairs, strict=True):
-            if (one := means[first]) and (other := means[second]):
-                estimate = one.minus(other, shares=measure.is_share)
-                row[:] = estimate.value, *estimate.interval, estimate.p
-        figures[:, 3] = np.where(np.isnan(figures[:, 3]), np.nan, holm(list(np.nan_to_num(figures[:, 3], nan=1.0))))
-        if measure.is_share:
-            figures[:, 1:3] = np.clip(figures[:, 1:3], -1, 1)
-        return [
-            dict(zip(("difference", "difference_low", "difference_high", "p"), row, strict=True)) for row in figures
-        ]
+        unadjusted = [_difference(means[first], means[second], measure.is_share) for first, second in pairs]
+        p_values = np.array([difference.p for difference in unadjusted])
+        adjusted = np.where(np.isnan(p_values), np.nan, holm(list(np.nan_to_num(p_values, nan=1.0))))
+        return [difference._replace(p=p) for difference, p in zip(unadjusted, adjusted, strict=True)]
+
+
+def _difference(first: Mean | None, second: Mean | None, is_share: bool) -> Difference:
+    if first is None or second is None:
+        return Difference(EMPTY, np.nan)
+    estimate = first.minus(second, shares=is_share)
+    low, high = estimate.interval
+    if is_share:
+        low, high = np.clip([low, high], -1, 1)
+    return Difference(Interval(estimate.value, low, high), estimate.p)
 
 
 def _measures(frame: pd.DataFrame) -> dict[str, Measure]:
     numbers = {name: column.to_numpy(dtype=float) for name, column in frame.select_dtypes(["number", "bool"]).items()}
-    correct, ones = numbers["correct"], np.ones(len(frame))
+    correct = numbers["correct"]
+    ones = np.ones(len(frame))
     weights = numbers.get("weight", ones)
     measures = {"accuracy": Measure(correct, ones)}
     if not np.allclose(weights, 1, atol=0.1):
@@ -145,17 +189,17 @@ def _regret(frame: pd.DataFrame, weights: np.ndarray) -> Measure:
     return Measure(lost, attainable, is_share=False, higher_is_better=False)
 
 
-def _columns(name: str, mean: Mean | None, is_share: bool) -> Row:
+def _interval(mean: Mean | None, is_share: bool) -> Interval:
     if mean is None:
-        return {name: np.nan, f"{name}_low": np.nan, f"{name}_high": np.nan}
+        return EMPTY
     low, high = mean.share_interval() if is_share else mean.size_interval()
-    return {name: mean.value, f"{name}_low": float(np.maximum(low, 0)), f"{name}_high": float(high)}
+    return Interval(mean.value, float(np.maximum(low, 0)), float(high))
 
 
-def _verdict(row: Row, measure: Measure) -> str:
-    if not row["p"] < ALPHA:
+def _verdict(difference: Difference, measure: Measure) -> str:
+    if not difference.p < ALPHA:
         return "undecided"
-    return "helps" if (row["difference"] > 0) == measure.higher_is_better else "hurts"
+    return "helps" if (difference.interval.value > 0) == measure.higher_is_better else "hurts"
 
 
 def _auc(levels: pd.Series, correct: pd.Series) -> float:

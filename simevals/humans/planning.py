@@ -27,7 +27,7 @@ from simevals.report.canvas import write_figure
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_table, write_tables
 from simevals.results.result import Result
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 MAX_SIMULATIONS = 100_000
 _EFFECTS = (0.025, 0.05, 0.075, 0.1, 0.15, 0.2)
@@ -72,7 +72,8 @@ class PowerPlan:
                 self.rehearsal.save_key(Path(folder))
 
     def __repr__(self) -> str:
-        from simevals.humans.terminal import as_plain_text, show_plan
+        from simevals.humans.terminal import show_plan
+        from simevals.report.terminal import as_plain_text
 
         return as_plain_text(show_plan, self)
 
@@ -128,15 +129,16 @@ def plan(
     for name in set(variation or {}) - set(vars(Variation())):
         raise SimEvalsError(f"There is no source of variation {name!r}. {suggestion(name, vars(Variation()))}")
     check_range("practice", practice, 0, MAX_PRACTICE)
-    defaults, agent = Defaults.of(result), population_of(result) if rehearse else None
+    defaults = Defaults.of(result)
+    agent = population_of(result) if rehearse else None
     notes += defaults.notes()
     given = {"effect": effect, "accuracy": accuracy, **(variation or {})}
-    piloted = (
-        None if pilot is None else read_trials(pilot, near=None if isinstance(run, Result) else run, columns=columns)
-    )
+    folder = None if isinstance(run, Result) else run
+    piloted = None if pilot is None else read_trials(pilot, near=folder, columns=columns)
     effect, accuracy, shares = starting_point(result, chosen, given, piloted, notes)
     effects = _effects(effect, accuracy)
-    practice, blocks = defaults.practice if practice is None else practice, len(chosen) if design == "within" else 1
+    practice = defaults.practice if practice is None else practice
+    blocks = len(chosen) if design == "within" else 1
     room = CasePool.of(result, seed, defaults.mix).room(practice, DEFAULT_CHECKS, blocks)
     usual = (defaults.trials // 2, defaults.trials, defaults.trials * 2)
     lengths = [length for length in usual if len(chosen) <= length <= min(cases or room, MAX_TRIALS)]
@@ -146,7 +148,8 @@ def plan(
     rows, curves = [], []
     for layout in dict.fromkeys(layouts):
         simulation = Simulation(layout, accuracy, shares, ALPHA, simulations, seed)
-        ladder, size = _ladder(simulation, effects), {"trials": layout.trials, "cases": layout.cases}
+        ladder = _ladder(simulation, effects)
+        size = {"trials": layout.trials, "cases": layout.cases}
         curves.append(ladder.stack().rename("power").reset_index().assign(**size))
         rows += [{"effect": gain, **size, **_needed(simulation, gain, ladder[gain], power)} for gain in effects]
     table = pd.DataFrame(rows)
@@ -155,7 +158,8 @@ def plan(
             f"Out of reach: over {_PER_ARM[-1]} participants for each arm. An explanation helps more on some cases "
             "than on others, so more cases (--cases) can do what more people cannot."
         )
-    if (groups := result.facts["groups"]) < min(table["cases"].max(), result.facts["cases"]):
+    groups = result.facts["groups"]
+    if groups < min(table["cases"].max(), result.facts["cases"]):
         notes.append(
             f"The run has only {groups:,} groups, so test cases will share them. The plan takes cases as independent, "
             "and so overstates power if an explanation helps more in some groups than in others."
@@ -166,7 +170,8 @@ def plan(
         f"each figure comes from {simulations:,} simulated studies "
         f"(standard error {np.sqrt(power * (1 - power) / simulations):.1%})."
     )
-    recommended, rehearsal = _recommended(table, effect, defaults.trials), None
+    recommended = _recommended(table, effect, defaults.trials)
+    rehearsal = None
     if agent is not None:
         participants = DEFAULT_SEQUENCES
         if recommended is not None:
@@ -209,10 +214,12 @@ def _effects(effect: float | None, accuracy: float) -> list[float]:
 
 def _ladder(simulation: Simulation, effects: list[float]) -> pd.DataFrame:
     """Power by participants (rows) and effect. An effect that is all but sure to be found is not simulated again."""
-    arms, powers = simulation.design.arms, np.zeros(len(effects))
+    arms = simulation.design.arms
+    powers = np.zeros(len(effects))
     rows = {}
     for per_arm in _PER_ARM:
-        if len(unsure := np.flatnonzero(powers < _SURE)):
+        unsure = np.flatnonzero(powers < _SURE)
+        if len(unsure):
             powers[unsure] = simulation.power(per_arm * arms, [effects[index] for index in unsure])
             rows[per_arm * arms] = powers.copy()
     return pd.DataFrame(rows, effects).T.rename_axis(index="participants", columns="effect")
@@ -222,11 +229,15 @@ def _needed(simulation: Simulation, effect: float, ladder: pd.Series, target: fl
     """Bisect between two rungs of the ladder. The power given is that of a simulation of the very size given."""
     if ladder.max() < target:
         return {"participants": np.nan, "power": np.nan}
-    arms, rung = simulation.design.arms, int(np.argmax(ladder >= target))
-    too_few, enough, power = int(ladder.index[max(rung - 1, 0)]), int(ladder.index[rung]), ladder.iloc[rung]
+    arms = simulation.design.arms
+    rung = int(np.argmax(ladder >= target))
+    too_few = int(ladder.index[max(rung - 1, 0)])
+    enough = int(ladder.index[rung])
+    power = ladder.iloc[rung]
     while enough - too_few > max(arms, _RESOLUTION * enough) and power > target + _CLOSE:
         middle = (too_few + enough) // (2 * arms) * arms
-        if (found := simulation.power(middle, [effect])[0]) >= target:
+        found = simulation.power(middle, [effect])[0]
+        if found >= target:
             enough, power = middle, found
         else:
             too_few = middle

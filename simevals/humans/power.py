@@ -30,7 +30,8 @@ class Simulation:
         """For each effect, the share of studies that find it with the right sign."""
         rng = seeds.generator(self.seed, "power", participants)
         baseline, treated = (ArmTrials(self.design, participants, arm) for arm in (0, 1))
-        found, batch = np.zeros(len(effects)), max(_DRAWS_AT_ONCE // len(baseline.people), 1)
+        found = np.zeros(len(effects))
+        batch = max(_DRAWS_AT_ONCE // len(baseline.people), 1)
         for start in range(0, self.studies, batch):
             without, aided = self.draw(baseline, treated, min(batch, self.studies - start), rng)
             control = baseline.mean(without < ndtri(self.accuracy))
@@ -49,7 +50,8 @@ class Simulation:
             return rng.standard_normal((count, studies), dtype=np.float32) * float(np.sqrt(share))
 
         shares, everyone, pool = self.variation, baseline.participants, self.design.cases
-        people, cases = normal(everyone, shares.people), normal(pool, shares.cases)
+        people = normal(everyone, shares.people)
+        cases = normal(pool, shares.cases)
         return [
             (people + normal(everyone, shares.people_by_arm))[arm.people]
             + (cases + normal(pool, shares.cases_by_arm))[arm.cases]

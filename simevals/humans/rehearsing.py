@@ -102,7 +102,9 @@ def _deal(
     result: Result, population: Population, script: Script, practised: pd.DataFrame, tested: pd.DataFrame, seed: int
 ) -> Deal:
     """The steps are in order of slot and position. Past experience comes from groups that are not in the study."""
-    people, cases, classes = tested["slot"].nunique(), result.cases, result.facts["classes"]
+    people = tested["slot"].nunique()
+    cases = result.cases
+    classes = result.facts["classes"]
     labels = pd.Index(classes).get_indexer(cases["label"].astype(str))
     outcomes = Outcomes(Classes(tuple(classes)), labels, cases["weight"].to_numpy(), cases["group"].to_numpy(), cases)
     unseen = script.pool.outside(script.screens.loc[script.screens["kind"] == TEST, "group"])["case"].to_numpy()

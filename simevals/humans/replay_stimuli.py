@@ -58,7 +58,8 @@ def _files(result: Result, key: Key) -> Files:
         raise Unwritable("its run does not record what was asked") from None
     cases = _cases(result, key)
     shown = {arm: everything[arm].take(cases["case"].to_numpy()) for arm in key.settings["arms"]}
-    rows, omissions = shown[key.baseline].data.values, []
+    rows = shown[key.baseline].data.values
+    omissions = []
     identifying = {} if result.facts["synthetic"] else identifying_columns(rows)
     if identifying:
         omissions.append(f"The replay lacks {listing(identifying)}, which people saw and which could identify someone.")

@@ -36,7 +36,8 @@ def read_trials(
     if path is not None and path.is_dir():
         table, notes = _folder(path, columns or {})
     else:
-        table, notes = read_table(responses).reset_index(drop=True), []
+        table = read_table(responses).reset_index(drop=True)
+        notes = []
     for name, value in (where or {}).items():
         cells = table[find_column(table.columns, name, "--where")]
         table = table[spelled(cells) == spelling(value)]

@@ -27,7 +27,8 @@ class CasePool:
     def of(cls, result: Result, seed: int, mix: str = "balanced") -> "CasePool":
         if mix not in MIXES:
             raise SimEvalsError(f"There is no mix {mix!r}. {suggestion(mix, MIXES)}")
-        cases, classes = result.cases[result.cases["scored"]], pd.Index(result.facts["classes"])
+        cases = result.cases[result.cases["scored"]]
+        classes = pd.Index(result.facts["classes"])
         wait = seeds.generator(seed, "stimuli").exponential(size=len(cases)) / cases["weight"].to_numpy()
         cases = cases.assign(truth=classes.get_indexer(cases["label"].astype(str))).iloc[np.argsort(wait)]
         cases = cases.iloc[np.argsort(cases.groupby(["group", "truth"]).cumcount().to_numpy(), kind="stable")]

@@ -53,11 +53,13 @@ class Script:
     ) -> Self:
         """The options are those of `export`."""
         defaults = Defaults.of(result)
-        practice, mix = defaults.practice if practice is None else practice, mix or defaults.mix
+        practice = defaults.practice if practice is None else practice
+        mix = mix or defaults.mix
         check_range("practice", practice, 0, MAX_PRACTICE)
         check_range("checks", checks, 0, MAX_CHECKS)
         check_range("participants", participants, len(arms), MAX_PARTICIPANTS)
-        pool, blocks = CasePool.of(result, seed, mix), len(arms) if design == "within" else 1
+        pool = CasePool.of(result, seed, mix)
+        blocks = len(arms) if design == "within" else 1
         room = pool.room(practice, checks, blocks)
         layout = Design.of(len(arms), design, trials or max(min(defaults.trials, room), blocks), cases, room)
         sequences = layout.cycle * -(-(participants or DEFAULT_SEQUENCES) // layout.cycle)
@@ -106,7 +108,8 @@ def _with_marks(result: Result, screens: pd.DataFrame) -> pd.DataFrame:
 def screen_table(pool: CasePool, design: Design, arms: Sequence[str], practice: int, checks: int) -> pd.DataFrame:
     """A row for each case under each arm. Its code is random, and so is the rows' order, so neither tells anything."""
     practised, checked, left = pool.set_aside(practice, checks, design.blocks)
-    known, tested = pool.cases.set_index("case", drop=False), pool.test_sets(left, design.sets, design.block)
+    known = pool.cases.set_index("case", drop=False)
+    tested = pool.test_sets(left, design.sets, design.block)
     # A check asks for each answer in turn, whatever its case, so that always pressing one button fails.
     checking = known.loc[checked].assign(kind=CHECK, set=np.arange(checks), truth=np.arange(checks) % len(pool.mix))
     parts = [
@@ -132,7 +135,8 @@ def sequence_table(
     codes = {
         key: group[SCREEN].to_numpy() for key, group in screens.sort_values("case").groupby(["kind", "arm", "set"])
     }
-    checks, rows = screens.loc[screens["kind"] == CHECK, "set"].nunique(), []
+    checks = screens.loc[screens["kind"] == CHECK, "set"].nunique()
+    rows = []
     places = (np.arange(checks) + 1) * design.trials // (checks + 1)
     for slot, blocks in enumerate(np.stack(design.assignment(sequences), axis=-1), 1):
         steps = []

@@ -1,8 +1,6 @@
 """Plans and comparisons in a terminal."""
 
-import io
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.console import Console
@@ -10,7 +8,7 @@ from rich.console import Console
 from simevals.humans.key import SIMULATED
 from simevals.humans.measures import ALL_ARMS
 from simevals.report.tables import readable
-from simevals.report.terminal import console, grid
+from simevals.report.terminal import grid
 
 if TYPE_CHECKING:
     from simevals.humans.comparing import Comparison
@@ -24,11 +22,6 @@ _GROUPS = {
         "wrong_when_model_wrong",
     ],
 }
-
-
-def as_plain_text(show: Callable[[Any, Console], None], what: Any) -> str:
-    show(what, console(file=(text := io.StringIO()), force_jupyter=False))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
 def _table(screen: Console, title: str, frame: pd.DataFrame) -> None:
@@ -61,7 +54,8 @@ def show_comparison(comparison: "Comparison", screen: Console) -> None:
     for title, names in _GROUPS.items():
         if any(name in table for name in names):
             _table(screen, title, _with_intervals(table, ["arm", *names]))
-    if not (rated := comparison.confidence).empty:
+    rated = comparison.confidence
+    if not rated.empty:
         pooled = rated[rated["arm"] == ALL_ARMS].drop(columns="arm")
         _table(screen, "Accuracy by confidence, all arms", pooled)
         by_arm = rated.pivot(index="arm", columns="confidence", values="accuracy").loc[
@@ -98,7 +92,8 @@ def show_plan(plan: "PowerPlan", screen: Console) -> None:
     _table(screen, "Participants needed, over all arms", needed.reset_index())
     _closing(screen, plan.notes, plan.advice)
     if plan.rehearsal is not None:
-        people, settings = plan.rehearsal.responses["participant"].nunique(), plan.rehearsal.key.settings
+        people = plan.rehearsal.responses["participant"].nunique()
+        settings = plan.rehearsal.key.settings
         screen.print(
             f"\nA rehearsal: one study of {people:,} people simulated by {plan.rehearsal.agent}, with "
             f"{settings['trials']} trials each on {settings['cases']} cases. Another --seed gives another outcome.",

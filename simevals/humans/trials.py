@@ -44,7 +44,8 @@ def trials_of(
     notes: list[str] = []
     marks = ["decision", "truth"] if {"decision", "truth"} <= roles.keys() else ["correct", "trials"]
     needed = [roles[role] for role in ("participant", "arm", "case", *marks) if role in roles and role != "decision"]
-    if (lacking := table[needed].isna().any(axis=1)).all():
+    lacking = table[needed].isna().any(axis=1)
+    if lacking.all():
         raise SimEvalsError(f"Every row has an empty cell in one of the columns {needed}. Check the file.")
     if lacking.any():
         notes.append(f"{lacking.sum():,} rows with an empty participant, arm, case or true answer are left out.")
@@ -65,10 +66,12 @@ def trials_of(
     else:
         frame["correct"] = as_marks(given["correct"])
     for role in ("seconds", "confidence", "amount", "model_decision", "model_score", "model_correct"):
-        if role in given and (missing := given[role].isna().sum()):
+        missing = given[role].isna().sum() if role in given else 0
+        if missing:
             notes.append(f"{missing:,} rows have no {roles[role]!r}, and are left out of what needs it.")
     is_crossed = {"participant", "case"} <= set(frame) and "trials" not in given
-    if is_crossed and (repeats := frame.duplicated(["participant", "case"]).sum()):
+    repeats = frame.duplicated(["participant", "case"]).sum() if is_crossed else 0
+    if repeats:
         notes.append(f"In {repeats:,} trials, a participant saw a case again. They are kept.")
     unused = set() if "amount" in frame else {"amount"}
     used = {role: column for role, column in roles.items() if role not in unused}
@@ -84,7 +87,8 @@ def _marked(
     is_fraud: bool,
 ) -> dict[str, pd.Series]:
     marker = Marker(given["truth"], meanings, notes)
-    truth, answers = marker.truth, marker.read(given["decision"])
+    truth = marker.truth
+    answers = marker.read(given["decision"])
     if answers.isna().all():
         raise SimEvalsError(
             f"Column {given['decision'].name!r} holds no answers. Name another: --column decision=NAME."
@@ -92,7 +96,8 @@ def _marked(
     escalated = (answers == ESCALATED) & (ESCALATED not in marker.classes)
     decided = answers.mask(escalated, truth)
     columns = {"correct": (decided == truth).astype(float)}
-    if "correct" in given and (differing := (as_marks(given["correct"]) == 1 - columns["correct"]).sum()):
+    differing = (as_marks(given["correct"]) == 1 - columns["correct"]).sum() if "correct" in given else 0
+    if differing:
         raise SimEvalsError(
             f"In {differing:,} rows, {given['correct'].name!r} disagrees with whether {given['decision'].name!r} "
             f"equals {given['truth'].name!r}. Set one aside with --column correct= or --column decision=."
@@ -140,7 +145,8 @@ def _amounts(values: pd.Series, role: str) -> pd.Series:
 
 def _expanded(frame: pd.DataFrame, right: pd.Series, totals: pd.Series) -> pd.DataFrame:
     """Rows that count answers, as a row for each answer."""
-    right, totals = _amounts(right, "correct"), _amounts(totals, "trials")
+    right = _amounts(right, "correct")
+    totals = _amounts(totals, "trials")
     if (right > totals).any() or (right % 1).any() or (totals % 1).any() or not totals.any():
         raise SimEvalsError(
             f"{right.name!r} should count the right answers among {totals.name!r}, in whole numbers. "

@@ -31,7 +31,8 @@ class Variation:
 def estimate_variation(trials: pd.DataFrame) -> dict[str, float]:
     """The shares that these trials can show, from how alike two answers are when they share a person or a case."""
     frame = trials.assign(residual=trials["correct"] - trials.groupby("arm")["correct"].transform("mean"))
-    accuracy, shares = float(frame["correct"].mean()), {}
+    accuracy = float(frame["correct"].mean())
+    shares = {}
     for name, unit, other in (("people", "participant", "case"), ("cases", "case", "participant")):
         if unit not in frame:
             continue

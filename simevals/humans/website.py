@@ -62,7 +62,8 @@ class Delivery:
         if self.time_limit is not None and not 0 < self.time_limit <= 3600:
             raise SimEvalsError(f"`time_limit` should be above 0 and at most 3,600 seconds. Got {self.time_limit:g}.")
         for name in ("submit_url", "completion_url"):
-            if (address := getattr(self, name)) is not None:
+            address = getattr(self, name)
+            if address is not None:
                 with blaming(f"Reading `{name}`"):
                     parts = urlsplit(address)
                 if parts.scheme not in ("http", "https") or not parts.netloc:

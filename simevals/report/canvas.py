@@ -62,7 +62,8 @@ def figure_bytes(figure: Figure, ending: str, dpi: int = 300) -> bytes:
     with warnings.catch_warnings():
         if ending == "svg":  # its text is set by the viewer, which has other fonts
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(file := BytesIO(), format=ending, dpi=dpi, metadata=_UNDATED[ending])
+        file = BytesIO()
+        figure.savefig(file, format=ending, dpi=dpi, metadata=_UNDATED[ending])
     return file.getvalue()
 
 

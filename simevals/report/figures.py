@@ -165,7 +165,8 @@ def _interval(axes: Axes, row: Any, measure: str, height: float, **style: Any) -
 def spread_figure(reading: Reading) -> Figure:
     """Where the middle 80% of people score under each arm, and how they rely on the model."""
     rows = reading.part(reading.result.people, listed_arms(reading.result))
-    has_reliance, places = rows["over_reliance"].notna().any(), np.arange(len(rows))
+    has_reliance = rows["over_reliance"].notna().any()
+    places = np.arange(len(rows))
     figure = new_figure(1.2 + 0.27 * len(rows))
     scores, *others = figure.subplots(1, 2 if has_reliance else 1, sharey=True, squeeze=False)[0]
     scores.hlines(places, rows["score_p10"], rows["score_p90"], BLUE, linewidth=7, alpha=0.3, label="8 in 10 people")
@@ -234,7 +235,8 @@ def sweep_figure(reading: Reading) -> Figure:
     for arm, axes in zip(arms, panels, strict=True):
         axes.axvline(0, color=SOFT, linewidth=0.8)
         for _, row in sweeps[sweeps["arm"] == arm].iterrows():
-            colour, decided = _COLOURS.get(row["verdict"], SOFT), row["verdict"] in _COLOURS
+            colour = _COLOURS.get(row["verdict"], SOFT)
+            decided = row["verdict"] in _COLOURS
             place = views.index((row["setting"], row["value"]))
             fill = colour if decided else "white"
             _interval(axes, row, reading.column, place, color=colour, markerfacecolor=fill, **_ARM)
@@ -253,12 +255,14 @@ def scenario_figure(scores: pd.DataFrame, missed: pd.DataFrame, higher_is_better
     """Both frames are arms by scenarios. Darker is better, and a cell that `missed` is marked."""
     figure = new_figure(1.2 + 0.34 * len(scores))
     figure.set_figwidth(max(figure.get_figwidth(), 1.7 + 0.55 * scores.shape[1]))
-    axes, values = figure.subplots(), scores.to_numpy(dtype=float)
+    axes = figure.subplots()
+    values = scores.to_numpy(dtype=float)
     shade = (values - np.nanmin(values)) / (np.nanmax(values) - np.nanmin(values) or 1)
     shade = shade if higher_is_better else 1 - shade
     axes.pcolormesh(shade, cmap="Blues", vmin=-0.05, vmax=1.2, edgecolors="white", linewidth=1.5)
     for (row, column), value in np.ndenumerate(values):
-        text = "" if np.isnan(value) else f"{value:.2f}" + " ✗" * bool(missed.iloc[row, column])
+        mark = " ✗" if missed.iloc[row, column] else ""
+        text = "" if np.isnan(value) else f"{value:.2f}{mark}"
         colour = "white" if shade[row, column] > 0.7 else INK
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8.5)
     names = [wrapped(name, 18) for name in scores.columns]

@@ -31,7 +31,8 @@ class Exhibit:
 
 def exhibits(result: "Result") -> list[Exhibit]:
     """A typical case, then for each arm the cases where the headline agent gained and lost most by it."""
-    arms, baseline = explained_arms(result), baseline_arm(result)
+    arms = explained_arms(result)
+    baseline = baseline_arm(result)
     answers = answers_of(result, question_of(result))
     readings = leading_readings(result)
     by_agent = [{arm: _by_case(reading, arm) for arm in (baseline, *arms)} for reading in readings]

@@ -14,7 +14,7 @@ from simevals.report.tables import latex_text
 from simevals.report.wording import asks_for_number, describe_number, describe_protocol, verdict_rules
 from simevals.results.facts import Facts, Protocol
 from simevals.results.restoring import combinations_of
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 if TYPE_CHECKING:
     from simevals.results.result import Result
@@ -49,8 +49,10 @@ def methods_of(result: "Result") -> Methods:
 
 
 def describe_cases(facts: Facts) -> str:
-    kind = " ".join(filter(None, ["synthetic" * facts["synthetic"], facts["part"], "cases"]))
-    groups = f" in {facts['groups']:,} groups" * (facts["groups"] < facts["cases"])
+    kind = f"{facts['part']} cases" if facts["part"] else "cases"
+    if facts["synthetic"]:
+        kind = f"synthetic {kind}"
+    groups = f" in {facts['groups']:,} groups" if facts["groups"] < facts["cases"] else ""
     if asks_for_number(facts):
         return f"{facts['cases']:,} {kind}{groups}, {describe_number(facts)}"
     if facts.get("ask") == "model-correct":
@@ -79,7 +81,7 @@ def _setting(result: "Result") -> Iterator[Piece]:
     yield f"We screened explanations with {in_words(stand_ins)} in place of people"
     yield [references.SIMULATED_USERS]
     yield f", using SimEvals {facts['versions']['simevals']} with seed {study['seed']}. "
-    weighted = " once weighted back to the full data" * (result.cases["weight"].nunique() > 1)
+    weighted = " once weighted back to the full data" if result.cases["weight"].nunique() > 1 else ""
     yield f"The {facts['task']} task had {describe_cases(facts)}{weighted}. "
     if model := facts["model"]:
         yield f"The model was {model if ' ' in model else f'“{model}”'}. "
@@ -158,7 +160,8 @@ def _screen(result: "Result") -> Iterator[Piece]:
 
 
 def _inference(result: "Result") -> Iterator[Piece]:
-    readings, leading = readings_of(result), leading_readings(result)
+    readings = readings_of(result)
+    leading = leading_readings(result)
     for first in leading:
         alike = [reading for reading in readings if reading.is_of_people == first.is_of_people]
         yield from _populations(alike) if first.is_of_people else _trained_agents(alike)
@@ -204,7 +207,8 @@ def _populations(readings: Sequence[Reading]) -> Iterator[Piece]:
 
 
 def _trained_agents(readings: Sequence[Reading]) -> Iterator[Piece]:
-    result, agents = readings[0].result, [_with_options(reading) for reading in readings]
+    result = readings[0].result
+    agents = [_with_options(reading) for reading in readings]
     yield f"The trained {'agent was' if len(agents) == 1 else 'agents were'} {in_words(agents)}"
     tuning = ", with an equal tuning budget for every arm" if result.study["tune"] else ""
     yield f"; learning was cross-fitted on {FOLDS} folds split by group{tuning}. "

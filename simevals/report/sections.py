@@ -23,7 +23,7 @@ from simevals.report.readings import (
     readings_of,
 )
 from simevals.report.wording import describe_protocol, verdict_rules
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 if TYPE_CHECKING:
     from simevals.results.result import Result
@@ -79,7 +79,8 @@ class Section:
 
 def interval_drawings(result: "Result") -> list[Drawing]:
     """The page's first figure comes first. The others are only exported."""
-    drawings, leading = [], leading_readings(result)
+    drawings = []
+    leading = leading_readings(result)
     if len(leading) > 1:
         caption = (
             f"How much each arm helps {in_words([reading.who for reading in leading])}, with 95% intervals. {_PLACEBO}"
@@ -137,7 +138,8 @@ def _sheet_for(reading: Reading, name: str, title: str, table: pd.DataFrame, fol
 
 
 def _verdicts(result: "Result") -> Iterator[Section]:
-    leading, baseline = leading_readings(result), baseline_arm(result)
+    leading = leading_readings(result)
+    baseline = baseline_arm(result)
     points = []
     for reading in leading:
         if not reading.is_of_people:
@@ -229,9 +231,11 @@ def _curves(result: "Result") -> Iterator[Section]:
 def _sweeps(result: "Result") -> Iterator[Section]:
     if result.sweeps.empty or not explained_arms(result):
         return
-    sweeps, leading = result.sweeps.loc[result.sweeps["role"] == "explanation"], leading_readings(result)
+    sweeps = result.sweeps.loc[result.sweeps["role"] == "explanation"]
+    leading = leading_readings(result)
     for reading in leading:
-        name, columns = _numbered("sweeps", reading), ["agent", "arm", "setting", "value", *_ranged(reading.column)]
+        name = _numbered("sweeps", reading)
+        columns = ["agent", "arm", "setting", "value", *_ranged(reading.column)]
         caption = f"For {reading.who}, with 95% intervals. Filled dots help or hurt."
         yield Section(
             name,
@@ -277,7 +281,8 @@ def _slices(result: "Result") -> Iterator[Section]:
 
 
 def _breakdown(by: str, tables: list[tuple[Reading, pd.DataFrame]], arms: list[str]) -> Section:
-    (reading, rows), title = tables[0], _SLICES.get(by, f"By {by}")
+    (reading, rows) = tables[0]
+    title = _SLICES.get(by, f"By {by}")
     sheets = [
         Sheet(
             _numbered(f"by-{by}", each) if place else f"by-{by}",
@@ -302,7 +307,10 @@ def _breakdown(by: str, tables: list[tuple[Reading, pd.DataFrame]], arms: list[s
 def _scenarios(reading: Reading, slices: pd.DataFrame, arms: list[str], sheet: Sheet, text: str) -> Section:
     result = reading.result
     scores = slices.pivot(index="arm", columns="scenario", values="score").reindex(arms)
-    found, missed, points, sheets = detection(reading, arms), scores.map(lambda _: False), [], [sheet]
+    found = detection(reading, arms)
+    missed = scores.map(lambda _: False)
+    points = []
+    sheets = [sheet]
     caption = f"Held-out {reading.metric_name} in each scenario; darker is better."
     if not found.empty:
         phrases = {DETECTS: "detects", BLIND: "is blind to", UNCLEAR: "is undecided on"}

@@ -1,6 +1,5 @@
 """A result as tables in a terminal."""
 
-import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ from simevals.report.readings import (
     listed_arms,
     readings_of,
 )
-from simevals.report.terminal import console, grid
+from simevals.report.terminal import grid
 from simevals.report.wording import asks_for_number, describe_number, describe_protocol, score_decimals
 
 if TYPE_CHECKING:
@@ -53,11 +52,6 @@ def show_result(result: "Result", screen: Console) -> None:
     for note in notes:
         say(f"Note: {note}")
     say(f"\n{result.advice}" if notes else result.advice, "bold")
-
-
-def as_plain_text(result: "Result") -> str:
-    show_result(result, console(file=(text := io.StringIO()), force_jupyter=False))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
 def _introduction(result: "Result") -> str:
@@ -107,11 +101,13 @@ def _styled(verdict: str) -> Text:
 
 
 def _ranking(reading: Reading, *, wide: bool) -> Table:
-    rows, gap = reading.scored_rows, " " if wide or reading.is_in_points else "\n"
+    rows = reading.scored_rows
+    gap = " " if wide or reading.is_in_points else "\n"
     differences = ["gain", "bits"] if wide and not reading.is_of_people else [reading.column]
     lines: list[list[str | Text]] = []
     for name, row in rows[rows["role"] != "placebo"].iterrows():
-        arm, is_explanation = str(name), row["role"] == "explanation"
+        arm = str(name)
+        is_explanation = row["role"] == "explanation"
         placebo = _figure(reading, reading.column, rows[reading.column][placebo_name(arm)]) if is_explanation else ""
         lines.append(
             [
@@ -168,7 +164,12 @@ def _side_by_side(result: "Result") -> Table:
         line: list[str | Text] = [arm]
         for reading in readings:
             gain = _figure(reading, reading.column, reading.rows[reading.column][arm])
-            unit = "points" if reading.is_in_points else "off the error" if reading.is_of_people else "bits"
+            if reading.is_in_points:
+                unit = "points"
+            elif reading.is_of_people:
+                unit = "off the error"
+            else:
+                unit = "bits"
             line += [f"{gain} {unit}", _styled(reading.outcome(arm))]
         lines.append(line)
     header = [heading for reading in readings for heading in (f"{reading.name}\n({reading.agent})", "")]
@@ -195,7 +196,8 @@ def _slices(result: "Result", by: str) -> pd.DataFrame:
 
 
 def _gains(title: str, reading: Reading, table: pd.DataFrame, keys: list[str]) -> Iterator[Table]:
-    rows, keys = reading.part(table, explained_arms(reading.result)), ["arm", *keys]
+    rows = reading.part(table, explained_arms(reading.result))
+    keys = ["arm", *keys]
     if rows.empty:
         return
     lines = [[*(str(row[key]) for key in keys), _interval(reading, row, reading.column)] for _, row in rows.iterrows()]

@@ -50,12 +50,15 @@ def _intervals(frame: pd.DataFrame, name: str) -> list[str]:
     signed = name.endswith(_SIGNED)
     places = places if signed else max(places, min(_places(value), 3))
     form = f"{'+' if signed else ''}z,.{places}f"
-    return [
-        ""
-        if np.isnan(estimate)
-        else f"{estimate:{form}}" + ("" if np.isnan(start) else f" [{start:{form}}, {end:{form}}]")
-        for estimate, start, end in zip(value, low, high, strict=True)
-    ]
+
+    def text(estimate: float, start: float, end: float) -> str:
+        if np.isnan(estimate):
+            return ""
+        if np.isnan(start):
+            return f"{estimate:{form}}"
+        return f"{estimate:{form}} [{start:{form}}, {end:{form}}]"
+
+    return [text(*figures) for figures in zip(value, low, high, strict=True)]
 
 
 def _places(values: pd.Series) -> int:

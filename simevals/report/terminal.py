@@ -1,5 +1,6 @@
 """Tables and progress in a terminal. Users' text is never read as markup, nor sent as control characters."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,13 @@ def console(**options: Any) -> Console:
     return made
 
 
+def as_plain_text(show: Callable[[Any, Console], None], what: Any) -> str:
+    """What `show` would print, for a `repr`."""
+    text = io.StringIO()
+    show(what, console(file=text, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
 @contextmanager
 def progress_display(enabled: bool) -> Iterator[Callable[[str, int, int], None]]:
     errors = console(stderr=True)
@@ -35,7 +43,8 @@ def progress_display(enabled: bool) -> Iterator[Callable[[str, int, int], None]]
         TimeElapsedColumn(),
     )
     with Progress(*columns, console=errors, transient=True, disable=not (enabled and errors.is_terminal)) as bar:
-        line, logged = bar.add_task("Reading the data", total=None), set()
+        line = bar.add_task("Reading the data", total=None)
+        logged = set()
 
         def report(stage: str, done: int, total: int) -> None:
             bar.update(line, description=printable(stage), completed=done, total=total or None)

@@ -32,7 +32,9 @@ def score_decimals(scores: "pd.Series") -> int:
     largest = scores.abs().max()
     if 0 < largest < 0.01:
         return min(2 - math.floor(math.log10(largest)), 12)
-    return 0 if largest >= 1000 else 2 if largest > 2 else 3
+    if largest >= 1000:
+        return 0
+    return 2 if largest > 2 else 3
 
 
 def describe_number(facts: Mapping[str, Any]) -> str:
@@ -54,7 +56,8 @@ def describe_protocol(protocol: Protocol, facts: Mapping[str, Any]) -> str:
 
 
 def question_of(result: "Result") -> str:
-    question, label = result.facts["question"], result.study["task"]["label"]
+    question = result.facts["question"]
+    label = result.study["task"]["label"]
     if (
         question in ("Which class applies?", "What is the true value?")
         and isinstance(label, str)
@@ -91,7 +94,8 @@ def margin_in_words(reading: "Reading") -> str:
 
 def verdict_rules(readings: Sequence["Reading"]) -> str:
     """For one reading, or for both."""
-    result, margin = readings[0].result, " or ".join(map(margin_in_words, readings))
+    result = readings[0].result
+    margin = " or ".join(map(margin_in_words, readings))
     if result.table["over_data"].isna().all() and result.table["log_loss"].isna().all():
         # Stored in format 1, and judged by the rules of its day.
         return (

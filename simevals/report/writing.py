@@ -22,7 +22,7 @@ from simevals.report.wording import question_of
 from simevals.report.written import read_report
 from simevals.results.folder import REPORT, REPORT_FILES, identity_in
 from simevals.results.result import Result
-from simevals.scoring.advice import in_words
+from simevals.scoring.wording import in_words
 
 FORMATS = (*FIGURE_FORMATS, *TABLE_WRITERS)
 
@@ -111,9 +111,11 @@ def write_files(result: Result, folder: str | PathLike[str], formats: Sequence[s
     Formats that were written here before are written again too, so that the folder never mixes old results with new.
     """
     check_formats(formats)
-    result, folder = without_paths(result), Path(folder)
+    result = without_paths(result)
+    folder = Path(folder)
     with blaming("Drawing the report"):
-        parts, methods = sections(result), methods_of(result)
+        parts = sections(result)
+        methods = methods_of(result)
     drawings = [*interval_drawings(result), *(part.drawing for part in parts if part.drawing)]
     frames = {sheet.name: sheet.frame for part in parts for sheet in part.sheets}
     with own_folder(folder, f"{REPORT_FILES} {result.identity}"), replacing_files(folder) as draft:

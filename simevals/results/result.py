@@ -83,9 +83,10 @@ class Result:
     shown: pd.DataFrame
 
     def __repr__(self) -> str:
-        from simevals.report.summary import as_plain_text
+        from simevals.report.summary import show_result
+        from simevals.report.terminal import as_plain_text
 
-        return as_plain_text(self)
+        return as_plain_text(show_result, self)
 
     def _repr_html_(self) -> str:
         from simevals.report.writing import notebook_page

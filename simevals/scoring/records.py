@@ -35,6 +35,9 @@ class Interval:
         """From the three columns of one of a table's `itertuples`."""
         return cls(getattr(row, name), getattr(row, f"{name}_low"), getattr(row, f"{name}_high"))
 
+    def columns(self, name: str) -> dict[str, float]:
+        return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
+
 
 EMPTY = Interval(nan, nan, nan)  # not measured
 ZERO = Interval(0.0, 0.0, 0.0)  # the baseline's difference from itself
@@ -60,7 +63,7 @@ class Record:
         for name in (each.name for each in fields(self) if each.metadata.get("column", True)):
             value = getattr(self, name)
             if isinstance(value, Interval):
-                columns |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+                columns |= value.columns(name)
             elif isinstance(value, Record):
                 columns |= value.columns()
             elif isinstance(value, tuple):

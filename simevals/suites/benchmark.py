@@ -1,6 +1,5 @@
 """A suite's result, and its folder."""
 
-import io
 import json
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from simevals.report.folders import replacing_files
 from simevals.report.html import render
 from simevals.report.privacy import without_folders
 from simevals.report.tables import as_latex, write_table
-from simevals.report.terminal import console, grid
+from simevals.report.terminal import as_plain_text, grid
 
 PAGE = "leaderboard.html"
 _MARKS = {"helps": "+", "small": ".", "hurts": "-", "equivalent": "=", "undecided": "?", "unreadable": "x"}
@@ -79,9 +78,7 @@ class Benchmark:
         return wide.loc[self._methods(), cells["study"].unique()].fillna("").rename_axis(index="method", columns=None)
 
     def __repr__(self) -> str:
-        text = io.StringIO()
-        self.show(console(file=text, force_jupyter=False))
-        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+        return as_plain_text(Benchmark.show, self)
 
     def show(self, screen: Console) -> None:
         wide = self.grid(intervals=False)

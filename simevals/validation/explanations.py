@@ -60,7 +60,8 @@ def explanation_of(name: str, lines: list[Line], rows: pd.DataFrame, settings: R
         raise SimEvalsError(f"The explanation {name!r} is of several kinds ({listing(kinds)}). Give it one.")
     by_case = _by_case(name, lines, rows.index)
     stand_in = by_case.get(None, lines[0])
-    each_case, speller = [by_case.get(case, stand_in) for case in rows.index], _Speller(rows)
+    each_case = [by_case.get(case, stand_in) for case in rows.index]
+    speller = _Speller(rows)
     try:
         with blaming("Reading it", f"Check the fields of the kind {kinds[0]!r}."):
             panel = stand_in.panel(each_case, Beside(settings, rows, speller.respell))

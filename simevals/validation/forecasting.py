@@ -68,7 +68,8 @@ def _by_training(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> 
     items, truths = [], []
     for screened in replay.conditions:
         cases = np.flatnonzero(screened.can_test)
-        outcomes, shown = screened.outcomes.take(cases), screened.shown.take(cases)
+        outcomes = screened.outcomes.take(cases)
+        shown = screened.shown.take(cases)
         if not screened.condition.explanation_at_test:
             shown = Observations(shown.data, shown.score)
         folds = assign_folds(outcomes.strata, outcomes.groups, seeds.generator(seed, "folds"))

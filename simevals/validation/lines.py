@@ -80,7 +80,8 @@ class LinearModelLine(Line):
 
     @classmethod
     def panel(cls, lines: Sequence[Self], beside: Beside) -> Panel:
-        weights, bases = [beside.respelled(line.weights) for line in lines], [line.base or 0.0 for line in lines]
+        weights = [beside.respelled(line.weights) for line in lines]
+        bases = [line.base or 0.0 for line in lines]
         # A case's line may give the ranges of only those features that it weighs.
         ranges = beside.respelled({name: ends for line in lines for name, ends in (line.ranges or {}).items()})
         for line, weighed in zip(lines, weights, strict=True):

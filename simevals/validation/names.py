@@ -13,7 +13,8 @@ _ALIKE = 0.8  # difflib's ratio
 
 def matched(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """The known spelling of each name that has one. 007 is 7, and Male is male, unless both are in use."""
-    names, known = list(dict.fromkeys(names)), set(known)
+    names = list(dict.fromkeys(names))
+    known = set(known)
     spellings = defaultdict(list)
     for name in known.difference(names):
         spellings[_loosely(name)].append(name)

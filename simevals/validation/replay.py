@@ -112,10 +112,12 @@ class _Reader:
         is_practised = self._cases.have_role(PRACTICE) & (self._settings.practice != 0)
         is_met = is_practised | self._cases.have_role(condition.test)
         answers = self._cases.numbers(condition.answer, "answer", needed=is_met | self._cases.have_role(POOL))
-        is_whole, score = answers.notna().to_numpy(), None
+        is_whole = answers.notna().to_numpy()
+        score = None
         if condition.advice is not None:
             advice = self._cases.numbers(condition.advice, "advice", needed=is_met)
-            is_whole, score = is_whole & advice.notna().to_numpy(), self._score(_with_stand_ins(advice))
+            is_whole = is_whole & advice.notna().to_numpy()
+            score = self._score(_with_stand_ins(advice))
         needs_line = is_met if condition.explanation_at_test else is_practised
         explanations = [self._explanation(name, needs_line) for name in condition.explanations]
         can_practise = np.logical_and.reduce([is_whole, *(explanation.has_line for explanation in explanations)])
@@ -163,7 +165,9 @@ class _Reader:
 
     def _outcomes(self, given: pd.Series) -> Outcomes:
         answers = given.to_numpy()
-        weights, groups, details = np.ones(len(answers)), np.arange(len(answers)), self._features.iloc[:, :0]
+        weights = np.ones(len(answers))
+        groups = np.arange(len(answers))
+        details = self._features.iloc[:, :0]
         if self._settings.measure == "absolute-error":
             return Outcomes(Quantity.of(answers), answers, weights, groups, details)
         if not np.isin(answers, (0, 1)).all():

@@ -9,9 +9,9 @@ import pandas as pd
 from rich.console import Console
 
 from simevals.core.errors import SimEvalsError, suggestion
-from simevals.humans.terminal import as_plain_text
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.tables import write_tables
+from simevals.report.terminal import as_plain_text
 from simevals.validation import displays
 from simevals.validation.settings import ReplaySettings
 

@@ -121,7 +121,8 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     used = list(
         dict.fromkeys([*layout.features, *(name for name in (layout.label, layout.target) if name is not None)])
     )
-    used += _score_columns(task, layout) if len(as_names(task.score)) > 1 else []
+    if len(as_names(task.score)) > 1:
+        used += _score_columns(task, layout)
     sizes = {"rows": len(layout.frame), "training rows": len(train)}
     return Source(
         episodes(),

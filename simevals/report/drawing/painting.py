@@ -35,7 +35,10 @@ from simevals.core.errors import blaming
 _SCALE = 1.5  # image pixels for each of the screen's
 _WIDTH, _MARGIN, _GAP = 760, 16, 12
 _INNER = _WIDTH - 2 * _MARGIN
-_TEXT, _SMALL, _TICK, _HEADING = 14, 12, 10, 16
+_TEXT = 14
+_SMALL = 12
+_TICK = 10
+_HEADING = 16
 _LEADING = 1.45
 _WIDEST_COLUMN = 190
 _MOST_LEAVES_ACROSS = 8
@@ -87,7 +90,8 @@ class _Page:
     """Lays blocks out from the top. The steps that draw them wait until the image's height is known."""
 
     def __init__(self, typeface: Typeface) -> None:
-        self.typeface, self.y = typeface, float(_MARGIN)
+        self.typeface = typeface
+        self.y = float(_MARGIN)
         self.steps: list[Callable[[Image.Image], object]] = []
 
     def card(self, card: Card, *, ruled: bool) -> None:
@@ -121,7 +125,8 @@ class _Page:
         self.steps.append(lambda image: image.paste(colour, (left, top, max(right, left + 1), top + max(depth, 1))))
 
     def _word(self, word: str, x: float, y: float, size: int, colour: str) -> None:
-        mask, (left, top) = self.typeface.mask(word, size), _scaled(x, y)
+        mask = self.typeface.mask(word, size)
+        (left, top) = _scaled(x, y)
         self.steps.append(lambda image: image.paste(colour, (left, top), mask))
 
     def _text(self, text: str, x: float, y: float, width: float, size: int = _TEXT, colour: str = INK) -> float:
@@ -131,7 +136,9 @@ class _Page:
         self, runs: Sequence[Run], x: float, y: float, width: float, size: int = _TEXT, colour: str = INK
     ) -> float:
         """Wrapped text; returns its height. A word wider than the line breaks between its letters."""
-        left, top, line = 0.0, 0.0, size * _LEADING
+        left = 0.0
+        top = 0.0
+        line = size * _LEADING
         for run in runs:
             for word in re.findall(r"\n| |\S+", re.sub(r"[^\S\n]|[\x00-\x08\x0e-\x1f]", " ", run.text)):
                 for piece in [word] if self.typeface.width(word, size) <= width else word:
@@ -151,11 +158,13 @@ class _Page:
 
     def _pairs(self, block: Pairs) -> None:
         columns = 2 if len(block.rows) > 8 else 1
-        width, each = (_INNER + _GAP) / columns - _GAP, -(-len(block.rows) // columns)
+        width = (_INNER + _GAP) / columns - _GAP
+        each = -(-len(block.rows) // columns)
         names = min(max((self.typeface.width(name, _TEXT) for name, _ in block.rows), default=0) + 2, 0.55 * width)
         bottoms = []
         for column in range(columns):
-            x, y = _MARGIN + column * (width + _GAP), self.y
+            x = _MARGIN + column * (width + _GAP)
+            y = self.y
             for name, text in block.rows[column * each : (column + 1) * each]:
                 y += max(
                     self._text(name, x, y, names, colour=SOFT),
@@ -189,7 +198,8 @@ class _Page:
 
     def _spread_tree(self, node: Branching, x: float, y: float, room: float) -> float:
         """From the top, with equal room for each leaf; returns where it ends."""
-        width, middle = self._node_width(node, min(room - _PADDING, _WIDEST_NODE)), x + room / 2
+        width = self._node_width(node, min(room - _PADDING, _WIDEST_NODE))
+        middle = x + room / 2
         bottom = y + self._node(node, middle - width / 2, y, width)
         fork, lowest = bottom + 8, bottom
         for label, branch in node.branches:
@@ -247,7 +257,8 @@ class _Page:
                 x, self.y = _MARGIN, bottom
             top = self.y + self._text(tile.title, x, self.y, width, _SMALL)
             self._tile(tile, x, top)
-            x, bottom = x + width + _GAP, max(bottom, top + height + _GAP / 2)
+            x = x + width + _GAP
+            bottom = max(bottom, top + height + _GAP / 2)
         self.y = bottom
 
     def _tile(self, tile: Sketch | Picture, x: float, y: float) -> None:

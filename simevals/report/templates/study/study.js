@@ -66,7 +66,7 @@ function choose(id, names) {
       const button = Object.assign(document.createElement("button"), { textContent: name });
       button.onclick = (event) => {
         if (event.detail > 1) return; // the rest of a double click must not answer the next question
-        for (const own of buttons) own.disabled = true;
+        for (const button of buttons) button.disabled = true;
         button.setAttribute("aria-pressed", "true");
         resolve(place + 1);
       };
@@ -186,8 +186,8 @@ async function deliver(progress) {
 
 async function main() {
   // An address that still holds Prolific's unfilled placeholder names nobody.
-  const named = [address.get("PROLIFIC_PID"), address.get("participant")].map((own) => own?.trim());
-  const participant = named.find((own) => own && !own.includes("%PROLIFIC_PID%"));
+  const named = [address.get("PROLIFIC_PID"), address.get("participant")].map((id) => id?.trim());
+  const participant = named.find((id) => id && !id.includes("%PROLIFIC_PID%"));
   if (!participant) {
     element("identity").onsubmit = (event) => {
       event.preventDefault();
@@ -220,7 +220,7 @@ async function main() {
     } else if (place && !progress.open && isPractice(steps[place - 1]) && !isPractice(step)) {
       await pause("Practice is over", "The next cases count, and their answers are not shown.");
     }
-    const alike = steps.filter((own) => isPractice(own) === isPractice(step));
+    const alike = steps.filter((other) => isPractice(other) === isPractice(step));
     const counter = `${isPractice(step) ? "Practice" : "Case"} ${alike.indexOf(step) + 1} of ${alike.length}`;
     await trial(step.code, counter, progress, steps.length);
   }
