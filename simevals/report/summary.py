@@ -18,7 +18,7 @@ from simevals.report.readings import (
     listed_arms,
     readings_of,
 )
-from simevals.report.terminal import grid
+from simevals.report.terminal import as_plain_text, grid
 from simevals.report.wording import asks_for_number, describe_number, describe_protocol, score_decimals
 
 if TYPE_CHECKING:
@@ -52,6 +52,10 @@ def show_result(result: "Result", screen: Console) -> None:
     for note in notes:
         say(f"Note: {note}")
     say(f"\n{result.advice}" if notes else result.advice, "bold")
+
+
+def summary_text(result: "Result") -> str:
+    return as_plain_text(show_result, result)
 
 
 def _introduction(result: "Result") -> str:

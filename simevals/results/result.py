@@ -83,10 +83,9 @@ class Result:
     shown: pd.DataFrame
 
     def __repr__(self) -> str:
-        from simevals.report.summary import show_result
-        from simevals.report.terminal import as_plain_text
+        from simevals.report.summary import summary_text
 
-        return as_plain_text(show_result, self)
+        return summary_text(self)
 
     def _repr_html_(self) -> str:
         from simevals.report.writing import notebook_page
