@@ -29,8 +29,8 @@ def published_content(screens: pd.DataFrame, shown: Mapping[str, Observations], 
     if baseline.score is not None:
         lines.append("the model's score for each")
     for arm in arms[1:]:
-        for explanation in shown[arm].explanations.values():
-            lines.append(f"under {arm}, {explanation.explanation_in_words()}")
+        contents = dict.fromkeys(panel.explanation_in_words() for panel in shown[arm].explanations.values())
+        lines += [f"under {arm}, {content}" for content in contents]
         if baseline.score is None and shown[arm].score is not None:
             lines.append(f"under {arm}, the model's score for each")
     if practice := screens.loc[screens["kind"] == PRACTICE, "case"].nunique():
