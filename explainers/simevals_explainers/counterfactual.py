@@ -21,7 +21,7 @@ _USUAL_CATEGORIES = 64
 _THOROUGH_POINTS = 1000
 
 
-@explains("tables", needs=("model",))
+@explains("tables", needs=("model", "classes"))
 @dataclass(frozen=True)
 class Counterfactual:
     """A few small changes, to values seen in training, that turn the model's decision."""

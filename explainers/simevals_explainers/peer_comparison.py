@@ -7,7 +7,7 @@ from simevals.kinds import Attribution
 from simevals.plugins import explains
 
 
-@explains("tables")
+@explains("tables", needs=("classes",))
 class PeerComparison:
     """Model-free: how unusual each value is among the legitimate training cases."""
 

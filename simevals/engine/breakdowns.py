@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from simevals.core.panel import Panel
 from simevals.core.view import View
 from simevals.engine.arms import build_arms
 from simevals.engine.curves import LearningCurve
@@ -56,7 +57,7 @@ def sweeps(screening: Screening) -> list[SweepRow]:
     study = screening.study
     headline = {arm.name: arm.observations for arm in screening.arms}
     rows = []
-    for setting, value, view in _other_views(study):
+    for setting, value, view in _other_views(study, screening.material.data):
         arms = build_arms(
             screening.material, view, study.seed, study.combinations, show_score=screening.task.show_score
         )
@@ -67,11 +68,13 @@ def sweeps(screening: Screening) -> list[SweepRow]:
     return rows
 
 
-def _other_views(study: Study) -> Iterator[tuple[str, str, View]]:
+def _other_views(study: Study, data: Panel) -> Iterator[tuple[str, str, View]]:
     """Each swept setting's name, its value as text, and the view with that value."""
     if study.sweep is False:
         return
     sweep = _DEFAULT_SWEEP if study.sweep is True else study.sweep
+    if data.innermost.sort != "tables":
+        sweep = sweep.model_copy(update={"hidden": []})  # texts and images have no columns to hide
     for setting, values in sweep:
         for value in values:
             text = ", ".join(value) if isinstance(value, list) else str(value).lower()

@@ -1,6 +1,6 @@
 """A study with everything looked up and checked, ready for the long work."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from simevals.core.errors import Problems, SimEvalsError, Unsuited, listing, suggestion
+from simevals.core.panel import Panel
 from simevals.core.roles import DATA, ORACLE, SCORE, Combination, placebo_name
 from simevals.core.target import Target
 from simevals.core.task import Source, Task
@@ -59,11 +60,12 @@ class Plan:
             if error.failed:
                 raise
             narrowed = "" if self.task.model_columns is None else "Explainers get only the `model_columns`."
-            message = " ".join(filter(None, [str(error), narrowed, alternatives(self.task)]))
+            others = alternatives(self.task, is_number=self.source.quantity is not None, refused=error.reasons)
+            message = " ".join(filter(None, [str(error), narrowed, others]))
             raise Unsuited(message, error.reasons) from error
         _check_suited(self.task, self.agents, gathered.material.outcomes.target)
         self._check_columns(gathered.material)
-        _check_hidden(self.study, gathered.material.data.names)
+        _check_hidden(self.study, gathered.material.data)
         return gathered
 
     def run(self, workers: Workers) -> Result:
@@ -145,9 +147,13 @@ def _failed_combinations(combinations: Sequence[Combination], failures: Mapping[
     return messages
 
 
-def _check_hidden(study: Study, columns: Sequence[Hashable]) -> None:
+def _check_hidden(study: Study, data: Panel) -> None:
     swept = study.sweep.hidden if isinstance(study.sweep, Sweep) else []
-    named = [name for hidden in (study.show.hidden, *swept) if hidden != "all" for name in hidden]
+    settings = [study.show.hidden, *swept]
+    if any(settings) and data.innermost.sort != "tables":
+        raise SimEvalsError("`hidden` is for a table's columns, and texts and images have none. Remove it.")
+    named = [name for hidden in settings if hidden != "all" for name in hidden]
+    columns = data.names
     known = set(map(str, columns))
     for name in named:
         if name not in known:

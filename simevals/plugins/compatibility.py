@@ -1,6 +1,6 @@
 """Which explainers suit which tasks, known before any work starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args
@@ -11,7 +11,7 @@ from simevals.core.task import Task
 from simevals.plugins import registry
 from simevals.plugins.registry import Plugin
 
-Need = Literal["model", "trees", "protected", "causal"]
+Need = Literal["model", "trees", "protected", "causal", "classes"]
 T = TypeVar("T")
 
 _LACKS = {
@@ -19,8 +19,10 @@ _LACKS = {
     "trees": "it needs a tree model whose inputs each come from one column. Use `shap`, which explains any model.",
     "protected": "it needs a column to condition on. Give it `by`, or give the task `protected`.",
     "causal": "it needs a causal model. Give it, or the task, `causal`.",
+    "classes": "it needs classes, and the label is a number.",
 }
-_OPTIONS = {"protected": "by", "causal": "causal"}  # with which an explainer brings what the task lacks
+# With these, an explainer brings what the task lacks.
+_OPTIONS = {"protected": "by", "causal": "causal", "classes": "threshold"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ def explains(*cases: Cases, needs: tuple[Need, ...] = ()) -> Callable[[T], T]:
 
     Args:
         cases: Any of "tables", "text", "matching" and "images". One for "text" is also given matching's documents.
-        needs: What the task must have: "model", "trees", "protected" or "causal".
+        needs: What the task must have: "model", "trees", "protected" or "causal". One that needs "classes" is not
+            suggested for a number, and must refuse it itself.
 
     >>> @explains("tables")
     ... def above_mean(cases, context):
@@ -67,7 +70,7 @@ def require_sort(explainer: Plugin, cases: Cases) -> None:
         raise Unsuited(message, {explainer.name: reason})
 
 
-def misfit(explainer: Plugin, task: Task) -> str:
+def misfit(explainer: Plugin, task: Task, *, is_number: bool = False) -> str:
     """Why the explainer cannot run on the task; empty if it can, as far as declarations tell."""
     if reason := wrong_cases(explainer, task.shows):
         return reason
@@ -77,27 +80,29 @@ def misfit(explainer: Plugin, task: Task) -> str:
         "trees": has_model and not (isinstance(task.model, str) and task.model in ("logistic", "interactions", "mlp")),
         "protected": bool(task.domain.protected),
         "causal": bool(task.domain.causal),
+        "classes": not is_number,
     }
     demands = _demands(explainer)
     lacking = (need for need in (demands.needs if demands else ()) if not has[need])
     return next((_LACKS[need] for need in lacking if explainer.options.get(_OPTIONS.get(need, "")) is None), "")
 
 
-def fitting(task: Task) -> list[str]:
+def fitting(task: Task, *, is_number: bool = False) -> list[str]:
     """The installed explainers that declare themselves fit for the task."""
     names = []
     for name in registry.available("explainer"):
         with suppress(SimEvalsError):  # it cannot be made without options
             explainer = registry.get_explainer(name)
-            if declares(explainer) and not misfit(explainer, task):
+            if declares(explainer) and not misfit(explainer, task, is_number=is_number):
                 names.append(name)
     return names
 
 
-def alternatives(task: Task) -> str:
+def alternatives(task: Task, *, is_number: bool = False, refused: Collection[str] = ()) -> str:
     if task.shows is None:
         return ""
-    return f"These explainers fit the task: {listing(fitting(task), 100)}."
+    names = [name for name in fitting(task, is_number=is_number) if name not in refused]
+    return f"These explainers fit the task: {listing(names, 100)}."
 
 
 def declares(explainer: Plugin) -> bool:

@@ -18,7 +18,7 @@ _CONFIDENCE = 0.9
 _CELLS_AT_ONCE = 2**23
 
 
-@explains("tables", needs=("model",))
+@explains("tables", needs=("model", "classes"))
 @dataclass(frozen=True)
 class Anchors:
     """A short rule that the case meets, under which the model nearly always decides the same."""
