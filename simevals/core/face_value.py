@@ -35,6 +35,11 @@ class FaceValue:
         return np.stack([(self.terms * (self.towards == place)).sum(axis=-1) for place in range(width)], axis=-1)
 
 
+def are_signs(weights: np.ndarray) -> bool:
+    """Signs can be counted for a class, but add up to no amount."""
+    return bool(np.isin(weights, (-1, 0, 1)).all())
+
+
 def positive_place(answers: Answers) -> int:
     """Where a weight points unless its panel names a class: to the positive class, or to the number."""
     return 0 if answers is None else len(answers) - 1

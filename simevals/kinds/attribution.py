@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Bars, Card
-from simevals.core.face_value import Answers, FaceValue
+from simevals.core.face_value import Answers, FaceValue, are_signs
 from simevals.core.panel import Feature, FeatureWeights, checked_weights, round_significant, sum_and_selection
 from simevals.core.predictor import Scale
 from simevals.core.screen import Screen, SetScreen
@@ -99,9 +99,19 @@ class Attribution(ForClass):
 
     def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
         """The bars, added up. The base is not on the screen."""
-        if not self.signed:
+        weights = self._in_unit_of_output() if answers is None else self.values.to_numpy(dtype=float)
+        if not self.signed or weights is None:
             return None
-        return FaceValue(self.values.to_numpy(dtype=float), self.towards(answers), is_relative=True)
+        return FaceValue(weights, self.towards(answers), is_relative=True)
+
+    def _in_unit_of_output(self) -> np.ndarray | None:
+        """On a log scale, a bar of 0.1 reads as a tenth of the usual output."""
+        weights = self.values.to_numpy(dtype=float)
+        if are_signs(weights):
+            return None
+        if self.scale == "log" and self.base is not None:
+            return weights * np.exp(np.reshape(self.base, (-1, 1)))
+        return weights if self.scale in ("raw", "probability") else None
 
     def side_channels(self) -> dict[str, np.ndarray]:
         return sum_and_selection(self.values.to_numpy())

@@ -14,7 +14,7 @@ import pandas as pd
 
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
-from simevals.core.face_value import Answers, FaceValue
+from simevals.core.face_value import Answers, FaceValue, are_signs
 from simevals.core.panel import Feature, Panel, round_significant
 from simevals.core.screen import Screen
 from simevals.core.view import View
@@ -145,6 +145,8 @@ class Highlight(ForClass):
             return FaceValue(self.totals(), towards=np.arange(self.values.shape[1]))
         weights = pd.DataFrame([[weight for *_, weight in marks] for _, marks in self.marked()], dtype=float)
         terms = weights.fillna(0.0).to_numpy()
+        if answers is None and are_signs(terms):
+            return None
         # Marks that are never negative only say where to look.
         return FaceValue(terms, self.towards(answers), is_relative=True) if (terms < 0).any() else None
 
