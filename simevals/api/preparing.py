@@ -10,7 +10,7 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
-from simevals.core.panel import storable
+from simevals.core.values import storable
 from simevals.engine import record
 from simevals.engine.pieces import wanted_cases
 from simevals.engine.plan import Plan

@@ -5,7 +5,7 @@ from .errors import Problems, SimEvalsError, blaming, import_extra, listing, sug
 from .face_value import Answers, FaceValue
 from .labels import Classes
 from .metric import Metric
-from .panel import Feature, Panel, as_text
+from .panel import Feature, Panel
 from .predictor import ModelScale, Predictor
 from .quantity import Quantity
 from .score import Affinities, Score
@@ -15,6 +15,7 @@ from .spellings import plain
 from .target import LabelType, Target
 from .task import Source, Task
 from .track_record import ForecastError, TrackRecord
+from .values import as_text
 from .view import View
 
 __all__ = [

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from simevals.core.blocks import Card, Pairs
-from simevals.core.panel import Feature, Panel, round_significant
+from simevals.core.panel import Feature, Panel
+from simevals.core.values import round_significant
 from simevals.core.view import View
 
 # A score is never shown with fewer digits than this, or an explanation could win by refining it.

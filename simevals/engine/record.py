@@ -19,8 +19,9 @@ from simevals.cache.code import declared_version
 from simevals.cache.environment import library_versions
 from simevals.cache.keys import Keys
 from simevals.core.folds import CrossValidation
-from simevals.core.panel import Panel, storable
+from simevals.core.panel import Panel
 from simevals.core.task import Task
+from simevals.core.values import storable
 from simevals.engine.arms import Material
 from simevals.kinds.observations import Arm
 from simevals.kinds.storing import stored_explanation

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simevals.core.panel import Panel, as_text
+from simevals.core.panel import Panel
 from simevals.core.track_record import kind_shown
+from simevals.core.values import as_text
 from simevals.data.columns import column_type
 from simevals.data.identifiers import identifying_columns
 from simevals.kinds.attribution import Attribution, Importance

@@ -9,9 +9,10 @@ import pandas as pd
 
 from simevals.core.blocks import Bars, Card
 from simevals.core.face_value import Answers, FaceValue, are_signs
-from simevals.core.panel import Feature, FeatureWeights, checked_weights, round_significant, sum_and_selection
+from simevals.core.panel import Feature, FeatureWeights
 from simevals.core.predictor import Scale
 from simevals.core.screen import Screen, SetScreen
+from simevals.core.values import checked_weights, round_significant, sum_and_selection
 from simevals.core.view import View
 from simevals.kinds.drawing.members import weights_card
 from simevals.kinds.for_class import ForClass

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.face_value import Answers, FaceValue
-from simevals.core.panel import Feature, Panel, as_text
+from simevals.core.panel import Feature, Panel
+from simevals.core.values import as_text
 from simevals.data.columns import column_type
 from simevals.kinds.table import Table, encode_column
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Card, Grid, Pairs, Run
-from simevals.core.panel import as_text
 from simevals.core.screen import Screen, SetScreen
+from simevals.core.values import as_text
 from simevals.data.columns import Column, find_column
 from simevals.kinds.sets import Sets, consecutive
 from simevals.kinds.shown_model import require_one_each

@@ -10,8 +10,9 @@ import pandas as pd
 
 from simevals.core.blocks import Card
 from simevals.core.face_value import Answers, FaceValue
-from simevals.core.panel import Feature, as_text, mean_of_known, refuse_faults, round_significant
+from simevals.core.panel import Feature
 from simevals.core.screen import Screen, SetScreen
+from simevals.core.values import as_text, mean_of_known, refuse_faults, round_significant
 from simevals.core.view import View
 from simevals.kinds.drawing.members import class_note
 from simevals.kinds.drawing.sketches import curve_sketches

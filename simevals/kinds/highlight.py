@@ -15,8 +15,9 @@ import pandas as pd
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
 from simevals.core.face_value import Answers, FaceValue, are_signs
-from simevals.core.panel import Feature, Panel, round_significant
+from simevals.core.panel import Feature, Panel
 from simevals.core.screen import Screen
+from simevals.core.values import round_significant
 from simevals.core.view import View
 from simevals.data.segments import sentences, terms, words
 from simevals.data.topics import topics

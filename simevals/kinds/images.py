@@ -9,8 +9,9 @@ import pandas as pd
 
 from simevals.core.blocks import BLUE, ORANGE, Block, Card, Picture, rgb
 from simevals.core.errors import SimEvalsError, blaming
-from simevals.core.panel import Feature, Panel, round_significant
+from simevals.core.panel import Feature, Panel
 from simevals.core.screen import Screen, SetScreen
+from simevals.core.values import round_significant
 from simevals.core.view import View
 from simevals.data.rasters import Raster, StoredRaster, as_floats, batch_size, compact
 from simevals.kinds.drawing.members import as_columns, class_note, member_grid

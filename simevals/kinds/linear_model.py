@@ -10,9 +10,10 @@ import pandas as pd
 from simevals.core.blocks import Card, Grid, Run
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.face_value import Answers, FaceValue
-from simevals.core.panel import Feature, as_text, round_significant, sum_and_selection
+from simevals.core.panel import Feature
 from simevals.core.predictor import Scale
 from simevals.core.screen import Screen
+from simevals.core.values import as_text, round_significant, sum_and_selection
 from simevals.core.view import View
 from simevals.kinds.for_class import ForClass
 from simevals.kinds.shown_model import ShownModel, Term, features_read, require_one_each, with_case_values

@@ -8,8 +8,9 @@ import pandas as pd
 
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError
-from simevals.core.panel import Feature, Panel, round_significant, sum_and_selection
+from simevals.core.panel import Feature, Panel
 from simevals.core.screen import SetScreen
+from simevals.core.values import round_significant, sum_and_selection
 from simevals.core.view import View
 from simevals.data.columns import MAX_INDICATORS, Column, column_type
 from simevals.kinds.drawing.members import rows_card

@@ -6,8 +6,9 @@ from typing import Self
 import numpy as np
 
 from simevals.core.blocks import Card, Pairs
-from simevals.core.panel import Feature, round_significant
+from simevals.core.panel import Feature
 from simevals.core.screen import Screen
+from simevals.core.values import round_significant
 from simevals.core.view import View
 from simevals.kinds.statements import Statements
 

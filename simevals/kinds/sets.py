@@ -9,9 +9,10 @@ import pandas as pd
 
 from simevals.core.blocks import Card
 from simevals.core.face_value import Answers, FaceValue
-from simevals.core.panel import Feature, Panel, mean_of_known, storable
+from simevals.core.panel import Feature, Panel
 from simevals.core.score import Score
 from simevals.core.screen import Screen, SetScreen
+from simevals.core.values import mean_of_known, storable
 from simevals.core.view import View
 from simevals.data.columns import column_type
 from simevals.kinds.storing import restore

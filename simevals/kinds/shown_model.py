@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
-from simevals.core.panel import Panel, as_text
+from simevals.core.panel import Panel
 from simevals.core.screen import Screen
+from simevals.core.values import as_text
 from simevals.data.columns import Column, column_type
 
 VALUE = "value/"  # starts the columns that hold the case's own values

@@ -9,8 +9,9 @@ import pandas as pd
 
 from simevals.core.blocks import Branching, Card
 from simevals.core.face_value import Answers, FaceValue, positive_place
-from simevals.core.panel import Feature, as_text, round_significant
+from simevals.core.panel import Feature
 from simevals.core.screen import Screen
+from simevals.core.values import as_text, round_significant
 from simevals.core.view import View
 from simevals.data.columns import column_type
 from simevals.kinds.shown_model import ShownModel, Term, features_read, require_one_each, with_case_values

@@ -10,9 +10,9 @@ from simevals.core.episode import Episode, Outcomes
 from simevals.core.errors import SimEvalsError, listing
 from simevals.core.labels import Classes
 from simevals.core.metric import Metric
-from simevals.core.panel import round_significant
 from simevals.core.score import Score
 from simevals.core.task import Ask, Source, Task
+from simevals.core.values import round_significant
 from simevals.kinds.decision import Decision
 from simevals.modalities.episodes import as_cases, score_of
 from simevals.scoring.metrics import get_metric

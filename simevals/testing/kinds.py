@@ -10,8 +10,9 @@ import pandas as pd
 
 from simevals.api.evaluating import evaluate
 from simevals.core.blocks import Card
-from simevals.core.panel import Panel, storable
+from simevals.core.panel import Panel
 from simevals.core.screen import Screen
+from simevals.core.values import storable
 from simevals.core.view import View
 from simevals.engine import packing
 from simevals.engine.explainer_calls import as_panel

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.errors import SimEvalsError, listing, suggestion
-from simevals.core.panel import as_text
+from simevals.core.values import as_text
 from simevals.data.columns import column_type, find_column
 from simevals.data.reading import read_csv
 from simevals.humans.replay_files import CASES_FILE, POOL, PRACTICE

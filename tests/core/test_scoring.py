@@ -12,7 +12,7 @@ import simevals
 from simevals.core.episode import Outcomes
 from simevals.core.folds import Predictions
 from simevals.core.labels import Classes
-from simevals.core.panel import round_significant
+from simevals.core.values import round_significant
 from simevals.engine.arms import deal
 from simevals.kinds.observations import Arm, Observations
 from simevals.scoring.intervals import Estimate, Scorer

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Block, Card, Grid, Run, Slot
-from simevals.core.panel import as_text
 from simevals.core.screen import SetScreen
+from simevals.core.values import as_text
 from simevals.kinds.drawing.sketches import scatter, span_of
 
 FEW = 20

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import BLUE, INK, PALETTE, RULE, SOFT, Label, Sketch, Stroke
-from simevals.core.panel import as_text
+from simevals.core.values import as_text
 from simevals.data.columns import Column
 
 if TYPE_CHECKING:
