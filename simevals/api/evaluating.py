@@ -259,4 +259,8 @@ def _panel(cases: pd.DataFrame, aim: Aim, given: Any, culprit: str) -> Panel:
     frame = with_case_columns(frame, cases)
     numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
     panel = as_panel(Attribution(frame) if numeric else NamedValues(frame), cases, culprit)
-    return aim.named(panel, weights) if numeric else panel
+    if not numeric:
+        return panel
+    if aim.predicted is None:  # otherwise, weights for another class are shown with no class named
+        aim.check_from(culprit, panel.values)
+    return aim.named(panel, weights)

@@ -190,7 +190,8 @@ class Panel(ABC):
 
     def consult(self, explanation: "Panel", answers: Answers) -> FaceValue | None:
         """Where the panel is the case itself: what that explanation says of it."""
-        return explanation.face_value(answers)
+        face = explanation.face_value(answers)
+        return face if face is not None and np.any(np.asarray(face.towards) >= 0) else None
 
     def side_channels(self) -> dict[str, np.ndarray]:
         """Summaries that should not reveal the label by themselves."""

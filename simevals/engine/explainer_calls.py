@@ -54,10 +54,7 @@ def _bare_weights(output: Any, cases: pd.DataFrame, context: Context, culprit: s
         output = ClassWeights.of(output, len(cases)).toward(aim)
         output = output.set_axis(cases.index) if len(output) == len(cases) else output
     panel = as_panel(output, cases, culprit)
-    try:
-        aim.check(panel.values)
-    except SimEvalsError as error:
-        raise SimEvalsError(f"{culprit} explains the wrong class. {error}") from error
+    aim.check_from(culprit, panel.values)
     return panel
 
 

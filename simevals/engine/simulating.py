@@ -12,8 +12,8 @@ from simevals.core.episode import Outcomes
 from simevals.core.folds import CrossValidation
 from simevals.core.metric import Metric
 from simevals.core.track_record import kind_shown
+from simevals.engine.misreading import Misreading
 from simevals.engine.responding import Responding
-from simevals.kinds.attribution import Attribution
 from simevals.kinds.observations import Arm
 from simevals.learning.dealing import Deal, Pools
 from simevals.learning.sessions import Briefing, Responses
@@ -23,8 +23,6 @@ from simevals.scoring.people import PeopleScorer
 from simevals.scoring.records import PeopleRow
 from simevals.scoring.rows import Scores, baseline_of
 from simevals.scoring.wording import in_words
-
-_MOST_MISMATCH = 20  # between the sizes of summed weights and of the label's spread, if they share a unit
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,8 @@ class Simulation:
 
     def work(self, arm: Arm) -> Responding:
         """The seed is the same for every arm, so that the same people take each."""
-        return Responding(self.agent, arm.observations, self.briefing, self.deal, self.seed)
+        screens = Misreading(self.briefing, self.outcomes).with_no_class_assumed(arm.observations)
+        return Responding(self.agent, screens, self.briefing, self.deal, self.seed)
 
     def scores(self, arms: Sequence[Arm], responses: Mapping[str, Responses], margin: float) -> Scores:
         scores = self._scorer(responses).scores(arms, _answers(responses), margin)
@@ -82,25 +81,7 @@ class Simulation:
             )
         elif untested:
             yield f"{name} was validated on no explanation like {in_words(untested, 'or')}."
-        if unreadable := [arm.name for arm in arms if arm.role == "explanation" and self._has_another_unit(arm)]:
-            yield (
-                f"The weights of {in_words(unreadable)} do not seem to be in the label's unit, so {name} cannot add "
-                "them up to an answer and may understate their use. Show them in that unit, or go by a trained agent."
-            )
-
-    def _has_another_unit(self, arm: Arm) -> bool:
-        """Whether a number is explained by signs, or by weights whose sums are nothing like its spread in size."""
-        if self.briefing.answers is not None or not self.briefing.model_answers:
-            return False
-        labels = self.outcomes.labels
-        spread = np.abs(labels - np.median(labels)).mean()
-        for panel in arm.observations.explanations.values():
-            if isinstance(panel, Attribution) and panel.signed:
-                face = panel.face_value(None)
-                size = 0.0 if face is None else np.abs(face.totals(1)).mean()
-                if not spread / _MOST_MISMATCH < size < spread * _MOST_MISMATCH:
-                    return True
-        return False
+        yield from Misreading(self.briefing, self.outcomes).notes(arms, name)
 
     def _outside_validation(self, arms: Sequence[Arm]) -> tuple[list[str], list[str]]:
         """How the study differs from those that the agent was validated on, and the arms whose kinds do."""

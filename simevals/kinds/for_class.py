@@ -41,6 +41,10 @@ class ForClass(Panel):
     def names_prediction(self) -> bool:
         return self.class_names is not None and len(self.class_names) > 1
 
+    def about_no_class(self) -> Self:
+        """For weights that name no class, where none is the positive one."""
+        return replace(self, explained=np.full(len(self.values), None), class_names=[])
+
     def explained_indicators(self) -> np.ndarray:
         """(cases, classes), with no columns if the class never differs."""
         if self.explained is None:

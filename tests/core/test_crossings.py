@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, softmax
 
 import simevals
 
@@ -70,3 +71,37 @@ def test_participants_read_log_weights_as_shares_and_other_units_are_pointed_out
     assert gain["dollars"] > 50
     assert gain["logs"] == pytest.approx(gain["dollars"], rel=0.02)
     assert any(note.startswith("The weights of unmarked do not") for note in result.notes)
+
+
+def credit():
+    """Cases, weights towards the commoner class "good", its probability, and the labels."""
+    cases, weights, _, _ = prices()
+    good = expit(1 + 4 * weights.sum(axis=1).to_numpy())
+    return cases, 4 * weights, good, np.where(np.random.default_rng(1).random(400) < good, "good", "bad")
+
+
+def test_ready_made_weights_for_the_other_class_are_refused():
+    cases, weights, good, labels = credit()
+    settings = {"score": np.column_stack([1 - good, good]), "ask": "model-output", "agents": PEOPLE, "jobs": 1}
+    with pytest.raises(simevals.SimEvalsError, match="add up to the model's output for 'good'"):
+        simevals.evaluate(cases, labels, {"mine": weights}, **settings)
+    table = simevals.evaluate(cases, labels, {"mine": weights}, positive="good", **settings).table
+    assert table.set_index("arm").over_placebo["mine"] > 0.1
+
+
+def test_weights_that_point_away_from_the_answer_are_noted():
+    cases, weights, _, labels = credit()
+    result = simevals.evaluate(cases, labels, {"for-good": weights, "for-bad": -weights}, agents=PEOPLE, jobs=1)
+    assert any(note.startswith("The weights of for-good mostly point to the wrong") for note in result.notes)
+
+
+def test_weights_that_name_none_of_three_classes_do_not_speak_for_the_last():
+    cases, _, _, _ = prices()
+    margins = cases[["a", "b", "c"]].to_numpy()
+    predicted = margins.argmax(axis=1)
+    weights = cases * (np.arange(4) == predicted[:, None])
+    settings = {"ask": "model-output", "agents": PEOPLE, "jobs": 1, "trusted": ["mine"]}
+    result = simevals.evaluate(cases, predicted, {"mine": weights}, score=softmax(margins, axis=1), **settings)
+    answers = result.simulated.query("arm == 'mine'").answer
+    assert answers.value_counts(normalize=True).max() < 0.45
+    assert any(note.startswith("The weights of mine name no class") for note in result.notes)

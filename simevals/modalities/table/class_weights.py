@@ -47,6 +47,13 @@ class Aim:
                 "simevals.Attribution."
             )
 
+    def check_from(self, culprit: str, weights: pd.DataFrame) -> None:
+        """The same, naming where the weights came from."""
+        try:
+            self.check(weights)
+        except SimEvalsError as error:
+            raise SimEvalsError(f"{culprit} explains the wrong class. {error}") from error
+
     def named(self, panel: Panel, given: Any) -> Panel:
         """With each case's predicted class as the one explained, if the weights are known to be for it."""
         if self.predicted is None or self.probabilities is None or self.outputs is None or self.outputs.classes is None:
