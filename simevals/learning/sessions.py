@@ -54,11 +54,12 @@ class Briefing:
         """With what a study of classes says of its mix. `shares`, `screens` and `weights` are the task's own."""
         if mix == "natural":
             return replace(self, base_rates=shares)
+        balanced = replace(self, base_rates=np.full(self.width, 1 / self.width))
         advice = self.advice(screens)
         if advice is None:
-            return self
+            return balanced
         # In a balanced study, a class is as good as called when its score is above that class's average score.
-        return replace(self, score_odds=1 / np.average(advice, axis=0, weights=weights))
+        return replace(balanced, score_odds=1 / np.average(advice, axis=0, weights=weights))
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def _gain(rows: Sequence[ArmRow]) -> str:
 
 def _reach(row: ArmRow) -> str:
     size = _size(row, (row.gain.high - row.gain.low) / 2)
-    return f"{size} points" if row.metric == "accuracy" else size
+    return f"{size} points" if row.metric == "accuracy" else f"{size}, in the label's unit"
 
 
 def _size(row: ArmRow, amount: float) -> str:

@@ -37,14 +37,14 @@ TREE = [
 ]
 
 
-def take_part(shown, labels, parameters=(), *, model_answers=True, **options):
+def take_part(shown, labels, parameters=(), *, model_answers=True, base_rates=0.0, **options):
     """Answers, and the cases that they are for."""
     is_number = labels.dtype.kind == "f"
     target = Quantity.of(labels) if is_number else Classes((0, 1))
     participant = Participant(**options)
     outcomes = Outcomes(target, labels, np.ones(len(labels)), CASES, ROWS[[]])
     deal = Deal.of(participant, outcomes, Pools(CASES[:400], CASES[:400], CASES[400:]), np.random.default_rng(1))
-    briefing = Briefing("?", None if is_number else ["no", "yes"], model_answers)
+    briefing = Briefing("?", None if is_number else ["no", "yes"], model_answers, base_rates=base_rates)
     sessions = deal.sessions(shown, briefing, participant.explanation_at_test)
     values = IDEAL | dict(parameters)
     unbounded = [(logit if name in SHARES else np.log)(values[name]) for name in NAMES]
@@ -87,6 +87,17 @@ def test_a_faultless_reader_tells_which_way_a_change_moves_a_linear_model():
     changes = pd.DataFrame({"changed_feature": feature, "change_from": 3.0, "change_to": 3 + step})
     rises = (pd.Series(feature).map(WEIGHTS) * step > 0).to_numpy(dtype=int)
     assert accuracy(explained(simevals.LinearModel.of(ROWS, WEIGHTS), Changes.of(ROWS, changes)), rises) == 1
+
+
+def test_people_who_know_that_yes_is_rare_set_their_threshold_by_it():
+    rare = (OUTPUT > 3).astype(int)
+    shares = np.bincount(rare[400:]) / 800
+    bars = explained(simevals.Attribution(ROWS[["a", "b"]] * [2, -1]))
+    assert accuracy(bars, rare, mix="natural") < 0.65
+    assert accuracy(bars, rare, mix="natural", base_rates=shares) > 0.99
+    low_scores = explained(simevals.LinearModel.of(ROWS, WEIGHTS, base=-20))
+    assert accuracy(low_scores, rare) == 0.5
+    assert accuracy(low_scores, rare, base_rates=np.full(2, 0.5)) > 0.99
 
 
 def test_half_of_all_lapses_and_slips_are_wrong():

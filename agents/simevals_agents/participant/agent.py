@@ -6,6 +6,7 @@ from pydantic import Field
 
 from simevals.core import FaceValue, TrackRecord, generator, seeds
 from simevals.learning import Population, Responses, Sessions
+from simevals_agents.participant.criterion import with_criterion
 from simevals_agents.participant.cues import Cues
 from simevals_agents.participant.deciding import decide
 from simevals_agents.participant.fitted import Fit, shipped_fits
@@ -84,6 +85,6 @@ class Stimuli:
         for name, explanation in screens.explanations.items() if briefing.model_answers else ():
             face = screens.data.consult(explanation, briefing.answers)
             if face is not None:
-                face_values[name] = face
+                face_values[name] = with_criterion(face, sessions)
         heard = [*face_values] if advice is None else ["score", *face_values]
         return cls(sessions, advice, list(face_values.values()), Cues.of(screens, left_out=heard))
