@@ -12,6 +12,14 @@ from simevals.modalities.text import encoders
 DATA = Path(os.environ.get("SIMEVALS_DATA", "")).resolve()
 
 
+def pytest_configure():
+    """Each test process gets its share of the cores, so that a study does not start processes only to queue."""
+    if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+        os.sched_setaffinity(0, cores[worker :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or cores)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not (DATA / "vehicle_claims").is_dir():

@@ -40,7 +40,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(cluster, table, tmp
     remote = simevals.run(episodes, scheduler=cluster, **settings)
     pd.testing.assert_frame_equal(remote.table, simevals.run(episodes, **settings).table, check_exact=True)
 
-    text = {"task": {"cases": 100}, "explainers": ["shap", "semantic"], "agents": ["reader"], "cache": False}
+    text = {
+        "task": {"cases": 100, "encoder": "lsa"},
+        "explainers": ["shap", "semantic"],
+        "agents": ["reader"],
+        "cache": False,
+    }
     remote = simevals.run("paper-matching", scheduler=cluster, **text)
     pd.testing.assert_frame_equal(remote.table, simevals.run("paper-matching", **text).table, check_exact=True)
 

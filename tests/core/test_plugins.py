@@ -17,19 +17,29 @@ import simevals
 from simevals import testing
 from simevals.cli import app
 from simevals.plugins import registry
+from simevals_tasks.image_shortcut.networks import train_network
 
 ROOT = Path(__file__).parents[2]
 HOMES = {
     **dict.fromkeys(["contrastive", "cooccurrence", "semantic", "summary"], "reviewer-matching"),
-    **dict.fromkeys(["gradient", "integrated-gradients", "occlusion", "grad-cam"], "image-shortcut"),
     **dict.fromkeys(["causal-pdp", "conditional-pdp"], "hiring"),
 }
+FOR_IMAGES = ["gradient", "integrated-gradients", "occlusion", "grad-cam"]
 STUDY = ["fraud", "--data", "table.parquet", "--label", "fraud"]
 
 
 @pytest.mark.parametrize("name", registry.available("explainer"))
 def test_built_in_explainers_keep_the_contract(name):
-    testing.check_explainer(name, tiny_task(HOMES[name]) if name in HOMES else None)
+    task = tiny_task(HOMES[name]) if name in HOMES else None
+    testing.check_explainer(name, pictures_of_one_network() if name in FOR_IMAGES else task)
+
+
+def pictures_of_one_network():
+    rng = np.random.default_rng(0)
+    pixels, labels = rng.random((40, 1, 16, 16), dtype=np.float32), np.arange(40) % 2
+    network = train_network(pixels, labels, rng)
+    episode = simevals.Episode(cases=pixels, labels=labels, model=network, groups=np.arange(40))
+    return simevals.Task(cases=lambda rng: [episode], shows="images")
 
 
 @pytest.mark.parametrize("name", registry.available("task"))

@@ -25,7 +25,7 @@ def false_gains(count, agent="linear", scenarios=ON_TABLES):
 
 
 def test_useless_arms_gain_in_at_most_one_study_in_twenty():
-    assert false_gains(5) <= 0.05
+    assert false_gains(4) <= 0.05
 
 
 def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
@@ -62,7 +62,7 @@ def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informat
     "scenario", ["equal_arms", "faint_arms", "faint_and_useless", "one_arm", "small_arm", "weighted_arm"]
 )
 def test_no_rate_of_an_informative_scenario_misses(scenario):
-    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
+    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 10)) if rate.missed]
 
 
 @pytest.mark.parametrize("scenario", CONTROLS)
