@@ -224,8 +224,6 @@ def test_a_chairs_three_files(rng, choice, metric, classes):
 
 @pytest.mark.parametrize("preset", ["paper-matching", "reviewer-matching"])
 def test_presets_run_offline_and_say_they_are_synthetic(preset):
-    for extra in (["--dry-run"], []):
-        outcome = CliRunner().invoke(
-            app, ["run", preset, "--set", "task.cases=120", "--set", "task.encoder=lsa", *extra], catch_exceptions=False
-        )
+    for extra in (["--dry-run"], ["--agents", "reader"]):
+        outcome = CliRunner().invoke(app, ["run", preset, "--set", "task.cases=120", *extra], catch_exceptions=False)
         assert outcome.exit_code == 0 and "synthetic" in outcome.output and "contrastive" in outcome.output
