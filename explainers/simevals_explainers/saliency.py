@@ -32,26 +32,17 @@ def _maps(cases: Images, method: str, attribute: Callable[[Any, torch.Tensor], t
     return PixelMaps.by_batch(cases, weigh, _at_once(cases), f"Captum's {method}")
 
 
-@explains("images", needs=("model",))
-def gradient(cases: Images, context: Context) -> PixelMaps:
-    """The gradient of the output with respect to each pixel."""
+def pixel_gradients(cases: Images, context: Context) -> PixelMaps:
     output = context.model.log_odds
     return _maps(cases, "Saliency, signed", lambda captum, pixels: captum.Saliency(output).attribute(pixels, abs=False))
 
 
-@explains("images", needs=("model",))
-@dataclass(frozen=True)
-class IntegratedGradients:
-    """Gradients summed along the way from a black image."""
+def integrated_pixel_gradients(cases: Images, context: Context, steps: int) -> PixelMaps:
+    def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
+        method = captum.IntegratedGradients(context.model.log_odds)
+        return method.attribute(pixels, n_steps=steps, internal_batch_size=_VARIANTS * _at_once(cases))
 
-    steps: PositiveInt = 32
-
-    def __call__(self, cases: Images, context: Context) -> PixelMaps:
-        def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
-            method = captum.IntegratedGradients(context.model.log_odds)
-            return method.attribute(pixels, n_steps=self.steps, internal_batch_size=_VARIANTS * _at_once(cases))
-
-        return _maps(cases, f"IntegratedGradients from black, {self.steps} steps", attribute)
+    return _maps(cases, f"IntegratedGradients from black, {steps} steps", attribute)
 
 
 @explains("images", needs=("model",))

@@ -1,0 +1,1 @@
+"""The most similar training cases: one file for each sort of case."""

@@ -1,0 +1,24 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from simevals.core import Context
+from simevals.kinds import Sets
+from simevals.plugins import explains
+from simevals_explainers.neighbours.tables import similar_rows
+
+
+@explains("tables")
+@dataclass(frozen=True)
+class Neighbours:
+    """The most similar training cases, and how each turned out."""
+
+    count: Annotated[int, Field(ge=1, le=50)] = 3
+    rows: Annotated[int, Field(ge=1)] = 20_000  # the most training rows to search
+
+    def __call__(self, cases: pd.DataFrame, context: Context) -> Sets:
+        searched = np.sort(context.rng.permutation(len(context.require_train()))[: self.rows])
+        return similar_rows(cases, context, searched, self.count)
