@@ -31,9 +31,9 @@ from simevals.data.reading import read_table
 from simevals.data.vectors import unit_length
 from simevals.kinds.documents import Candidates
 from simevals.modalities.sources import source_of
-from simevals.modalities.text.encoders import DEFAULT_ENCODER
 from simevals.modalities.text.library import Library
 from simevals.modalities.text.models import make_affinity
+from simevals.pretrained.encoders import DEFAULT_ENCODER
 
 Scorer = Callable[[list[str]], np.ndarray]
 

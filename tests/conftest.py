@@ -7,7 +7,7 @@ import pytest
 from helpers import mixed_table
 
 from simevals.cache import store
-from simevals.modalities.text import encoders
+from simevals.pretrained import encoders
 
 DATA = Path(os.environ.get("SIMEVALS_DATA", "")).resolve()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-_PARTS = ("models", "explanations", "predictions", "results", "embeddings")
+_PARTS = ("models", "explanations", "predictions", "responses", "results", "embeddings", "calls")
 
 
 def cache_folder() -> Path:

@@ -1,12 +1,10 @@
 from .sources import source_of
 from .table.layout import lay_out
-from .text.encoders import DEFAULT_ENCODER
 from .text.games import Game
 from .text.library import Library
 from .text.models import TextModel, make_affinity, require_text_model
 
 __all__ = [
-    "DEFAULT_ENCODER",
     "Game",
     "Library",
     "TextModel",

@@ -14,10 +14,10 @@ from simevals import SimEvalsError
 from simevals.cache.keys import Keys
 from simevals.data import segments
 from simevals.data.vectors import unit_length
-from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder
 from simevals.modalities.text.games import DeletionGame
 from simevals.modalities.text.library import Library
 from simevals.modalities.text.models import NeuralAffinity, TfidfAffinity
+from simevals.pretrained.encoders import DEFAULT_ENCODER, NeuralEncoder
 
 FAMILY = "\U0001f468\u200d\U0001f469\u200d\U0001f467"
 DOCUMENTS = ["Cats chase mice. Mice fear cats and traps. Dogs sleep.", "Dogs chase cars. Traps rust.", "Birds sing."]

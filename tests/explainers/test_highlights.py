@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 import simevals
 from simevals.data import segments
 from simevals.kinds.documents import Candidates
-from simevals.modalities.text.encoders import DEFAULT_ENCODER
 from simevals.modalities.text.library import Library
 from simevals.modalities.text.models import TfidfAffinity
+from simevals.pretrained.encoders import DEFAULT_ENCODER
 from simevals_explainers.highlights.cooccurrence import QuerySentence
 
 DOCUMENTS = [

@@ -13,7 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from simevals.data.segments import terms, words
 from simevals.data.vectors import unit_length
-from simevals.modalities.text.encoders import DEFAULT_ENCODER, NeuralEncoder
+from simevals.pretrained.encoders import DEFAULT_ENCODER, NeuralEncoder
 
 _LSA_DIMENSIONS, _LSA_DOCUMENTS = 100, 20_000
 

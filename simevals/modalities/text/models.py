@@ -16,10 +16,10 @@ from simevals.core.labels import Classes
 from simevals.core.user_code import is_reference, load_reference
 from simevals.data.segments import Span, Unit, sentence_texts
 from simevals.data.vectors import meanings, paired_products
-from simevals.modalities.text.encoders import NeuralEncoder
 from simevals.modalities.text.games import CosineGame, DeletionGame, Game
 from simevals.modalities.text.library import Library
 from simevals.models.model import Model
+from simevals.pretrained.encoders import NeuralEncoder
 
 
 class TextModel(ABC):

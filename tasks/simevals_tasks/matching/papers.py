@@ -9,7 +9,8 @@ from pydantic import Field
 from simevals.core import SimEvalsError, Source, Task, blaming
 from simevals.data import read_tables
 from simevals.kinds import Candidates
-from simevals.modalities import DEFAULT_ENCODER, Library, make_affinity
+from simevals.modalities import Library, make_affinity
+from simevals.pretrained import DEFAULT_ENCODER
 from simevals_tasks.matching.choice import choice_source
 from simevals_tasks.matching.corpus import Corpus, read_corpus
 from simevals_tasks.matching.questions import hard_questions, likeness_within, similar_sets

@@ -8,7 +8,8 @@ from pydantic import Field, PositiveInt
 from simevals.core import SimEvalsError, Source, Task
 from simevals.data import read_table
 from simevals.kinds import Candidates
-from simevals.modalities import DEFAULT_ENCODER, Library, make_affinity
+from simevals.modalities import Library, make_affinity
+from simevals.pretrained import DEFAULT_ENCODER
 from simevals_tasks.matching import synthetic
 from simevals_tasks.matching.choice import choice_source
 from simevals_tasks.matching.conference import Conference, named_columns, read_conference

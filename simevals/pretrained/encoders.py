@@ -18,17 +18,22 @@ from simevals.cache import store
 from simevals.core.errors import blaming, import_extra
 from simevals.core.stopwatch import start_up
 from simevals.data.vectors import unit_length
-from simevals.modalities.text.encoder_identity import Revision, folder_digest, hub_revision, object_digest
+from simevals.pretrained.identity import Revision, folder_digest, hub_revision, object_digest
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _SAVED_TOGETHER = 2048
+_WITHOUT_IN_MATCHING = 'To work without one, set `task.encoder` to "lsa" and `task.affinity` to "tfidf".'
 
 
 class NeuralEncoder:
-    """A sentence-transformers model, or its name or folder, which is loaded only if some text is not in the cache."""
+    """A sentence-transformers model, or its name or folder, which is loaded only if some text is not in the cache.
 
-    def __init__(self, model: Any) -> None:
+    `offline` tells the user how to do without it, should it fail to load.
+    """
+
+    def __init__(self, model: Any, offline: str = _WITHOUT_IN_MATCHING) -> None:
         self._given = model
+        self._offline = offline
         self.name = model if isinstance(model, str) else type(model).__name__
         self._known: dict[str, np.ndarray] = {}
         self._lock = Lock()
@@ -45,7 +50,7 @@ class NeuralEncoder:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker loads the same revision, even if the hub has moved on.
-        return NeuralEncoder, (self._given,), {"_known": self._known, "_revision": self._revision}
+        return NeuralEncoder, (self._given, self._offline), {"_known": self._known, "_revision": self._revision}
 
     def _fetch(self, texts: list[str]) -> None:
         with self._disk() as cache:
@@ -99,12 +104,11 @@ class NeuralEncoder:
     def _model(self) -> Any:
         if not isinstance(self._given, str):
             return self._given
-        offline = 'To work without one, set `task.encoder` to "lsa" and `task.affinity` to "tfidf".'
-        library = import_extra("sentence_transformers", "text", f"The model {self.name}", offline)
+        library = import_extra("sentence_transformers", "text", f"The model {self.name}", self._offline)
         import_module("transformers.utils.logging").disable_progress_bar()
         with blaming(
             f"Loading the model {self.name}",
-            f"Check its name and the connection, or give a folder that holds it. {offline}",
+            f"Check its name and the connection, or give a folder that holds it. {self._offline}",
         ):
             if self._revision is None:
                 return library.SentenceTransformer(self.name)
