@@ -264,6 +264,10 @@ class Panel(ABC):
         """The same, naming the one class that it explains, for a screen with no score to do so."""
         return self
 
+    def about_no_class(self) -> Self:
+        """The same, speaking for no class unless it names one. It is for studies with no positive class."""
+        return self
+
     def names_prediction(self) -> bool:
         """Whether it says which class the model predicts, by being about that class."""
         return False

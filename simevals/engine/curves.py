@@ -10,9 +10,9 @@ from simevals.core.folds import FOLDS, CrossValidation, Predictions
 from simevals.engine.training import Item, Trainer
 from simevals.kinds.observations import Arm
 from simevals.plugins.registry import Plugin
+from simevals.scoring.comparisons import baseline_of
 from simevals.scoring.intervals import Estimate, Measured, Scorer
 from simevals.scoring.records import CurveRow, Interval
-from simevals.scoring.rows import baseline_of
 
 _DRAWS = 5
 _DEFAULT_SIZES = [base * 10**power for power in range(1, 7) for base in (1, 3)]

@@ -8,8 +8,6 @@ import numpy as np
 from simevals.core.episode import Outcomes
 from simevals.core.labels import Classes
 from simevals.core.panel import Panel
-from simevals.kinds.attribution import Attribution
-from simevals.kinds.for_class import ForClass
 from simevals.kinds.observations import Arm, Observations
 from simevals.learning.sessions import Briefing
 from simevals.scoring.wording import in_words
@@ -28,7 +26,7 @@ class Misreading:
     def with_no_class_assumed(self, screens: Observations) -> Observations:
         """Weights that name none of several classes would otherwise be read as speaking for the last."""
         explanations = {
-            name: panel.about_no_class() if isinstance(panel, ForClass) and self._lacks_class(screens, panel) else panel
+            name: panel.about_no_class() if self._lacks_class(screens, panel) else panel
             for name, panel in screens.explanations.items()
         }
         return replace(screens, explanations=explanations)
@@ -47,7 +45,7 @@ class Misreading:
             ),
             self._points_away: (
                 f"mostly point to the wrong answer, and {agent} takes them at their word. If they explain the other "
-                "class, negate them or set `positive` to it."
+                "class, reverse them or set `positive` to it."
             ),
         }
         for has_problem, problem in problems.items():
@@ -58,29 +56,33 @@ class Misreading:
                 and any(has_problem(arm.observations, panel) for panel in arm.observations.explanations.values())
             ]
             if names:
-                yield f"The weights of {in_words(names)} {problem}"
+                yield f"The explanations of {in_words(names)} {problem}"
 
     def _has_another_unit(self, screens: Observations, panel: Panel) -> bool:
         """Whether a number is explained by signs, or by weights whose sums are nothing like its spread in size."""
-        if self.briefing.answers is not None or not isinstance(panel, Attribution) or not panel.signed:
+        if self.briefing.answers is not None:
             return False
+        face = screens.data.consult(panel, None)
+        if face is None:
+            weights = panel.feature_weights()
+            return weights is not None and weights.signed
         labels = self.outcomes.labels
         spread = np.abs(labels - np.median(labels)).mean()
-        face = screens.data.consult(panel, None)
-        size = 0.0 if face is None else np.abs(face.totals(1)).mean()
-        return not spread / _MOST_MISMATCH < size < spread * _MOST_MISMATCH
+        size = np.abs(face.totals(1)).mean()
+        return face.is_relative and not spread / _MOST_MISMATCH < size < spread * _MOST_MISMATCH
 
     def _lacks_class(self, screens: Observations, panel: Panel) -> bool:
         classes = self.outcomes.target
         has_no_positive = isinstance(classes, Classes) and len(classes) > 2 and not classes.positive_chosen
         if not has_no_positive or not self.briefing.model_answers or screens.data.is_choice:
             return False
-        is_unnamed = isinstance(panel, ForClass) and panel.explained is None
-        return is_unnamed and screens.data.consult(panel, self.briefing.answers) is not None
+        as_given = screens.data.consult(panel, self.briefing.answers)
+        as_named = screens.data.consult(panel.about_no_class(), self.briefing.answers)
+        return as_given is not None and as_named is None
 
     def _points_away(self, screens: Observations, panel: Panel) -> bool:
         """Whether, of two classes, what it says clearly runs against the answer."""
-        if self.briefing.width != 2 or screens.data.is_choice or not isinstance(panel, ForClass):
+        if self.briefing.width != 2 or screens.data.is_choice:
             return False
         face = screens.data.consult(panel, self.briefing.answers)
         if face is None:

@@ -18,10 +18,11 @@ from simevals.kinds.observations import Arm
 from simevals.learning.dealing import Deal, Pools
 from simevals.learning.sessions import Briefing, Responses
 from simevals.plugins.registry import Plugin
+from simevals.scoring.comparisons import baseline_of
 from simevals.scoring.forecasts import Forecaster
 from simevals.scoring.people import PeopleScorer
 from simevals.scoring.records import PeopleRow
-from simevals.scoring.rows import Scores, baseline_of
+from simevals.scoring.rows import Scores
 from simevals.scoring.wording import in_words
 
 
@@ -52,7 +53,7 @@ class Simulation:
 
     def work(self, arm: Arm) -> Responding:
         """The seed is the same for every arm, so that the same people take each."""
-        screens = Misreading(self.briefing, self.outcomes).with_no_class_assumed(arm.observations)
+        screens = self._misreading.with_no_class_assumed(arm.observations)
         return Responding(self.agent, screens, self.briefing, self.deal, self.seed)
 
     def scores(self, arms: Sequence[Arm], responses: Mapping[str, Responses], margin: float) -> Scores:
@@ -81,7 +82,11 @@ class Simulation:
             )
         elif untested:
             yield f"{name} was validated on no explanation like {in_words(untested, 'or')}."
-        yield from Misreading(self.briefing, self.outcomes).notes(arms, name)
+        yield from self._misreading.notes(arms, name)
+
+    @property
+    def _misreading(self) -> Misreading:
+        return Misreading(self.briefing, self.outcomes)
 
     def _outside_validation(self, arms: Sequence[Arm]) -> tuple[list[str], list[str]]:
         """How the study differs from those that the agent was validated on, and the arms whose kinds do."""

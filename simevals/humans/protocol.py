@@ -46,12 +46,17 @@ class Defaults:
         ]
 
 
+def advice_in(result: Result, screens: Observations) -> Score | None:
+    """The score, if it is the model's answer to the question that people are asked."""
+    score = screens.case_score
+    # Format 1 does not record that, but has a reliance table just when it is so.
+    return score if score is not None and (score.about_label or not result.reliance.empty) else None
+
+
 def briefing_of(result: Result, baseline: Observations, mix: str) -> Briefing:
     """What the run tells its simulated people, for a study in this mix. `baseline` has all the run's cases."""
     facts = result.facts
-    # Format 1 does not record it, but has a reliance table just when a score that is about the label is shown.
-    is_advice = isinstance(baseline.score, Score) and (baseline.score.about_label or not result.reliance.empty)
-    if "model_answers" not in facts and not is_advice:
+    if "model_answers" not in facts and advice_in(result, baseline) is None:
         raise SimEvalsError("The run does not record whether its model answers its question. Run the study again.")
     told = Briefing(
         question=facts["question"],

@@ -49,25 +49,32 @@ def fields_of(panel: Panel, around: Surroundings) -> list[Fields]:
     if type(panel) not in _WRITERS:
         members = "" if kind_shown(panel) == panel.kind_name() else f" of {kind_shown(panel)}"
         raise Unwritable(f"the format has no kind for {panel.kind_name()}{members}")
-    if isinstance(panel, ForClass):
-        is_for_other = around.classes is not None and np.any(panel.towards(around.classes) != 1)
-        if panel.names_prediction() or is_for_other:
-            raise Unwritable("it is not for the answer 1 in every case")
-    if isinstance(panel, ShownModel):
-        if not panel.applied:
-            raise Unwritable("it is not applied to the case")
-        if around.classes is not None and panel.score_for not in ("", around.classes[1]):
-            raise Unwritable("it is not for the answer 1")
     return _WRITERS[type(panel)](panel, around)
+
+
+def _check_class(panel: ForClass, around: Surroundings) -> None:
+    is_for_other = around.classes is not None and np.any(panel.towards(around.classes) != 1)
+    if panel.names_prediction() or is_for_other:
+        raise Unwritable("it is not for the answer 1 in every case")
+
+
+def _check_model(panel: ShownModel, around: Surroundings) -> None:
+    if not panel.applied:
+        raise Unwritable("it is not applied to the case")
+    if around.classes is not None and panel.score_for not in ("", around.classes[1]):
+        raise Unwritable("it is not for the answer 1")
 
 
 def _attribution(panel: Attribution, around: Surroundings) -> list[Fields]:
     """The base is not on the screen."""
+    _check_class(panel, around)
     weights = panel.values.rename(columns=around.columns).to_dict("records")
     return [{"kind": "attribution" if panel.signed else "importance", "weights": each} for each in weights]
 
 
 def _linear_model(panel: LinearModel, around: Surroundings) -> list[Fields]:
+    _check_class(panel, around)
+    _check_model(panel, around)
     if panel.partial:
         raise Unwritable("only a part of the model is shown")
     ranges = {}
@@ -84,6 +91,7 @@ def _linear_model(panel: LinearModel, around: Surroundings) -> list[Fields]:
 
 
 def _tree(panel: Tree, around: Surroundings) -> list[Fields]:
+    _check_model(panel, around)
     nodes = panel.nodes
 
     def described(case: int, node: int) -> Fields:

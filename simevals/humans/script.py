@@ -10,10 +10,10 @@ import pandas as pd
 
 from simevals.core import seeds
 from simevals.core.errors import SimEvalsError
-from simevals.core.score import Score
+from simevals.core.roles import SCORE
 from simevals.humans.design import Design
 from simevals.humans.key import CHECK, PRACTICE, SCREEN, TEST, Key
-from simevals.humans.protocol import Defaults
+from simevals.humans.protocol import Defaults, advice_in
 from simevals.humans.sampling import DEFAULT_CHECKS, CasePool
 from simevals.results.restoring import observations_of
 from simevals.results.result import Result
@@ -93,9 +93,8 @@ def _with_marks(result: Result, screens: pd.DataFrame) -> pd.DataFrame:
     """With what marking needs besides the truth."""
     cases, places = np.unique(screens["case"], return_inverse=True)
     shown = observations_of(result, cases)
-    score = shown["score"].score if "score" in shown else None
-    # A result that does not describe its panels has a reliance table just when its score is about the label.
-    if isinstance(score, Score) and (score.about_label or not result.reliance.empty):
+    score = advice_in(result, shown[SCORE]) if SCORE in shown else None
+    if score is not None:
         values = score.values.to_numpy(dtype=float)[places]
         screens = screens.assign(model_choice=values.argmax(axis=1) + 1)
         if values.shape[1] == 2 and not result.facts["is_choice"]:

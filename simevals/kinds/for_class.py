@@ -42,7 +42,8 @@ class ForClass(Panel):
         return self.class_names is not None and len(self.class_names) > 1
 
     def about_no_class(self) -> Self:
-        """For weights that name no class, where none is the positive one."""
+        if self.explained is not None:
+            return self
         return replace(self, explained=np.full(len(self.values), None), class_names=[])
 
     def explained_indicators(self) -> np.ndarray:

@@ -1,15 +1,35 @@
-"""Explanation arms against each other, in whatever an agent's verdicts go by."""
+"""Arms against each other, in whatever an agent's verdicts go by."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 from typing import Any
 
+from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
 from simevals.scoring.intervals import ALPHA, Estimate
 from simevals.scoring.records import CombinationRow, Interval, PairRow, Reading
 from simevals.scoring.verdicts import Evidence, holm, judge
 
 Difference = Callable[[str, str], Estimate]  # how much better the first arm is than the second
+
+
+def baseline_of(arms: Sequence[Arm]) -> str:
+    return next(arm.name for arm in arms if arm.role == "baseline")
+
+
+def compare_with_controls(arms: Sequence[Arm], difference: Difference) -> dict[str, Evidence]:
+    """Each explanation arm against the baseline, its placebo and the data alone."""
+    baseline = baseline_of(arms)
+    return {
+        arm.name: Evidence(
+            over_baseline=difference(arm.name, baseline),
+            over_placebo=difference(arm.name, placebo_name(arm.name)),
+            over_data=None if baseline == DATA else difference(arm.name, DATA),
+            readable=not arm.observations.unreadable(),
+        )
+        for arm in arms
+        if arm.role == "explanation"
+    }
 
 
 def compare_pairs(agent: str, arms: Sequence[str], difference: Difference, reading: Reading) -> list[PairRow]:

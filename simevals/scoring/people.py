@@ -10,12 +10,12 @@ from simevals.core.episode import Outcomes
 from simevals.core.metric import Metric
 from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
-from simevals.scoring.comparisons import compare_pairs, compare_with_parts
+from simevals.scoring.comparisons import baseline_of, compare_pairs, compare_with_controls, compare_with_parts
 from simevals.scoring.forecasts import Forecaster, trial_scores
 from simevals.scoring.intervals import Estimate
 from simevals.scoring.records import ZERO, ArmRow, Flag, Interval, PeopleRow
-from simevals.scoring.rows import Scores, baseline_of
-from simevals.scoring.verdicts import Evidence, judge
+from simevals.scoring.rows import Scores, with_verdict
+from simevals.scoring.verdicts import judge
 
 # A rise in following the model's wrong answers that is worth a remark.
 _MORE_RELIANT = 0.02
@@ -38,37 +38,34 @@ class PeopleScorer:
         forecaster = self.forecaster
         baseline = baseline_of(arms)
         scores = {arm.name: self._scores(answers[arm.name]) for arm in arms}
-        evidence = {arm.name: self._evidence(arm, baseline, scores) for arm in arms if arm.role == "explanation"}
+
+        def difference(first: str, second: str) -> Estimate:
+            return forecaster.gain(scores[first], scores[second])
+
+        evidence = compare_with_controls(arms, difference)
         margin = margin * forecaster.unit(scores[baseline])
         cases = len(np.unique(self.tested))
         judgements = judge(evidence, margin, cases)
         rows = []
         for arm in arms:
-            gain = forecaster.gain(scores[arm.name], scores[baseline])
             row = ArmRow(
                 agent=self.agent,
                 arm=arm.name,
                 role=arm.role,
                 metric=forecaster.measure,
                 score=Interval.of(forecaster.level(scores[arm.name]), forecaster.bounds),
-                gain=ZERO if arm.role == "baseline" else Interval.of(gain),
+                gain=ZERO if arm.role == "baseline" else Interval.of(difference(arm.name, baseline)),
             )
             if arm.role == "explanation":
-                gains, judgement = evidence[arm.name], judgements[arm.name]
+                row = with_verdict(row, evidence[arm.name], judgements[arm.name])
                 rivals = [scores[name] for name in {baseline, DATA, placebo_name(arm.name)}]
                 row = replace(
                     row,
-                    p=judgement.p,
-                    verdict=judgement.verdict,
-                    flags=(*judgement.flags, *self._reliance_flags(answers[arm.name], answers[baseline])),
+                    cases_needed=None,
+                    flags=(*row.flags, *self._reliance_flags(answers[arm.name], answers[baseline])),
                     promising=self._is_firm(scores[arm.name], rivals, margin),
-                    over_placebo=Interval.of(gains.over_placebo),
-                    over_data=Interval.of(gains.over_data or gains.over_baseline),
                 )
             rows.append(row)
-
-        def difference(first: str, second: str) -> Estimate:
-            return forecaster.gain(scores[first], scores[second])
 
         # More cases would not mend the forecast's own error, so none are asked for.
         combinations = [
@@ -105,16 +102,6 @@ class PeopleScorer:
 
     def _scores(self, answers: np.ndarray) -> np.ndarray:
         return trial_scores(answers, self.outcomes.labels[self.tested], self.forecaster.is_number)
-
-    def _evidence(self, arm: Arm, baseline: str, scores: Mapping[str, np.ndarray]) -> Evidence:
-        gain = self.forecaster.gain
-        ours = scores[arm.name]
-        return Evidence(
-            over_baseline=gain(ours, scores[baseline]),
-            over_placebo=gain(ours, scores[placebo_name(arm.name)]),
-            over_data=None if baseline == DATA else gain(ours, scores[DATA]),
-            readable=not arm.observations.unreadable(),
-        )
 
     def _is_firm(self, scores: np.ndarray, rivals: Sequence[np.ndarray], margin: float) -> bool:
         """Whether the simulation itself is sure of a gain that matters, whatever people may then do."""

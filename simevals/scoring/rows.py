@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from simevals.core.folds import Predictions
 from simevals.core.metric import Metric
-from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
-from simevals.scoring.comparisons import compare_pairs, compare_with_parts
-from simevals.scoring.intervals import Estimate, Measured, Scorer
+from simevals.scoring.comparisons import baseline_of, compare_pairs, compare_with_controls, compare_with_parts
+from simevals.scoring.intervals import Estimate, Scorer
 from simevals.scoring.records import ZERO, ArmRow, CombinationRow, Interval, PairRow
 from simevals.scoring.verdicts import Evidence, Judgement, judge
 
@@ -20,10 +19,6 @@ class Scores:
     rows: list[ArmRow]
     pairs: list[PairRow]
     combinations: list[CombinationRow]
-
-
-def baseline_of(arms: Sequence[Arm]) -> str:
-    return next(arm.name for arm in arms if arm.role == "baseline")
 
 
 def score_arms(
@@ -38,7 +33,7 @@ def score_arms(
     baseline = baseline_of(arms)
     losses = {arm.name: scorer.loss(predictions[arm.name]) for arm in arms}
     scores = {arm.name: scorer.measure(metric, predictions[arm.name]) for arm in arms}
-    evidence = {arm.name: _evidence(arm, baseline, losses, scorer) for arm in arms if arm.role == "explanation"}
+    evidence = compare_with_controls(arms, lambda arm, control: scorer.bits(losses[arm], losses[control]))
     judgements = judge(evidence, margin, len(scorer.cases))
     rows = []
     for arm in arms:
@@ -56,8 +51,9 @@ def score_arms(
         if arm.role == "baseline":
             row = replace(row, gain=ZERO, bits=ZERO)
         elif arm.role == "explanation":
-            row = _with_verdict(row, evidence[arm.name], judgements[arm.name])
-            row = replace(row, detectable=scorer.detectable(bits, len(evidence)))
+            row = with_verdict(row, evidence[arm.name], judgements[arm.name])
+            flags = (*row.flags, "metric-disagrees") if _metric_disagrees(row) else row.flags
+            row = replace(row, flags=flags, detectable=scorer.detectable(bits, len(evidence)))
         elif arm.role == "oracle" and bits.low <= 0:
             row = replace(row, flags=("oracle-failed",))
         rows.append(row)
@@ -69,18 +65,8 @@ def score_arms(
     return Scores(rows, pairs, compare_with_parts(agent, arms, difference, "bits", margin, len(scorer.cases)))
 
 
-def _evidence(arm: Arm, baseline: str, losses: Mapping[str, Measured], scorer: Scorer) -> Evidence:
-    loss = losses[arm.name]
-    return Evidence(
-        over_baseline=scorer.bits(loss, losses[baseline]),
-        over_placebo=scorer.bits(loss, losses[placebo_name(arm.name)]),
-        over_data=None if baseline == DATA else scorer.bits(loss, losses[DATA]),
-        readable=not arm.observations.unreadable(),
-    )
-
-
-def _with_verdict(row: ArmRow, evidence: Evidence, judgement: Judgement) -> ArmRow:
-    judged = replace(
+def with_verdict(row: ArmRow, evidence: Evidence, judgement: Judgement) -> ArmRow:
+    return replace(
         row,
         p=judgement.p,
         verdict=judgement.verdict,
@@ -90,9 +76,6 @@ def _with_verdict(row: ArmRow, evidence: Evidence, judgement: Judgement) -> ArmR
         over_placebo=Interval.of(evidence.over_placebo),
         over_data=Interval.of(evidence.over_data or evidence.over_baseline),
     )
-    if _metric_disagrees(judged):
-        return replace(judged, flags=(*judged.flags, "metric-disagrees"))
-    return judged
 
 
 def _metric_disagrees(row: ArmRow) -> bool:

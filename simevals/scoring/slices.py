@@ -11,9 +11,9 @@ from simevals.core.folds import Predictions
 from simevals.core.metric import Metric
 from simevals.data.columns import column_type
 from simevals.kinds.observations import Arm
+from simevals.scoring.comparisons import baseline_of
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.records import ZERO, Interval, RelianceRow, SliceRow
-from simevals.scoring.rows import baseline_of
 
 MAX_SUBGROUPS = 50
 SEVERAL = ": "  # "subgroup: race" is one of several columns to break results down by

@@ -60,23 +60,36 @@ def _briefing(settings: ReplaySettings) -> Briefing:
 
 def unpractised(replay: Replay) -> list[str]:
     """The conditions for which there is no case to practise on, though people had practice."""
-    lessons = next((role for role in (PRACTICE, POOL) if role in replay.roles), None)
+    role = _practice_role(replay)
     return [
         screened.condition.name
         for screened in replay.conditions
         if replay.settings.practice != 0
-        and not screened.can_practise[replay.roles == (lessons or screened.condition.test)].any()
+        and not screened.can_practise[replay.roles == (role or screened.condition.test)].any()
     ]
+
+
+def _practice_role(replay: Replay) -> str | None:
+    """The pool stands in only if it can for every condition, or the others would be forecast without practice."""
+    if PRACTICE in replay.roles:
+        return PRACTICE
+    in_pool = replay.roles == POOL
+    is_shown_by_all = all(screened.can_practise[in_pool].any() for screened in replay.conditions)
+    return POOL if in_pool.any() and (is_shown_by_all or replay.settings.practice == 0) else None
 
 
 def _pools(replay: Replay, screened: Screened, rng: np.random.Generator) -> list[Pools]:
-    """Prior knowledge comes from the pool. With none, half the people know one half of the test and take the other."""
-    pool, practice, test = (np.flatnonzero(replay.roles == role) for role in (POOL, PRACTICE, screened.condition.test))
-    divisions = [(pool, test)]
-    if not len(pool):
-        first, second = np.array_split(rng.permutation(test), 2)
-        divisions = [(first, second), (second, first)]
-    return [
-        Pools(known, practice if len(practice) else known[screened.can_practise[known]], tested)
-        for known, tested in divisions
-    ]
+    """Without cases for knowledge or for practice, people learn from one half of the test and take the other."""
+    pool = np.flatnonzero(replay.roles == POOL)
+    test = np.flatnonzero(replay.roles == screened.condition.test)
+    role = _practice_role(replay)
+
+    def pools(spare: np.ndarray, tested: np.ndarray) -> Pools:
+        known = pool if len(pool) else spare
+        lessons = spare if role is None else np.flatnonzero(replay.roles == role)
+        return Pools(known, lessons if role == PRACTICE else lessons[screened.can_practise[lessons]], tested)
+
+    if len(pool) and role is not None:
+        return [pools(test[:0], test)]
+    first, second = np.array_split(rng.permutation(test), 2)
+    return [pools(first, second), pools(second, first)]

@@ -139,7 +139,7 @@ def _notes(replay: Replay, people: dict[str, Observed]) -> list[str]:
     if without_practice:
         notes.append(
             f"simulated people get no practice under {listing(without_practice)}, which may lower those forecasts. "
-            "Add `practice` cases, or explanations and advice for the pool."
+            "Add `practice` cases."
         )
     return [f"In {replay.name}, {note}" for note in notes]
 

@@ -70,7 +70,7 @@ def test_participants_read_log_weights_as_shares_and_other_units_are_pointed_out
     gain = result.table.set_index("arm").gain
     assert gain["dollars"] > 50
     assert gain["logs"] == pytest.approx(gain["dollars"], rel=0.02)
-    assert any(note.startswith("The weights of unmarked do not") for note in result.notes)
+    assert any(note.startswith("The explanations of unmarked do not") for note in result.notes)
 
 
 def credit():
@@ -92,7 +92,7 @@ def test_ready_made_weights_for_the_other_class_are_refused():
 def test_weights_that_point_away_from_the_answer_are_noted():
     cases, weights, _, labels = credit()
     result = simevals.evaluate(cases, labels, {"for-good": weights, "for-bad": -weights}, agents=PEOPLE, jobs=1)
-    assert any(note.startswith("The weights of for-good mostly point to the wrong") for note in result.notes)
+    assert any(note.startswith("The explanations of for-good mostly point to the wrong") for note in result.notes)
 
 
 def test_weights_that_name_none_of_three_classes_do_not_speak_for_the_last():
@@ -104,4 +104,4 @@ def test_weights_that_name_none_of_three_classes_do_not_speak_for_the_last():
     result = simevals.evaluate(cases, predicted, {"mine": weights}, score=softmax(margins, axis=1), **settings)
     answers = result.simulated.query("arm == 'mine'").answer
     assert answers.value_counts(normalize=True).max() < 0.45
-    assert any(note.startswith("The weights of mine name no class") for note in result.notes)
+    assert any(note.startswith("The explanations of mine name no class") for note in result.notes)

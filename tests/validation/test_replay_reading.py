@@ -149,7 +149,6 @@ def test_what_looks_amiss_is_noted():
         "only levels of 'view' that no case has",
         "not read: 'intercept'",
         "no row for 'formula'",
-        "no practice under 'bars'",
     ):
         assert remark in notes
 

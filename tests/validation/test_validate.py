@@ -17,6 +17,8 @@ from simevals.validation import agreement, validating
 from simevals.validation.forecasting import Forecast
 from simevals.validation.people import Observed, read_people
 from simevals.validation.replay import find_replays, read_replay
+from simevals.validation.staging import stage
+from simevals_agents.participant.agent import Participant
 from simevals_agents.participant.fitted import shipped_fits
 
 FORECAST = ["predicted", "predicted_low", "predicted_high"]
@@ -183,3 +185,16 @@ def test_the_examples_in_the_docstring_and_the_manual_run():
         Path("flats", name).write_text(block.partition("\n")[2])
     validation = validated("flats")
     assert validation.notes == [] and validation.summary["conditions"].tolist() == [2]
+
+
+def test_every_condition_gets_practice_where_the_pool_has_no_explanations():
+    lab = Lab.of(["bars"], roles={"pool": 30, "test": 20})
+    lab.lines = lab.lines[30:]
+    replay = read_replay(lab.write())
+    for screened in replay.conditions:
+        deal = stage(replay, screened, Participant(people=10), seed=0).deal
+        assert deal.practice.cases.shape == (10, 6)
+        assert set(replay.roles[deal.experience.cases.ravel()]) == {"pool"}
+        assert not any(
+            set(practised) & set(tested) for practised, tested in zip(deal.practice.cases, deal.test, strict=True)
+        )
