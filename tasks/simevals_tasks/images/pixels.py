@@ -1,8 +1,9 @@
-"""Images in any usual layout and depth, as small squares of bytes."""
+"""Images in any usual layout and depth, as upright colour pictures."""
 
 import io
 from collections.abc import Callable, Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -17,18 +18,26 @@ _USUAL_WHITES = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]  # a 16-bit file m
 _BACKGROUND = (128, 128, 128, 255)
 
 
-def as_squares(images: Callable[[], Iterator[Any]], side: int) -> np.ndarray:
-    """Bytes (count, side, side, 3). `images` is called a second time only if some are not stored as bytes."""
-    black_and_white = cache(lambda: _black_and_white(images()))
-    squares = []
-    for image in map(_decoded, images()):
+class Viewer:
+    """Opens a set's images as a picture viewer would. `images` is called only if some are not stored as bytes."""
+
+    def __init__(self, images: Callable[[], Iterator[Any]]) -> None:
+        self._images = images
+        self.met_negative_pixels = False
+
+    def __call__(self, given: Any) -> Image.Image:
+        image = _decoded(given)
         if isinstance(image, np.ndarray):
-            black, white = black_and_white()
+            black, white = self._black_and_white
+            self.met_negative_pixels = black < 0
             image = Image.fromarray(np.round((image.astype(float) - black) / (white - black) * 255).astype(np.uint8))
         if image.has_transparency_data:
             image = Image.alpha_composite(Image.new("RGBA", image.size, _BACKGROUND), image.convert("RGBA"))
-        squares.append(np.asarray(image.convert("RGB").resize((side, side))))
-    return np.array(squares)
+        return image.convert("RGB")
+
+    @cached_property
+    def _black_and_white(self) -> tuple[float, float]:
+        return _black_and_white(self._images())
 
 
 def _decoded(image: Any) -> Image.Image | np.ndarray:
@@ -63,8 +72,7 @@ def _channels_last(array: np.ndarray) -> np.ndarray:
 
 def _black_and_white(images: Iterator[Any]) -> tuple[float, float]:
     """One scale for the whole set, so that a darker image stays darker."""
-    arrays = (image for image in map(_decoded, images) if isinstance(image, np.ndarray))
-    extremes = np.array([(array.min(), array.max()) for array in arrays], dtype=float)
+    extremes = np.array([(array.min(), array.max()) for array in _arrays_among(images)], dtype=float)
     if not np.isfinite(extremes).all():
         raise SimEvalsError("Some images have missing or infinite pixels. Fill those in.")
     lowest = extremes.min()
@@ -76,3 +84,11 @@ def _black_and_white(images: Iterator[Any]) -> tuple[float, float]:
             return 0, white
     # Resizing overshoots a usual range a little, and some sets have a range of their own.
     return 0, max(highest, 1)
+
+
+def _arrays_among(images: Iterator[Any]) -> Iterator[np.ndarray]:
+    for given in images:
+        with suppress(OSError):  # a damaged file is dealt with when it is viewed
+            image = _decoded(given)
+            if isinstance(image, np.ndarray):
+                yield image

@@ -1,0 +1,1 @@
+"""What the tasks on images share: reading a set, decoding its pictures and training a small network."""
