@@ -13,7 +13,7 @@ from .screen import Screen, SetScreen
 from .seeds import generator, row_seeds
 from .spellings import plain
 from .target import LabelType, Target
-from .task import Source, Task
+from .task import AuditedModel, Source, Task
 from .track_record import ForecastError, TrackRecord
 from .values import as_text
 from .view import View
@@ -21,6 +21,7 @@ from .view import View
 __all__ = [
     "Affinities",
     "Answers",
+    "AuditedModel",
     "Causes",
     "Classes",
     "Context",

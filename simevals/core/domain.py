@@ -20,6 +20,7 @@ class Domain:
         causal: Which columns cause which; see docs/explainers.md.
         foil: What a case is contrasted with.
         threshold: The output above which the model is taken to say "positive".
+        shown: The only columns that explanations show; by default, all.
 
     >>> simevals.Domain(protected=["sex"], immutable=["age"]).protected
     ['sex']
@@ -30,3 +31,4 @@ class Domain:
     causal: Causes | None = None
     foil: Foil | None = None
     threshold: float | None = None  # the output above which the model is taken to say "positive"
+    shown: Sequence[Hashable] = ()

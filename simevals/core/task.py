@@ -20,6 +20,15 @@ Ask = Literal["outcome", "model-correct", "model-output"]
 
 
 @dataclass(frozen=True)
+class AuditedModel:
+    """The user's fitted model, in a task that plants faults in others like it. It is drawn, and never scored."""
+
+    episode: Episode  # with `examples`; its label is not read
+    domain: Domain
+    description: str  # what was measured on it, for the report
+
+
+@dataclass(frozen=True)
 class Source:
     """A task's episodes for one seed. They are made as they are asked for."""
 
@@ -35,6 +44,9 @@ class Source:
     relabelled: bool = False  # the task's own labels were outcomes, and `ask` has replaced them
     quantity: Quantity | None = None  # in place of `classes`, for a label that is known to be a number
     label_type: LabelType | None = None  # for when the target is known only once every label is
+    scenarios: dict[str, str] = field(default_factory=dict)  # what each means, where a study is about finding them
+    untested_scenarios: dict[str, str] = field(default_factory=dict)  # why each was left out
+    audited: AuditedModel | None = None
 
     @property
     def target(self) -> Target | None:

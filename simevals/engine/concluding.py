@@ -26,6 +26,7 @@ class Prepared:
     screenings: dict[str, Screening]  # by part of the cases, the headline first
     disagreement: pd.DataFrame
     explainers: pd.DataFrame
+    audited: pd.DataFrame
     failures: dict[str, str]
 
 
@@ -84,6 +85,7 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         simulated=breakdowns.simulated_table(screening),
         cases=record.case_table(screening.material, screening.design),
         shown=record.shown_table(screening.arms),
+        audited=prepared.audited,
     )
 
 
@@ -143,5 +145,8 @@ def _facts(screening: Screening, part: str, source: Source) -> Facts:
         populations=list(screening.simulations),
         protocols={name: protocol_of(simulation.agent.instance) for name, simulation in screening.simulations.items()},
         model=record.model_name(task),
+        scenarios=source.scenarios,
+        untested_scenarios=source.untested_scenarios,
+        audited="" if source.audited is None else source.audited.description,
         shown={name: panel.description() for name, panel in record.shown_panels(screening.arms).items()},
     )

@@ -13,6 +13,7 @@ from simevals.core.episode import Context, Episode
 from simevals.core.errors import SimEvalsError, Unsuited, blaming
 from simevals.core.panel import Panel
 from simevals.core.score import Score
+from simevals.core.view import View
 from simevals.engine.diagnostics import MEASURES
 from simevals.engine.explainer_work import Explained
 from simevals.kinds.sets import Sets, joined_episodes
@@ -131,7 +132,14 @@ class Opened:
             context = self.context(explainer)
             measures |= MEASURES[name](explainer, done.panel, self.explained.values, context, self._study.show)
         self.piece.measures[explainer.name] = [measures]
-        self.piece.explanations[explainer.name] = self._placed(done.panel, self.piece.data.values)
+        self.piece.explanations[explainer.name] = self._placed(self._narrowed(done.panel), self.piece.data.values)
+
+    def _narrowed(self, panel: Panel) -> Panel:
+        """To the domain's `shown` columns. The study's own limits come later."""
+        if not self._domain.shown:
+            return panel
+        others = [str(name) for name in self.explained.names if name not in self._domain.shown]
+        return panel.limited(View(top_k="all", digits=15, hidden=others))
 
     def _shown(self, cases: Panel, details: pd.DataFrame, wanted: np.ndarray) -> tuple[Panel, Score | Sets | None]:
         episode = self._episode

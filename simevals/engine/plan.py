@@ -14,6 +14,7 @@ from simevals.core.target import Target
 from simevals.core.task import Source, Task
 from simevals.engine import record
 from simevals.engine.arms import Material
+from simevals.engine.audited import audited_table
 from simevals.engine.concluding import Prepared, result_of
 from simevals.engine.diagnostics import disagreement
 from simevals.engine.gathering import Gathered, gather
@@ -116,6 +117,7 @@ class Plan:
             screenings=screenings,
             disagreement=table_of(disagreement(headline.explanations, study.show)),
             explainers=_explainer_table(headline, gathered.measures),
+            audited=audited_table(self.source.audited, self.task, self.explainers, study),
             failures=gathered.failures | _failed_combinations(study.combinations, gathered.failures),
         )
 

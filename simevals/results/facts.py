@@ -43,4 +43,7 @@ class Facts(TypedDict):
     populations: list[str]  # the agents that are simulated people; format 1 has no such key
     protocols: NotRequired[dict[str, Protocol]]  # for each of those
     model: str
+    scenarios: NotRequired[dict[str, str]]  # what each means; this and the next two are not in format 1
+    untested_scenarios: NotRequired[dict[str, str]]  # why each was left out
+    audited: NotRequired[str]  # what was measured on the user's own model, in an audit that was given one
     shown: dict[str, dict[str, Any]]  # each stored panel's description, whose keys depend on its kind

@@ -12,7 +12,7 @@ FORMAT = 2
 RESULTS = "results.json"
 REPORT = "report.html"
 REPORT_FILES = "report-files"
-PER_CASE = ("predictions", "simulated", "cases", "shown")  # tables that are kept as Parquet files
+PER_CASE = ("predictions", "simulated", "cases", "shown", "audited")  # tables that hold data, kept as Parquet files
 FILES = (*(f"{name}.parquet" for name in PER_CASE), RESULTS)
 
 

@@ -52,6 +52,7 @@ class Result:
         people, simulated: What simulated participants did under each arm, in summary and in detail.
         disagreement, explainers: How alike the explanations are; their methods and costs.
         predictions, cases, shown: For each case, the agents' beliefs, the truth, and what was on the screen.
+        audited: In an audit that was given a fitted model, each arm's drawing of that model.
 
     >>> task = simevals.get_task("fraud", cases=400, model="logistic")
     >>> result = simevals.run(task, explainers=["shap"], agents=["linear"], jobs=1)
@@ -81,6 +82,7 @@ class Result:
     simulated: pd.DataFrame
     cases: pd.DataFrame
     shown: pd.DataFrame
+    audited: pd.DataFrame
 
     def __repr__(self) -> str:
         from simevals.report.summary import summary_text
@@ -162,6 +164,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
         for field in fields(Result):
             if field.name == "simulated" and document["format"] == 1:
                 parts[field.name] = no_trials()
+            elif field.name == "audited" and "audited" not in document["facts"]:
+                parts[field.name] = drawings_table([])
             elif field.name in PER_CASE:
                 parts[field.name] = with_repeats(pd.read_parquet(folder / f"{field.name}.parquet"))
             elif field.name == "table":
@@ -190,6 +194,11 @@ def main_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
 def no_trials() -> pd.DataFrame:
     """`predictions` without a trained agent, or `simulated` without simulated people."""
     return pd.DataFrame({"arm": pd.array([], "str"), "agent": pd.array([], "str"), "case": np.empty(0, int)})
+
+
+def drawings_table(rows: list[tuple[str, str, str]]) -> pd.DataFrame:
+    """For `audited`: an arm, its card as JSON, and the reason if it has none."""
+    return pd.DataFrame(rows, columns=["arm", "card", "reason"], dtype="str")
 
 
 def _key(name: str) -> str:

@@ -30,7 +30,7 @@ def test_a_result_opens_whole(table):
     loaded = simevals.load("run")
     for name, part in vars(result).items():
         if isinstance(part, pd.DataFrame):
-            assert not part.empty
+            assert part.empty == (name == "audited")
             pd.testing.assert_frame_equal(getattr(loaded, name), part, check_dtype=False)
         else:
             assert getattr(loaded, name) == part

@@ -24,7 +24,8 @@ class Dependence:
         self.cases = cases
         self.model = require_model(context)
         self._points = points
-        self.plots = [find_column(cases.columns, name, "features") for name in features or cases.columns]
+        plotted = features or context.domain.shown or cases.columns
+        self.plots = [find_column(cases.columns, name, "features") for name in plotted]
         train = cases if context.train is None or context.train.empty else context.train
         self._variables = variables_of(self.model, cases, train, also=self.plots)
         self._variable_of_plot = variable_of_each(self.plots, self._variables)
