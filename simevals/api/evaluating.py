@@ -23,6 +23,7 @@ from simevals.data.reading import read_table
 from simevals.engine.explainer_calls import aligned, as_panel
 from simevals.kinds.attribution import Attribution
 from simevals.kinds.named_values import NamedValues
+from simevals.kinds.prose import Prose, are_sentences, as_texts
 from simevals.modalities.episodes import as_cases
 from simevals.modalities.modality import PICTURES, TEXTS
 from simevals.modalities.ready_cases import ReadyCases
@@ -67,8 +68,8 @@ def evaluate(
     """Compare ready-made explanations: one array or frame for each arm, with one row for each case.
 
     `observations` are a table, a list of texts or an array of images. An arm then holds a weight for each column, a
-    list of (start, end, weight) for each text, or a weight for each pixel; or it is any kind of panel. An arm such as
-    `"a+b": (values_of_a, values_of_b)` shows both, and is compared with each.
+    list of (start, end, weight) for each text, or a weight for each pixel; or sentences about each case, or any kind
+    of panel. An arm such as `"a+b": (values_of_a, values_of_b)` shows both, and is compared with each.
 
     `labels`, `groups` and `subgroup` are each a value for every case, or the name of a column of `observations`.
     So is `score`, the model's probability of the positive class; or it is a column for each class, as
@@ -123,7 +124,7 @@ def evaluate(
         task = replace(task, cases=ready, shows=cases.sort)
     singles, combinations = _apart(explanations)
     arms = [
-        {"name": _Given(as_arm(values, f"The arm {name!r}").with_index(index)), "as": name}
+        {"name": _Given(as_arm(_as_prose_if_sentences(values), f"The arm {name!r}").with_index(index)), "as": name}
         for name, values in singles.items()
     ]
     settings["show"] = {"top_k": "all", **settings.get("show", {})}
@@ -234,6 +235,15 @@ def _aim(classes: Target, labels: Any, score: Score | None) -> Aim:
         # Only which way round a whole arm faces is read from the labels, and agents would learn that anyway.
         return Aim(outputs, lambda: (classes.codes(labels)[:, None] == np.arange(len(classes))).astype(float))
     return Aim(outputs, lambda: probabilities, outputs.likeliest(probabilities) if outputs.explains_predicted else None)
+
+
+def _as_prose_if_sentences(given: Any) -> Any:
+    texts = as_texts(given)
+    if texts is None:
+        return given
+    if are_sentences(texts):
+        return Prose.of(texts)
+    return given if isinstance(given, pd.DataFrame) else texts.to_frame()
 
 
 def _panel_beside(cases: Panel, given: Any, culprit: str) -> Panel:

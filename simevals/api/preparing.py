@@ -19,7 +19,8 @@ from simevals.models.encoder import TableEncoder
 from simevals.models.files import save_model
 from simevals.models.foreign import missing_sentinel
 from simevals.models.model import Model
-from simevals.plugins.imported import CASE_ID, PART_OF
+from simevals.plugins.case_ids import CASE_ID
+from simevals.plugins.imported import PART_OF
 
 
 def prepare(plan: Plan, folder: Path) -> dict[str, Any]:

@@ -71,6 +71,7 @@ class Panel(ABC):
     sort: ClassVar[Cases] = "tables"  # of case, where the panel is the cases
     is_choice: ClassVar[bool] = False  # each class is one of the case's candidates, and they must be treated alike
     holds_facts: ClassVar[bool] = True  # about people, perhaps, so `values` is checked for identifiers before sending
+    is_in_sentences: ClassVar[bool] = False  # so an agent that does not understand words cannot show it to be useless
 
     @property
     def names(self) -> list[Hashable]:

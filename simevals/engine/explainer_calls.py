@@ -12,6 +12,7 @@ from simevals.core.errors import SimEvalsError, Unsuited, blaming, listing
 from simevals.core.panel import Panel
 from simevals.engine.by_class import explain_predicted, needs_each_class
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.prose import Prose, as_texts
 from simevals.kinds.storing import try_out
 from simevals.modalities.table.class_weights import ClassWeights, is_explanation, with_case_columns
 from simevals.plugins.compatibility import require_sort
@@ -38,6 +39,9 @@ def _call_once(explainer: Plugin, data: Panel, context: Context) -> Panel:
             output = explainer.instance(data.for_explainer(), replace(context, train=train, labels=labels))
         except SimEvalsError as error:
             raise Unsuited(f"{culprit} cannot run: {error}", {explainer.name: str(error)}) from error
+    texts = as_texts(output)
+    if texts is not None:
+        output = Prose.of(texts)
     panel = output if isinstance(output, Panel) else data.explanation_from(output, culprit)
     if panel is None:
         return _bare_weights(output, data.values, context, culprit)

@@ -69,6 +69,8 @@ class Finished:
     def keep(self, result: Result, saved_in: Path | None, shows: str | None) -> None:
         # A file of texts brings in a default encoder, and a file of images may name other files.
         reads_more = shows != "tables" and _task_options(self._study.task).get("data") is not None
+        # So does prose, whose encoder may change under its name.
+        reads_more |= any("encoder" in shown.get("members", shown) for shown in result.facts["shown"].values())
         if self._key is None or reads_more or result.failures or _is_large(result):
             return
         if _study_key(self._study) != self._key:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,11 @@ from simevals.plugins.registry import Plugin
 from simevals.scoring.comparisons import baseline_of
 from simevals.scoring.forecasts import Forecaster
 from simevals.scoring.people import PeopleScorer
-from simevals.scoring.records import PeopleRow
+from simevals.scoring.records import ArmRow, CombinationRow, PeopleRow
 from simevals.scoring.rows import Scores
 from simevals.scoring.wording import in_words
+
+_Row = TypeVar("_Row", ArmRow, CombinationRow)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,22 @@ class Simulation:
             else row
             for row in scores.rows
         ]
-        return replace(scores, rows=rows)
+        return self._allowing_for_words(replace(scores, rows=rows), arms)
+
+    def _allowing_for_words(self, scores: Scores, arms: Sequence[Arm]) -> Scores:
+        """People who do not understand sentences may still learn from them, but cannot show that real people won't."""
+        unread = {arm.name: self._unread(arm) for arm in arms if arm.role == "explanation"}
+        rows = [_unreadable_unless_helpful(row) if unread.get(row.arm) else row for row in scores.rows]
+        combinations = [
+            _unreadable_unless_helpful(row) if unread[row.arm] - unread[row.part] else row
+            for row in scores.combinations
+        ]
+        return replace(scores, rows=rows, combinations=combinations)
+
+    def _unread(self, arm: Arm) -> set[str]:
+        if self.agent.instance.understands_words:
+            return set()
+        return {name for name, panel in arm.observations.explanations.items() if panel.innermost.is_in_sentences}
 
     def spreads(self, arms: Sequence[Arm], responses: Mapping[str, Responses], metric: Metric) -> list[PeopleRow]:
         return self._scorer(responses).spreads(arms, _answers(responses), metric)
@@ -82,6 +99,12 @@ class Simulation:
             )
         elif untested:
             yield f"{name} was validated on no explanation like {in_words(untested, 'or')}."
+        in_sentences = [arm.name for arm in arms if arm.role == "explanation" and self._unread(arm)]
+        if in_sentences:
+            yield (
+                f"{name} does not understand sentences, so its figures for {in_words(in_sentences)} count only what "
+                "could be learned of their wording in practice. Real people would read them, for better or worse."
+            )
         yield from self._misreading.notes(arms, name)
 
     @property
@@ -123,6 +146,10 @@ class Simulation:
         cohorts = next(iter(responses.values())).cohorts
         forecaster = Forecaster(groups, cohorts, is_number, self.agent.instance.track_record())
         return PeopleScorer(self.agent.name, self.outcomes, self.deal.test, self.advice, forecaster)
+
+
+def _unreadable_unless_helpful(row: _Row) -> _Row:
+    return row if row.verdict == "helps" else replace(row, verdict="unreadable", promising=False)
 
 
 def _answers(responses: Mapping[str, Responses]) -> dict[str, np.ndarray]:

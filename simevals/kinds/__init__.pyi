@@ -9,6 +9,7 @@ from .images import Images, PixelMaps
 from .linear_model import LinearModel
 from .named_values import NamedValues
 from .observations import Arm, Encoded, Observations
+from .prose import Prose
 from .reading import encode_skimmed
 from .rules import Rules
 from .sets import Sets
@@ -36,6 +37,7 @@ __all__ = [
     "NamedValues",
     "Observations",
     "PixelMaps",
+    "Prose",
     "Route",
     "Rules",
     "Sets",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -38,6 +38,8 @@ class Population(ABC):
     mix: Mix = "balanced"
     explanation_at_test: bool = True
     people: Annotated[int, Field(ge=2, le=5000)] = 30
+
+    understands_words: ClassVar[bool] = False  # without which an arm of prose that shows no gain is `unreadable`
 
     def __post_init__(self) -> None:
         if self.people * (self.practice + self.trials) > MOST_TRIALS:
@@ -81,6 +83,8 @@ class Respondent(Population):
         >>> Follower(practice=0, people=4).trials
         24
     """
+
+    understands_words = True
 
     def begin(self, briefing: Briefing, rng: np.random.Generator) -> None:
         """Read the introduction. Draw all randomness from `rng`."""

@@ -13,17 +13,17 @@ from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.core.panel import Panel
 from simevals.core.spellings import plain
-from simevals.data.columns import as_id
 from simevals.data.reading import read_table
 from simevals.kinds.attribution import Attribution
+from simevals.kinds.prose import Prose, are_sentences, as_texts
 from simevals.modalities.table.class_weights import Aim, ClassWeights, is_explanation, with_case_columns
 from simevals.models.model import Model
 from simevals.models.outputs import sorted_outputs
+from simevals.plugins.case_ids import ADVICE, CASE_ID, positions_by_id, require_as_many
 from simevals.plugins.compatibility import explains
+from simevals.plugins.imported_prose import ImportedProse
 
-CASE_ID = "case_id"
 PART_OF = "::"  # "shop::2" is one of the model's inputs made from the column "shop"
-_ADVICE = "Run `simevals prepare` with this study's data, seed and settings, and explain exactly those cases."
 
 
 @explains("tables")
@@ -37,17 +37,8 @@ class Imported:
 
     @classmethod
     def of(cls, given: Any) -> "Imported":
-        if isinstance(given, str | PathLike):
-            with blaming(f"Reading {given}"):
-                given = np.load(given) if Path(given).suffix == ".npy" else read_table(given)
-            if isinstance(given, pd.DataFrame) and plain(CASE_ID) not in map(plain, given.columns):
-                raise SimEvalsError(f"An explanation file needs a {CASE_ID} column, as in the prepared cases.")
         if isinstance(given, pd.DataFrame):
-            ids = [name for name in given.columns if plain(name) == plain(CASE_ID)]
-            return cls(
-                given.set_index(ids[0]) if ids else given,
-                bool(ids) or not given.index.equals(pd.RangeIndex(len(given))),
-            )
+            return cls(*_indexed(given))
         return cls(ClassWeights.of(given), False, getattr(given, "data", None) if is_explanation(given) else None)
 
     def __call__(self, cases: pd.DataFrame, context: Context) -> Panel:
@@ -67,23 +58,10 @@ class Imported:
 
     def _by_id(self, cases: pd.DataFrame, context: Context) -> pd.DataFrame:
         assert isinstance(self.weights, pd.DataFrame)
-        given = self.weights.index.map(as_id)
-        wanted = cases.index.map(as_id)
-        training = () if context.train is None else context.train.index.map(as_id)
-        faults = {
-            "missing": wanted.difference(given, sort=False),
-            "unknown": given.difference(wanted, sort=False).difference(training, sort=False),
-            "repeated": given[given.duplicated()].unique(),
-        }
-        if found := [f"{len(ids):,} {fault} ({listing(ids, 5)})" for fault, ids in faults.items() if len(ids)]:
-            raise SimEvalsError(f"its case ids do not match: {'; '.join(found)}. {_ADVICE}")
-        return self.weights.iloc[given.get_indexer(wanted)]
+        return self.weights.iloc[positions_by_id(self.weights.index, cases.index, context)]
 
     def _by_position(self, cases: pd.DataFrame, aim: Aim) -> pd.DataFrame:
-        if len(self.weights.values) != len(cases):
-            raise SimEvalsError(
-                f"it has {len(self.weights.values):,} rows for {len(cases):,} cases, and no case ids. {_ADVICE}"
-            )
+        require_as_many(len(self.weights.values), len(cases))
         weights = self.weights if isinstance(self.weights, pd.DataFrame) else self.weights.toward(aim)
         if self.explained_rows is not None and np.shape(self.explained_rows) == cases.shape:
             named = set(weights.columns) == set(cases.columns)
@@ -92,8 +70,46 @@ class Imported:
             # Theirs may hold the number that the model takes as missing.
             theirs = theirs[numbers.columns].astype(float).where(numbers.notna().to_numpy())
             if not np.allclose(theirs, numbers.astype(float), rtol=1e-4, equal_nan=True):
-                raise SimEvalsError(f"it explains other rows than the cases, or the same in another order. {_ADVICE}")
+                raise SimEvalsError(f"it explains other rows than the cases, or the same in another order. {ADVICE}")
         return weights
+
+
+def imported(given: Any, encoder: str | PathLike[str] | None = None) -> Imported | ImportedProse:
+    """From a file or from values. One column of text is prose, and `encoder` is for that."""
+    if isinstance(given, str | PathLike):
+        given = _read(given)
+    table, keyed = _indexed(pd.DataFrame(given)) if isinstance(given, pd.DataFrame | pd.Series) else (given, False)
+    texts = as_texts(table)
+    if texts is not None:
+        return ImportedProse(Prose.of(texts) if encoder is None else Prose.of(texts, encoder), keyed)
+    if encoder is not None:
+        raise SimEvalsError(f"`encoder` is for prose, which is one column of text beside {CASE_ID}.")
+    if isinstance(table, pd.DataFrame) and any(map(_holds_sentences, (column for _, column in table.items()))):
+        raise SimEvalsError(
+            f"Prose should be one column of text beside {CASE_ID}, and these explanations have "
+            f"{listing(table.columns, 5)}. Keep one, and give each arm a file of its own."
+        )
+    return Imported.of(given)
+
+
+def _holds_sentences(column: pd.Series) -> bool:
+    return as_texts(column) is not None and are_sentences(column)
+
+
+def _read(path: str | PathLike[str]) -> np.ndarray | pd.DataFrame:
+    with blaming(f"Reading {path}"):
+        given = np.load(path) if Path(path).suffix == ".npy" else read_table(path)
+    if isinstance(given, pd.DataFrame) and plain(CASE_ID) not in map(plain, given.columns):
+        raise SimEvalsError(f"An explanation file needs a {CASE_ID} column, as in the prepared cases.")
+    return given
+
+
+def _indexed(table: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+    """Under its case ids, and whether it has any."""
+    ids = [name for name in table.columns if plain(name) == plain(CASE_ID)]
+    if ids:
+        return table.set_index(ids[0]), True
+    return table, not table.index.equals(pd.RangeIndex(len(table)))
 
 
 def aim_of(cases: pd.DataFrame, context: Context) -> Aim:

@@ -100,7 +100,7 @@ def preset_text(name: str) -> str:
 def is_made_elsewhere(given: Any) -> bool:
     """Explanations themselves, in a file, an array, a frame or a shap.Explanation."""
     if isinstance(given, str | PathLike):
-        return Path(given).suffix.lower() in (".csv", ".parquet", ".npy")
+        return Path(given).suffix.lower() in (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".npy")
     return hasattr(given, "shape")
 
 
@@ -238,9 +238,7 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     if isinstance(given, Plugin):
         return given
     if kind == "explainer" and is_made_elsewhere(given):
-        from simevals.plugins.imported import Imported
-
-        return Plugin(name_of(given), name_of(given), Imported.of(given))
+        return _made_elsewhere(given)
     if isinstance(given, str):
         return _configure(kind, given, {})
     if not isinstance(given, Mapping):
@@ -251,11 +249,20 @@ def resolve(kind: Kind, given: Any) -> Plugin:
     named = options.pop("name")
     if isinstance(named, str) and not is_made_elsewhere(named):
         return _configure(kind, named, options)
-    plugin = resolve(kind, named)
+    if kind == "explainer" and is_made_elsewhere(named) and "encoder" in options:
+        plugin = _made_elsewhere(named, encoder=options.pop("encoder"))
+    else:
+        plugin = resolve(kind, named)
     alias = str(options.pop("as", plugin.name))
     if options:
         raise SimEvalsError(f"The {kind} {alias!r} is already made, so `as` is the only option it takes.")
     return replace(plugin, name=alias)
+
+
+def _made_elsewhere(given: Any, **options: Any) -> Plugin:
+    from simevals.plugins.imported import imported
+
+    return Plugin(name_of(given), name_of(given), imported(given, **options), options)
 
 
 def check_names_differ(kind: Kind, plugins: Iterable[Plugin | Combination], problems: Problems) -> None:

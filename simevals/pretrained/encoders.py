@@ -16,7 +16,6 @@ import numpy as np
 
 from simevals.cache import store
 from simevals.core.errors import blaming, import_extra
-from simevals.core.stopwatch import start_up
 from simevals.data.vectors import unit_length
 from simevals.pretrained.identity import Revision, folder_digest, hub_revision, object_digest
 
@@ -47,6 +46,11 @@ class NeuralEncoder:
     def content(self) -> str | None:
         """The same only for encoders that give the same vectors; None where that cannot be known."""
         return self._identity
+
+    def check(self) -> None:
+        """Refuse now a model that will not load. One with an identity has been found, and may never be needed."""
+        if self._identity is None:
+            self(["A trial."])
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker loads the same revision, even if the hub has moved on.
@@ -100,10 +104,13 @@ class NeuralEncoder:
         return unit_length(np.add.reduceat(weighted, np.cumsum([0, *map(len, parts)])[:-1])).astype(np.float32)
 
     @cached_property
-    @start_up()
     def _model(self) -> Any:
-        if not isinstance(self._given, str):
-            return self._given
+        from simevals.core.stopwatch import start_up  # which loads Numba, and opening a run needs none
+
+        with start_up():
+            return self._load() if isinstance(self._given, str) else self._given
+
+    def _load(self) -> Any:
         library = import_extra("sentence_transformers", "text", f"The model {self.name}", self._offline)
         import_module("transformers.utils.logging").disable_progress_bar()
         with blaming(

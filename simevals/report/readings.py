@@ -100,7 +100,7 @@ class Reading:
     def is_best_bet(self, arm: str) -> bool:
         """Shortlisted for these people, though the gain is within the forecast's error."""
         is_chosen = self.is_of_people and self.place == 0 and arm in self.result.shortlist
-        return is_chosen and self.rows["verdict"][arm] != "helps"
+        return is_chosen and self.rows["verdict"][arm] not in ("helps", "unreadable")
 
     def outcome(self, arm: str) -> str:
         """An explanation's verdict, unless there is something more to the point."""

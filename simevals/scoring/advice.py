@@ -55,7 +55,9 @@ def conclude(
     people = [row for row in rows if row.is_of_people]
     if explained[0].is_of_people:
         shortlist, contenders = choose_for_people(explained, against_parts)
-        sentences = [*_for_people(explained, shortlist, contenders, baseline)]
+        stand_ins = _helpful_but_unread(explained, trained)
+        sentences = [*_for_people(explained, shortlist, contenders, baseline, stand_ins)]
+        shortlist += [row.arm for row in stand_ins]
     else:
         shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent], against_parts)
         others = [row for row in trained if row.agent != agent]
@@ -78,15 +80,31 @@ def _named(rows: Sequence[ArmRow], arms: Sequence[str]) -> list[ArmRow]:
     return [row for arm in arms for row in rows if row.arm == arm]
 
 
+def _helpful_but_unread(explained: Sequence[ArmRow], trained: Sequence[ArmRow]) -> list[ArmRow]:
+    """The first trained agent's rows for the arms that help it, and that the simulated people could not read."""
+    unread = _with_verdict(explained, "unreadable")
+    judged = [row for row in _judged(trained) if row.agent == trained[0].agent]
+    return [row for row in judged if row.arm in unread and row.verdict == "helps"]
+
+
 def _for_people(
-    explained: Sequence[ArmRow], shortlist: Sequence[str], contenders: Sequence[str], baseline: str
+    explained: Sequence[ArmRow],
+    shortlist: Sequence[str],
+    contenders: Sequence[str],
+    baseline: str,
+    stand_ins: Sequence[ArmRow],
 ) -> Iterator[str]:
     if shortlist:
         yield from people_advice.recommending(_named(explained, shortlist), _named(explained, contenders), baseline)
     elif _judged(explained):
-        yield from people_advice.declining(_judged(explained), baseline)
-    else:
-        yield "No explanation could be judged."
+        yield from people_advice.declining(_judged(explained), baseline, others_chosen=bool(stand_ins))
+    elif not stand_ins:
+        yield "No explanation could be judged by simulated people."
+    if stand_ins:
+        yield (
+            f"Take {in_words([row.arm for row in stand_ins])} to a human study on the evidence of the trained agent "
+            f"{stand_ins[0].agent}, which gains over {baseline} and a placebo."
+        )
 
 
 def _for_information(
@@ -188,9 +206,10 @@ def _set_aside(explained: Sequence[ArmRow]) -> Iterator[str]:
             f"The model's answer can be read off {in_words(restating)}, so a gain there does not show that the "
             "model is understood."
         )
-    unreadable = _with_verdict(explained, "unreadable")
+    unreadable = [arm for arm in _with_verdict(explained, "unreadable") if arm not in leaking]
     if unreadable:
-        yield f"Agents cannot read all of {in_words(unreadable)}, which is not a null."
+        readers = "Simulated people" if explained[0].is_of_people else "Agents"
+        yield f"{readers} cannot read all of {in_words(unreadable)}, which is not a null."
 
 
 def _with_verdict(rows: Sequence[ArmRow], verdict: Verdict) -> list[str]:
@@ -214,7 +233,7 @@ def cautions(rows: Sequence[ArmRow], leaks: Mapping[str, str], unreadable: Mappi
         if unreadable.get(arm):
             notes.append(
                 f"Agents cannot read {listing(unreadable[arm])} in {arm}: the values seldom repeat, as in free text. "
-                "Give numbers or a few categories to have it judged."
+                "To have it judged, give numbers or a few categories, or give sentences as `simevals.Prose`."
             )
         if by_agent and by_agent[0].verdict == "small":
             gain = by_agent[0].bits_over_better_baseline

@@ -28,13 +28,13 @@ def recommending(chosen: Sequence[ArmRow], contenders: Sequence[ArmRow], baselin
         yield "No study like this one has tested the simulation, so even the order of the arms may be wrong."
 
 
-def declining(judged: Sequence[ArmRow], baseline: str) -> Iterator[str]:
+def declining(judged: Sequence[ArmRow], baseline: str, *, others_chosen: bool) -> Iterator[str]:
     """The forecast is too rough to rule a gain out, so this never advises against a study."""
     best = max(judged, key=lambda row: row.gain.value)
+    outcome = "" if others_chosen else ", so none is shortlisted"
     yield (
-        f"No explanation gives simulated people a clear gain over {baseline} and its own placebo, so none is "
-        f"shortlisted. That is not a null: the forecast may be off by {_reach(best)}, and only a human study can "
-        "settle a smaller gain."
+        f"No explanation gives simulated people a clear gain over {baseline} and its own placebo{outcome}. That is "
+        f"not a null: the forecast may be off by {_reach(best)}, and only a human study can settle a smaller gain."
     )
 
 

@@ -79,6 +79,12 @@ def highlights(cases, hint, rng):
     return simevals.Highlight.on(cases, [[(0, 3, 2.0 * sign - 1)] for sign in hint])
 
 
+def prose(cases, hint, rng):
+    """Only a negation tells the two hints apart."""
+    said = [f"It is {'' if sign else 'not '}odd. Look at {rng.choice(cases.columns[1:])}." for sign in hint]
+    return simevals.Prose.of(said, encoder="words")
+
+
 PLANTED = {
     "Attribution": lambda *given: simevals.Attribution(weights(*given)),
     "Importance": lambda *given: Importance(weights(*given)),
@@ -92,6 +98,7 @@ PLANTED = {
     "LinearModel": linear_models,
     "Tree": trees,
     "Highlight": highlights,
+    "Prose": prose,
 }
 TEXTS = pd.DataFrame({"note": ["one <script>b two three", "one two three four"] * 250})
 
@@ -203,7 +210,7 @@ def test_free_text_is_never_called_equivalent(rng):
     reasons = pd.DataFrame(
         {"reason": [f"Case {case} looks {['fine', 'bad'][label]}." for case, label in enumerate(labels)]}
     )
-    arms = {"prose": reasons, "with a hint": reasons.assign(hint=labels + rng.normal(size=2000))}
+    arms = {"prose": simevals.NamedValues(reasons), "with a hint": reasons.assign(hint=labels + rng.normal(size=2000))}
     result = simevals.evaluate(rng.normal(size=(2000, 2)), labels, arms, agents=["linear"])
     assert rows_of(result).verdict[list(arms)].tolist() == ["unreadable", "helps"]
     assert "cannot read all of prose" in result.advice
