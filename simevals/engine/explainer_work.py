@@ -16,7 +16,7 @@ from simevals.engine.explainer_calls import as_panel, call_explainer
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
 from simevals.plugins.registry import Plugin
 
-# Numba's default thread pool cannot be entered twice at once, as a Dask worker's threads might.
+# Only one stopwatch may run at a time, and a Dask worker may have several threads.
 ONE_AT_A_TIME = RLock()
 
 

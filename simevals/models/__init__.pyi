@@ -1,3 +1,4 @@
+from .blocks import in_blocks
 from .checking import reproduces, rounding_error, same_outputs
 from .encoder import TableEncoder
 from .fitting import fit_model, model_notes, needs_fitting
@@ -25,6 +26,7 @@ __all__ = [
     "TableEncoder",
     "ThroughFrames",
     "fit_model",
+    "in_blocks",
     "is_tree_model",
     "last_step",
     "model_notes",

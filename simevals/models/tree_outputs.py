@@ -1,49 +1,62 @@
 """A tree ensemble's output on many rows, and with one feature at a time changed."""
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from simevals.models.blocks import in_blocks
 from simevals.models.trees import LEAF, Ensemble, Nodes, goes_left_at, route
 
 MAX_POINTS = 64
-_BLOCK = 512
+_BLOCK = 512  # rows that stay in the cache together
+_ROWS_PER_CALL = 16_384
+_VARIED_AT_ONCE = 64
 _LARGEST_SWEPT = 2500  # nodes in a tree; beyond it, following each row's own path is quicker
 
 
 def predict(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     if np.diff(ensemble.nodes.starts).max() > _LARGEST_SWEPT:
         return ensemble.expected + ensemble.path_contributions(matrix).sum(axis=1)
-    return ensemble.intercept + _sweep(ensemble.nodes, np.ascontiguousarray(matrix.T))
+
+    def sweep(rows: slice) -> np.ndarray:
+        return _sweep(ensemble.nodes, np.ascontiguousarray(matrix[rows].T))
+
+    return ensemble.intercept + in_blocks(sweep, len(matrix), most=_ROWS_PER_CALL, fewest=_BLOCK)
 
 
 def varied(ensemble: Ensemble, matrix: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """(rows, features, points): each row's output with one feature taken from each row of `grid`."""
-    changes = _varied(ensemble.nodes, np.ascontiguousarray(matrix), np.ascontiguousarray(grid), ensemble.features)
+    left_points = _left_points(ensemble.nodes, np.ascontiguousarray(grid))
+
+    def vary(rows: slice) -> np.ndarray:
+        return _varied(ensemble.nodes, left_points, np.ascontiguousarray(matrix[rows]), ensemble.features, len(grid))
+
+    changes = in_blocks(vary, len(matrix), most=_BLOCK, fewest=_VARIED_AT_ONCE)
     changes += predict(ensemble, matrix)[:, None, None]
     return changes
 
 
-@njit(cache=True, parallel=True)
+@njit(cache=True, nogil=True)
 def _sweep(nodes: Nodes, columns: np.ndarray) -> np.ndarray:
-    outputs = np.empty(columns.shape[1])
-    for block in prange((len(outputs) + _BLOCK - 1) // _BLOCK):
-        chosen = slice(block * _BLOCK, (block + 1) * _BLOCK)
-        outputs[chosen] = _sweep_block(nodes, np.ascontiguousarray(columns[:, chosen]))
+    outputs = np.zeros(columns.shape[1])
+    for start in range(0, len(outputs), _BLOCK):
+        _sweep_block(nodes, columns, start, outputs[start : start + _BLOCK])
     return outputs
 
 
 @njit(cache=True)
-def _sweep_block(nodes: Nodes, columns: np.ndarray) -> np.ndarray:
+def _sweep_block(nodes: Nodes, columns: np.ndarray, start: int, outputs: np.ndarray) -> None:
     """Every split tests every row. That wastes tests, but they are vectorised and no branch is mispredicted."""
-    rows, lefts, rights, inputs, values = columns.shape[1], nodes.left, nodes.right, nodes.input, nodes.value
-    outputs, at, goes_left = np.zeros(rows), np.empty(rows, dtype=np.uint16), np.empty(rows, dtype=np.bool_)
+    rows = len(outputs)
+    lefts, rights, inputs, values = nodes.left, nodes.right, nodes.input, nodes.value
+    at = np.empty(rows, dtype=np.uint16)
+    goes_left = np.empty(rows, dtype=np.bool_)
     for tree in range(len(nodes.starts) - 1):
         root = nodes.starts[tree]
         at[:] = 0
         for node in range(root, nodes.starts[tree + 1]):
             if lefts[node] != LEAF:
-                route(nodes, node, columns[inputs[node]], goes_left)
+                route(nodes, node, columns[inputs[node]][start : start + rows], goes_left)
                 here, left, right = (
                     np.uint16(node - root),
                     np.uint16(lefts[node] - root),
@@ -55,21 +68,25 @@ def _sweep_block(nodes: Nodes, columns: np.ndarray) -> np.ndarray:
         leaves = values[root:]
         for row in range(rows):
             outputs[row] += leaves[at[row]]
-    return outputs
 
 
-@njit(cache=True, parallel=True)
-def _varied(nodes: Nodes, matrix: np.ndarray, grid: np.ndarray, features: int) -> np.ndarray:
+@njit(cache=True)
+def _left_points(nodes: Nodes, grid: np.ndarray) -> np.ndarray:
+    """For each node, the points of the grid that go left there, as bits."""
     left_points = np.zeros(len(nodes.left), dtype=np.uint64)
     for node in range(len(nodes.left)):
         for point in range(len(grid)):
-            left_points[node] |= np.uint64(goes_left_at(nodes, node, grid[point, nodes.input[node]])) << np.uint64(
-                point
-            )
-    changes = np.zeros((len(matrix), features, len(grid)))
-    for block in prange((len(matrix) + 63) // 64):
-        chosen = slice(64 * block, 64 * block + 64)
-        _vary_block(nodes, left_points, matrix[chosen], changes[chosen])
+            goes_left = goes_left_at(nodes, node, grid[point, nodes.input[node]])
+            left_points[node] |= np.uint64(goes_left) << np.uint64(point)
+    return left_points
+
+
+@njit(cache=True, nogil=True)
+def _varied(nodes: Nodes, left_points: np.ndarray, matrix: np.ndarray, features: int, points: int) -> np.ndarray:
+    changes = np.zeros((len(matrix), features, points))
+    for start in range(0, len(matrix), _VARIED_AT_ONCE):
+        stop = start + _VARIED_AT_ONCE
+        _vary_block(nodes, left_points, matrix[start:stop], changes[start:stop])
     return changes
 
 

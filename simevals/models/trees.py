@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
 
 from simevals.core.predictor import Scale
+from simevals.models.blocks import in_blocks
 from simevals.models.links import SCALES, Link
 
 LEAF = -1
+_BLOCK = 256  # rows that follow one tree before the next
 
 
 class Nodes(NamedTuple):
@@ -104,7 +106,11 @@ class Ensemble:
 
     def path_contributions(self, matrix: np.ndarray) -> np.ndarray:
         """For each row and feature, how far its splits moved the mean output on the way to the leaves."""
-        return _path_contributions(self.nodes, np.ascontiguousarray(matrix), self.features)
+
+        def follow(rows: slice) -> np.ndarray:
+            return _path_contributions(self.nodes, np.ascontiguousarray(matrix[rows]), self.features)
+
+        return in_blocks(follow, len(matrix), most=16 * _BLOCK, fewest=_BLOCK)
 
 
 @njit(cache=True)
@@ -154,12 +160,12 @@ def route(nodes: Nodes, node: int, values: np.ndarray, goes_left: np.ndarray) ->
             goes_left[row] = (values[row] <= threshold) | (missing_left & np.isnan(values[row]))
 
 
-@njit(cache=True, parallel=True)
+@njit(cache=True, nogil=True)
 def _path_contributions(nodes: Nodes, matrix: np.ndarray, features: int) -> np.ndarray:
     contributions = np.zeros((len(matrix), features))
-    for block in prange((len(matrix) + 255) // 256):
+    for start in range(0, len(matrix), _BLOCK):
         for root in nodes.starts[:-1]:
-            for row in range(256 * block, min(256 * block + 256, len(matrix))):
+            for row in range(start, min(start + _BLOCK, len(matrix))):
                 node = root
                 while nodes.left[node] != LEAF:
                     goes_left = goes_left_at(nodes, node, matrix[row, nodes.input[node]])

@@ -1,12 +1,14 @@
 """The weighted sums that LIME's regressions need, for many rows at once."""
 
 import numpy as np
-from numba import njit, prange
+from numba import njit
+
+from simevals.models import in_blocks
 
 _RUN = 512  # samples at a time: they stay in cache, and single precision is enough for so short a sum
+_ROWS_PER_CALL = 256
 
 
-@njit(cache=True, parallel=True)
 def weighted_moments(
     pool: np.ndarray,
     outputs: np.ndarray,
@@ -20,10 +22,30 @@ def weighted_moments(
 
     `pool` is features by samples, and `root_weights[k]` is the root of the weight of a sample with k differences.
     """
+
+    def compute(rows: slice) -> np.ndarray:
+        return _moments(pool, outputs, bins[rows], own_outputs[rows], starts[rows], window, root_weights)
+
+    return in_blocks(compute, len(bins), most=_ROWS_PER_CALL)
+
+
+@njit(cache=True, nogil=True)
+def _moments(
+    pool: np.ndarray,
+    outputs: np.ndarray,
+    bins: np.ndarray,
+    own_outputs: np.ndarray,
+    starts: np.ndarray,
+    window: int,
+    root_weights: np.ndarray,
+) -> np.ndarray:
     rows, features = bins.shape
     moments = np.empty((rows, features + 2, features + 2))
-    for row in prange(rows):
-        moments[row] = _one_row(pool, outputs, bins[row], own_outputs[row], starts[row], window, root_weights)
+    for row in range(rows):
+        lower = _one_row(pool, outputs, bins[row], own_outputs[row], starts[row], window, root_weights)
+        for i in range(features + 2):
+            for j in range(i + 1):
+                moments[row, i, j] = moments[row, j, i] = lower[i, j]
     return moments
 
 
@@ -58,9 +80,7 @@ def _one_row(
                 design[feature, sample] = roots[sample] * np.float32(drawn[sample] != row_bin)
         design[:, length:] = 0
         _add_gram(design, gram)
-    for i in range(padded):
-        gram[:i, i] = gram[i, :i]
-    return gram[: features + 2, : features + 2]
+    return gram
 
 
 @njit(cache=True, fastmath=True)

@@ -8,14 +8,14 @@ sizes alone. Rows with the same set are kept together as a pattern, and each pai
 from typing import NamedTuple
 
 import numpy as np
-from numba import get_num_threads, njit, prange
+from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from scipy.special import beta
 
-from simevals.models import LEAF, Ensemble, Nodes, route
+from simevals.models import LEAF, Ensemble, Nodes, in_blocks, route
 from simevals_explainers.shap.paths import Paths, trace_paths
 
-_BLOCK = 4096
+_BLOCK = 8192
 
 
 class _Patterns(NamedTuple):
@@ -33,35 +33,15 @@ def interventional_shap(ensemble: Ensemble, cases: np.ndarray, background: np.nd
     sizes = np.arange(int(paths.distinct.max()) + 1)
     # weights[s, t]: the value of each of s features that must be present, when t others must be absent.
     weights = beta(np.maximum(sizes, 1)[:, None], sizes + 1) / len(background)
-    blocks = min(max(get_num_threads(), len(cases) // _BLOCK), len(cases))
-    bounds = np.linspace(0, len(cases), blocks + 1).astype(int)
-    foils, threads, parts = np.ascontiguousarray(background.T), get_num_threads(), []
-    # Compiled code cannot be interrupted, so it gets one block for each thread at a time.
-    for first in range(0, blocks, threads):
-        edges = bounds[first : first + threads + 1]
-        columns = np.ascontiguousarray(cases[edges[0] : edges[-1]].T)
-        parts.append(_shap(ensemble.nodes, paths, columns, foils, ensemble.features, weights, edges - edges[0]))
-    return np.concatenate(parts)
+    foils = np.ascontiguousarray(background.T)
+
+    def explain(rows: slice) -> np.ndarray:
+        return _block(ensemble.nodes, paths, np.ascontiguousarray(cases[rows].T), foils, ensemble.features, weights)
+
+    return in_blocks(explain, len(cases), most=_BLOCK)
 
 
-@njit(cache=True, parallel=True)
-def _shap(
-    nodes: Nodes,
-    paths: Paths,
-    columns: np.ndarray,
-    foils: np.ndarray,
-    features: int,
-    weights: np.ndarray,
-    bounds: np.ndarray,
-) -> np.ndarray:
-    values = np.empty((columns.shape[1], features))
-    for block in prange(len(bounds) - 1):
-        chosen = slice(bounds[block], bounds[block + 1])
-        values[chosen] = _block(nodes, paths, np.ascontiguousarray(columns[:, chosen]), foils, features, weights)
-    return values
-
-
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _block(
     nodes: Nodes, paths: Paths, columns: np.ndarray, foils: np.ndarray, features: int, weights: np.ndarray
 ) -> np.ndarray:

@@ -10,13 +10,12 @@ over the points, with a block of rows as the vectorised inner loop.
 from functools import cache
 
 import numpy as np
-from numba import get_num_threads, njit, prange
+from numba import njit
 
-from simevals.models import LEAF, Ensemble, Nodes, route
+from simevals.models import LEAF, Ensemble, Nodes, in_blocks, route
 from simevals_explainers.shap.paths import Paths, trace_paths
 
 _BLOCK = 512
-_BLOCKS_PER_CALL = 16  # for each thread
 
 
 def path_dependent_shap(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
@@ -24,14 +23,13 @@ def path_dependent_shap(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     # Each tree gets as few points as its own longest path needs.
     counts = np.maximum((np.maximum.reduceat(paths.distinct, ensemble.nodes.starts[:-1]) + 1) // 2, 1)
     needed = np.repeat(counts, np.diff(ensemble.nodes.starts))
-    size = min(_BLOCK, -(-len(matrix) // get_num_threads()))
     rules = _quadratures(int(counts.max()))
-    # Compiled code cannot be interrupted, so it gets a few blocks at a time.
-    step = _BLOCKS_PER_CALL * size * get_num_threads()
-    parts = [matrix[start : start + step] for start in range(0, len(matrix), step)]
-    return np.concatenate(
-        [_shap(ensemble.nodes, paths, rows, ensemble.features, needed, rules, size) for rows in parts]
-    )
+
+    def explain(rows: slice) -> np.ndarray:
+        columns = np.ascontiguousarray(matrix[rows].T)
+        return _block(ensemble.nodes, paths, columns, ensemble.features, needed, rules).T
+
+    return np.ascontiguousarray(in_blocks(explain, len(matrix), most=_BLOCK))
 
 
 @cache
@@ -44,18 +42,7 @@ def _quadratures(most: int) -> np.ndarray:
     return rules
 
 
-@njit(cache=True, parallel=True)
-def _shap(
-    nodes: Nodes, paths: Paths, matrix: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray, size: int
-) -> np.ndarray:
-    values = np.empty((len(matrix), features))
-    for block in prange((len(matrix) + size - 1) // size):
-        chosen = slice(block * size, (block + 1) * size)
-        values[chosen] = _block(nodes, paths, np.ascontiguousarray(matrix[chosen].T), features, needed, rules).T
-    return values
-
-
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _block(
     nodes: Nodes, paths: Paths, columns: np.ndarray, features: int, needed: np.ndarray, rules: np.ndarray
 ) -> np.ndarray:
