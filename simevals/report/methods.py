@@ -172,8 +172,8 @@ def _inference(result: "Result") -> Iterator[Piece]:
         yield f" The shortlist followed {readings[0].who}."
     if readings[0].is_of_people:
         yield (
-            " An arm was shortlisted if it helped, or if its simulated gain reached the margin and was significant "
-            "before allowing for the forecast's error, and if that gain was at least half of the best one."
+            " An arm was shortlisted if it helped, or would have helped without the allowance for the forecast's "
+            "error, and if its gain was at least half of the best one."
         )
 
 

@@ -1,6 +1,7 @@
 """Intervals for what people would score. docs/participants.md gives the reasoning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,10 @@ class Forecaster:
     @property
     def bounds(self) -> tuple[float, float]:
         return 0.0, np.inf if self.is_number else 1.0
+
+    def at_its_word(self) -> Self:
+        """With only the noise of the people and cases drawn, as if the simulation were known to be right."""
+        return replace(self, track_record=None, cohorts=np.zeros_like(self.cohorts))
 
     def unit(self, scores: np.ndarray) -> float:
         """What errors and margins are shares of: all the trials, or the size of the absolute error."""

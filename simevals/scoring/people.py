@@ -8,14 +8,18 @@ import numpy as np
 
 from simevals.core.episode import Outcomes
 from simevals.core.metric import Metric
-from simevals.core.roles import DATA, placebo_name
 from simevals.kinds.observations import Arm
-from simevals.scoring.comparisons import baseline_of, compare_pairs, compare_with_controls, compare_with_parts
+from simevals.scoring.comparisons import (
+    Difference,
+    baseline_of,
+    compare_pairs,
+    compare_with_controls,
+    compare_with_parts,
+)
 from simevals.scoring.forecasts import Forecaster, trial_scores
-from simevals.scoring.intervals import Estimate
 from simevals.scoring.records import ZERO, ArmRow, Flag, Interval, PeopleRow
 from simevals.scoring.rows import Scores, with_verdict
-from simevals.scoring.verdicts import judge
+from simevals.scoring.verdicts import Evidence, is_small, judge
 
 # A rise in following the model's wrong answers that is worth a remark.
 _MORE_RELIANT = 0.02
@@ -38,14 +42,13 @@ class PeopleScorer:
         forecaster = self.forecaster
         baseline = baseline_of(arms)
         scores = {arm.name: self._scores(answers[arm.name]) for arm in arms}
-
-        def difference(first: str, second: str) -> Estimate:
-            return forecaster.gain(scores[first], scores[second])
-
+        difference = _difference(forecaster, scores)
+        simulated_difference = _difference(forecaster.at_its_word(), scores)
         evidence = compare_with_controls(arms, difference)
         margin = margin * forecaster.unit(scores[baseline])
         cases = len(np.unique(self.tested))
         judgements = judge(evidence, margin, cases)
+        best_bets = _best_bets(compare_with_controls(arms, simulated_difference), margin, cases)
         rows = []
         for arm in arms:
             row = ArmRow(
@@ -58,19 +61,20 @@ class PeopleScorer:
             )
             if arm.role == "explanation":
                 row = with_verdict(row, evidence[arm.name], judgements[arm.name])
-                rivals = [scores[name] for name in {baseline, DATA, placebo_name(arm.name)}]
                 row = replace(
                     row,
                     cases_needed=None,
                     flags=(*row.flags, *self._reliance_flags(answers[arm.name], answers[baseline])),
-                    promising=self._is_firm(scores[arm.name], rivals, margin),
+                    promising=arm.name in best_bets,
                 )
             rows.append(row)
 
+        forecast = compare_with_parts(self.agent, arms, difference, "gain", margin, cases)
+        simulated = compare_with_parts(self.agent, arms, simulated_difference, "gain", margin, cases)
         # More cases would not mend the forecast's own error, so none are asked for.
         combinations = [
-            replace(row, cases_needed=None, promising=self._is_firm(scores[row.arm], [scores[row.part]], margin))
-            for row in compare_with_parts(self.agent, arms, difference, "gain", margin, cases)
+            replace(row, cases_needed=None, promising=as_simulated.verdict == "helps")
+            for row, as_simulated in zip(forecast, simulated, strict=True)
         ]
         return Scores(rows, compare_pairs(self.agent, list(evidence), difference, "gain"), combinations)
 
@@ -103,12 +107,6 @@ class PeopleScorer:
     def _scores(self, answers: np.ndarray) -> np.ndarray:
         return trial_scores(answers, self.outcomes.labels[self.tested], self.forecaster.is_number)
 
-    def _is_firm(self, scores: np.ndarray, rivals: Sequence[np.ndarray], margin: float) -> bool:
-        """Whether the simulation itself is sure of a gain that matters, whatever people may then do."""
-        exact = replace(self.forecaster, track_record=None)
-        gains = [exact.gain(scores, rival) for rival in rivals]
-        return all(gain.value >= margin and gain.low > 0 for gain in gains)
-
     def _misreliance(self, answers: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Following the model where it is wrong, and overruling it where it is right. Other trials are NaN."""
         if self.advice is None:
@@ -136,6 +134,20 @@ class PeopleScorer:
         with np.errstate(all="ignore"):
             value, _ = metric.measure(np.eye(len(shares))[answers.ravel()], weighted)
         return value if np.isfinite(value) else nan
+
+
+def _difference(forecaster: Forecaster, scores: Mapping[str, np.ndarray]) -> Difference:
+    return lambda first, second: forecaster.gain(scores[first], scores[second])
+
+
+def _best_bets(simulated: Mapping[str, Evidence], margin: float, cases: int) -> set[str]:
+    """The arms that help the simulated people themselves, whatever real ones may do.
+
+    Any explanation raises trust in the model, a placebo too. So the gain over the placebo must also matter.
+    """
+    judgements = judge(simulated, margin, cases)
+    helpful = {arm: gains.over_placebo for arm, gains in simulated.items() if judgements[arm].verdict == "helps"}
+    return {arm for arm, gain in helpful.items() if not is_small(gain.value, gain.high, margin)}
 
 
 def _overall(events: np.ndarray | None) -> float:

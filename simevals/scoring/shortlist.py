@@ -33,7 +33,7 @@ def choose_for_people(rows: Sequence[ArmRow], combinations: Sequence[Combination
     """The same, from simulated people. The contenders are the arms with less than half the best one's gain.
 
     Their forecasts are too rough to prove most real gains, yet in validation they put the arms in the right order. So
-    an arm need not reach `helps`: it is enough that the simulation is firm about a gain that matters.
+    an arm need not reach `helps`: it is enough that it would, if the simulation were taken at its word.
     """
     gaining = {row.arm: row.gain.value for row in rows if _may_add(row) and not row.leaks}
     matched = {row.arm for row in combinations if row.part in gaining and not _may_add(row)}

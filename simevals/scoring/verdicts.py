@@ -85,9 +85,12 @@ def judge(evidence: Mapping[Key, Evidence], margin: float, cases: int) -> dict[K
     return judgements
 
 
+def is_small(gain: float, largest_gain: float, margin: float) -> bool:
+    return gain < margin and largest_gain < CLEARLY_MATTERS * margin
+
+
 def _verdict(gains: Evidence, p_above: float, p_below: float, margin: float) -> Verdict:
-    is_small = gains.over_better_baseline.value < margin and gains.largest_gain < CLEARLY_MATTERS * margin
-    if p_above < ALPHA and not is_small:
+    if p_above < ALPHA and not is_small(gains.over_better_baseline.value, gains.largest_gain, margin):
         return "helps"
     # What agents did read may prove a gain, but never the lack of one.
     if not gains.readable:

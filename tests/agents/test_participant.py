@@ -12,9 +12,11 @@ from simevals.core import Classes, Outcomes, Score
 from simevals.core.quantity import Quantity
 from simevals.kinds import Observations, Table
 from simevals.kinds.changes import Changes
+from simevals.kinds.observations import Arm
 from simevals.learning import Briefing
 from simevals.learning.dealing import Deal, Pools
 from simevals.scoring.forecasts import Forecaster
+from simevals.scoring.people import PeopleScorer
 from simevals.testing import check_agent
 from simevals_agents.participant.agent import Participant, Stimuli
 from simevals_agents.participant.fitted import shipped_fits
@@ -174,3 +176,21 @@ def test_the_interval_holds_the_spread_of_cases_people_and_parameters():
         )
     assert np.mean(variances) == pytest.approx(np.var(means), rel=0.25)
     assert np.mean(with_cohorts) - np.mean(variances) == pytest.approx(1, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("arm", "placebo", "is_best_bet"),
+    [(0.74, 0.70, True), (0.74, 0.735, False), (0.705, 0.66, False), (0.70, 0.70, False)],
+)
+def test_a_best_bet_needs_a_gain_that_matters_over_the_baseline_and_its_placebo(arm, placebo, is_best_bet):
+    """With so many people that every difference is certain in the simulation."""
+    rng, shape = np.random.default_rng(0), (20_000, 20)
+    screens = Observations(Table(ROWS))
+    arms = [Arm("data", "baseline", screens), Arm("x", "explanation", screens), Arm("x-placebo", "placebo", screens)]
+    luck = rng.random(shape)
+    answers = {each.name: (luck < chance).astype(int) for each, chance in zip(arms, (0.70, arm, placebo), strict=True)}
+    outcomes = Outcomes(Classes((0, 1)), np.ones(len(ROWS), dtype=int), np.ones(len(ROWS)), CASES, ROWS[[]])
+    forecaster = Forecaster(None, np.arange(len(luck)) % 20, False, shipped_fits().whole.track_record)
+    scorer = PeopleScorer("people", outcomes, rng.integers(len(ROWS), size=shape), None, forecaster)
+    row = scorer.scores(arms, answers, margin=0.02).rows[1]
+    assert (row.verdict, row.promising) == ("undecided", is_best_bet)
