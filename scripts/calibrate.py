@@ -25,14 +25,20 @@ from simevals.core.seeds import generator
 
 SCENARIOS = simulations.SCENARIOS | numeric_simulations.SCENARIOS
 USELESS = simulations.USELESS + numeric_simulations.USELESS
-STUDIES = {"linear": 200, "mlp": 50, "reader": 0, "deepset": 10, "forest": 25, "participant": 0}
+# For each scenario. Those with useless arms need fewer, since their rates are pooled.
+STUDIES = {"linear": 100, "mlp": 25, "reader": 0, "deepset": 5, "forest": 10, "participant": 0}
+USELESS_STUDIES = STUDIES | {"linear": 50, "mlp": 20}
+NUMBER_STUDIES = {"linear": 100, "mlp": 20}
+USELESS_NUMBER_STUDIES = {"linear": 40, "mlp": 10}
 # More studies where a rate is near its target, or where a scenario is what the agent is for.
 MORE_STUDIES = {
+    ("equal_arms", "linear"): 200,
+    ("faint_arms", "linear"): 200,
     ("faint_arms", "mlp"): 200,
-    ("one_arm", "mlp"): 100,
-    ("noisy_sets", "deepset"): 50,
-    ("telling_sets", "deepset"): 50,
-    ("matching", "reader"): 100,
+    ("one_arm", "mlp"): 50,
+    ("noisy_sets", "deepset"): 25,
+    ("telling_sets", "deepset"): 25,
+    ("matching", "reader"): 50,
     ("random_weights", "participant"): 100,
     ("random_weights_unscored", "participant"): 100,
     ("noise", "participant"): 50,
@@ -82,6 +88,15 @@ class Rate:
 
     def __str__(self) -> str:
         return f"{self.count}/{self.total}" + (" **miss**" if self.missed else "")
+
+
+def usual_count(scenario: str, agent: str) -> int:
+    """How many studies are run by default."""
+    is_useless = SCENARIOS[scenario] in USELESS
+    if scenario in numeric_simulations.SCENARIOS:
+        return (USELESS_NUMBER_STUDIES if is_useless else NUMBER_STUDIES).get(agent, 0)
+    counts = USELESS_STUDIES if is_useless else STUDIES
+    return MORE_STUDIES.get((scenario, agent), counts.get(agent, counts["mlp"]))
 
 
 def run_study(scenario: str, agent: str, index: int, **settings: Any) -> Outcome:
@@ -173,7 +188,7 @@ def main() -> None:
         (scenario, agent, index): options.out / f"{scenario}-{agent}-{index}.json"
         for agent in options.agents
         for scenario in options.scenarios
-        for index in range(options.studies or MORE_STUDIES.get((scenario, agent), STUDIES.get(agent, 50)))
+        for index in range(options.studies or usual_count(scenario, agent))
     }
     wanted = [key for key, path in paths.items() if not path.exists()]
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
