@@ -39,6 +39,7 @@ TINY = {
     "paper-matching": {"cases": 100},
     "recourse": {"cases": 200},
     "reviewer-matching": {"cases": 200},
+    "text-classification": {"cases": 120},
 }
 
 

@@ -50,7 +50,7 @@ def explain(
 
     Args:
         explainer: A name, `file.py:name`, a function of (cases, context), or what `get_explainer` gives.
-        model: A fitted model, or a function of the rows.
+        model: A fitted model, or a function of the rows. For texts, also a Transformers model's name or folder.
         background: Rows to compare with, usually the training rows.
         seed: For methods that sample.
         **options: The explainer's, as in docs/explainers.md.
@@ -62,12 +62,14 @@ def explain(
     [-10.0, 0.0, 10.0]
     """
     plugin = registry.resolve("explainer", {"name": explainer, **options} if options else explainer)
-    if model is not None and needs_fitting(model):
+    is_images = row_input.is_images(rows, model)
+    is_texts = not is_images and row_input.is_texts(rows, model, background)
+    is_named = is_texts and isinstance(model, str)
+    if model is not None and not is_named and needs_fitting(model):
         raise SimEvalsError("`explain` needs a fitted model. Fit it first.")
     stated = Stated(None, positive, model_classes, model_scale)
     context = Context(None, None, None, seeds.generator(seed, "explain"), given_background=background is not None)
-    is_images = row_input.is_images(rows, model)
-    if is_images or row_input.is_texts(rows, model, background):
+    if is_images or is_texts:
         cases, adapted = (PICTURES if is_images else TEXTS).open(rows, model, stated)
         return call_explainer(plugin, cases, replace(context, model=adapted))
     model = foreign.conventional(model)

@@ -66,6 +66,7 @@ class Task:
     Args:
         cases: A table, or a generator of `Episode` objects.
         label, label_type: The column with the truth, and whether it holds "classes" or a "number".
+        text: The column that is the whole case, if the cases are texts.
         ask: What the person is asked: "outcome", "model-correct" or "model-output".
         positive, two_classes: The class to explain; whether to insist on exactly two.
         metric: Reported beside bits.
@@ -96,6 +97,7 @@ class Task:
     cases: Any
     label: Hashable | Callable[[pd.DataFrame, Predictor | None], Any] = None
     label_type: LabelType | None = None
+    text: Hashable = None
     ask: Ask = "outcome"
     positive: Any = None
     two_classes: bool = False
@@ -128,7 +130,7 @@ class Task:
 
     def __post_init__(self) -> None:
         if self.shows is None and not callable(self.cases):
-            object.__setattr__(self, "shows", "tables")
+            object.__setattr__(self, "shows", "tables" if self.text is None else "text")
         if self.ask not in get_args(Ask):
             raise SimEvalsError(f"`ask` cannot be {self.ask!r}. {suggestion(self.ask, get_args(Ask))}")
         if self.label_type not in (None, *get_args(LabelType)):

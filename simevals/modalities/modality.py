@@ -10,7 +10,9 @@ from simevals.core.panel import Panel
 from simevals.kinds.documents import Documents
 from simevals.kinds.table import Table
 from simevals.modalities import row_input
-from simevals.modalities.text.models import Classifier, TextModel
+from simevals.modalities.text.classifier import Classifier
+from simevals.modalities.text.loading import load_fitted_text_model
+from simevals.modalities.text.models import TextModel
 from simevals.models.model import Model
 from simevals.models.outputs import Stated
 
@@ -46,7 +48,7 @@ class Texts(Modality):
     def open(self, given: Any, model: Any, stated: Stated) -> tuple[Panel, Any]:
         texts = given if isinstance(given, Panel) else Documents.single(given)
         if model is not None and not isinstance(model, TextModel):
-            model = Classifier(Model(model, texts.names, stated, takes="texts", sample=texts.values))
+            model = Classifier.of(load_fitted_text_model(model), stated, texts.values)
         return texts, model
 
 

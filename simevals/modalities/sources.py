@@ -12,12 +12,15 @@ from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.task import Source, Task
 from simevals.modalities.episodes import adapted
 from simevals.modalities.questions import CORRECTNESS, Question, cannot_ask
+from simevals.modalities.table.row_cases import RowCases
 from simevals.modalities.table.source import table_source
+from simevals.modalities.text.source import text_source
 
 _LEAVE_OUT = "Leave it out"
 # The fields that describe one table, and what a generator does in their place.
 _FOR_TABLES = {
     "label": "Give each Episode its `labels`",
+    "text": "Give each Episode its texts as `cases`",
     "two_classes": _LEAVE_OUT,
     "model": "Give each Episode its fitted `model`",
     "model_classes": "Each episode has its own model. Give `model_classes` to Episode",
@@ -41,7 +44,9 @@ def source_of(task: Task, seed: int, cache: bool = True) -> Source:
     """Check the data and plan the episodes, leaving the long work until they are read."""
     if callable(task.cases):
         return _generated_source(task, seed)
-    return table_source(task, seed, Cache(cache))
+    if task.shows == "text":
+        return text_source(task, seed, Cache(cache))
+    return table_source(task, seed, Cache(cache), RowCases())
 
 
 def _generated_source(task: Task, seed: int) -> Source:

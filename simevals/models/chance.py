@@ -70,6 +70,13 @@ def check_order_confirmed(
         )
 
 
+def beats_chance(probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether some two classes are clearly told apart."""
+    pairs = list(combinations(np.unique(labels).tolist(), 2))
+    evidence = [_rank_test(probabilities, labels, groups, *pair)[0] for pair in pairs]
+    return bool(pairs) and bool(max(evidence) > norm.isf(_FALSE_ALARMS / len(pairs)))
+
+
 def _on_single_output(class_count: int) -> str:
     return " (a single output is the last one)" if class_count == 2 else ""
 

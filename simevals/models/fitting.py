@@ -90,6 +90,7 @@ _BUILT_IN = {
     "mlp": _mlp,
     "gam": _gam,
 }
+BUILT_IN_MODELS = tuple(_BUILT_IN)
 _MAX_INTERACTING = 100  # inputs, whose pairs number 5,000
 
 
@@ -130,14 +131,8 @@ def fit_model(
             if rows.size < _WORTH_THREADS:
                 estimator.set_params(n_jobs=1)
     else:
-        estimator = clone(model)
-        unseeded = [
-            name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
-        ]
-        estimator.set_params(**dict.fromkeys(unseeded, seed))
-        from_codes = is_regressor(estimator) or any(
-            library_of(component) == "xgboost" for component in (estimator, *estimator.get_params().values())
-        )
+        estimator = seeded_copy(model, seed)
+        from_codes = learns_from_codes(estimator)
         plain_numbers = all(column.type == "number" for column in schema.columns) and rows.notna().all(axis=None)
         prepares_itself = isinstance(
             getattr(estimator, "estimator", estimator), Pipeline
@@ -153,13 +148,27 @@ def fit_model(
                 f"The model 'interactions' takes at most {_MAX_INTERACTING} numbers and categories, and the table has "
                 f"{inputs.shape[1]:,}. Drop some columns, or choose another model."
             )
-        estimator = _fitted(estimator, inputs, targets, options, cache, built_in=isinstance(model, str))
+        estimator = fitted_with_cache(estimator, inputs, targets, options, cache, built_in=isinstance(model, str))
     whole = estimator if encoder is None else make_pipeline(encoder, estimator)
     model_classes = classes.values if classes and from_codes else None
     return Model(whole, list(rows.columns), Stated(classes, model_classes=model_classes))
 
 
-def _fitted(
+def seeded_copy(model: Any, seed: int) -> Any:
+    estimator = clone(model)
+    parameters = estimator.get_params()
+    unseeded = [name for name, value in parameters.items() if name.endswith("random_state") and value is None]
+    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return estimator
+
+
+def learns_from_codes(estimator: Any) -> bool:
+    """Whether it must be given class positions, and not the classes' names."""
+    components = (estimator, *estimator.get_params().values())
+    return is_regressor(estimator) or any(library_of(component) == "xgboost" for component in components)
+
+
+def fitted_with_cache(
     estimator: Any, inputs: Any, targets: np.ndarray, options: dict[str, Any], cache: Cache, *, built_in: bool
 ) -> Any:
     key = Keys().of(installation(), estimator, inputs, targets, options) if cache.enabled else None

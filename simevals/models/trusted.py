@@ -37,6 +37,7 @@ _NAMES_BY_MODULE = {
     "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
     "sklearn.utils.validation": "check_array",
     # Preparing columns.
+    "simevals.data.segments": "terms",  # the built-in text model's words
     "sklearn.compose._column_transformer": "_RemainderColsList make_column_selector",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression r_regression",

@@ -16,6 +16,7 @@ from simevals.core.target import Target
 from simevals.core.task import Task
 from simevals.data.cells import parse_dates
 from simevals.data.columns import Column, as_names, column_type, find_column, unusable_columns
+from simevals.data.free_text import first_copies, text_column_problems
 from simevals.data.identifiers import describe_identifiers, identifying_columns, row_id_columns
 from simevals.data.label_types import label_type_notes, target_of
 from simevals.data.limits import crowded_columns
@@ -44,6 +45,7 @@ class Layout:
     notes: list[str]
     model_features: list[Hashable]  # those of `features` that the model and explainers get
     quantity: Quantity | None  # in place of `classes`, if the target is a number and is the label too
+    text: Hashable | None  # the column that is the whole case, if the cases are texts
 
     @property
     def labels(self) -> np.ndarray:
@@ -86,12 +88,16 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         *dropped,
         *(name for name in (group, time) if name not in declared),
     ]
-    features = [name for name in frame.columns if name not in unshown]
+    text = find(task.text, "text")
+    if text is None:
+        features = [name for name in frame.columns if name not in unshown]
+    else:
+        features, kept, declared = [text], [*kept, text], [text]
     unusable = unusable_columns(frame[features])
     problems.messages += unusable
     notes: list[str] = []
     given_index = frame.index
-    frame = _labelled_rows(frame, [name for name in (label, target) if name is not None], notes)
+    frame = _labelled_rows(frame, [name for name in (label, target, text) if name is not None], notes)
     predicted = None
     targets = np.zeros(len(frame), dtype=int)
     times = None
@@ -120,6 +126,8 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
             "`score` should be the probability of the positive one of two classes, from 0 to 1, for every case."
         )
     if not unusable:
+        if text is None:
+            problems.messages += text_column_problems(frame[features])
         exempt = [*declared, *details.values()]
         if ids := [name for name in row_id_columns(frame[features]) if name not in exempt]:
             notes.append(f"Left out as row ids: {listing(ids)}. List a column in `keep` to use it.")
@@ -135,18 +143,20 @@ def lay_out(task: Task, frame: pd.DataFrame, problems: Problems) -> Layout:
         subgroup_columns = [details[role] for role in by if role in details and details[role] not in kept]
         with problems.collecting():
             _refuse_needed_identifiers(frame, identifying, model_inputs, subgroup_columns)
-        problems.messages += crowded_columns(frame[features])
+        if text is None:
+            problems.messages += crowded_columns(frame[features])
     if not features:
         problems.add("No column is left to show. Take some out of `drop`.")
     groups = np.arange(len(frame))
     if features and not unusable:
-        groups = _groups(frame[features], targets, None if group is None else frame[group], notes)
+        named_groups = None if group is None else frame[group]
+        groups = _groups(frame[features], targets, named_groups, notes, are_texts=text is not None)
     if task.model_columns is not None and None not in model_columns:
         with problems.collecting():
             check_model_columns(task.model, model_columns, features)
     return Layout(
         frame, given_index, features, kept, target, label, classes, targets, groups, times, hidden, notes,
-        model_features=features if task.model_columns is None else model_columns, quantity=quantity,
+        model_features=features if task.model_columns is None else model_columns, quantity=quantity, text=text,
     )  # fmt: skip
 
 
@@ -173,13 +183,15 @@ def _predicted(task: Task, values: pd.Series, notes: list[str]) -> Target:
     return predicted
 
 
-def _groups(features: pd.DataFrame, targets: np.ndarray, named: pd.Series | None, notes: list[str]) -> np.ndarray:
+def _groups(
+    features: pd.DataFrame, targets: np.ndarray, named: pd.Series | None, notes: list[str], *, are_texts: bool
+) -> np.ndarray:
     positions = np.arange(len(features))
-    records = copied_records(features, targets)
+    records = first_copies(features.iloc[:, 0]) if are_texts else copied_records(features, targets)
     copies = np.sum(records != positions)
     if copies:
         notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")
-    if named is not None:
+    if named is not None or are_texts:
         return independent_groups(records, named)
     groups = with_near_copies(records, features, targets)
     near_copies = np.sum(groups != positions) - copies
@@ -242,7 +254,8 @@ def _labelled_rows(frame: pd.DataFrame, outcomes: list[Hashable], notes: list[st
     labelled = frame[outcomes].notna().all(axis=1).to_numpy()
     if labelled.all():
         return frame
-    notes.append(f"{np.sum(~labelled):,} rows have no {listing(dict.fromkeys(outcomes))} and are left out.")
+    lacking = [name for name in dict.fromkeys(outcomes) if frame[name].isna().any()]
+    notes.append(f"{np.sum(~labelled):,} rows have no {listing(lacking)} and are left out.")
     return frame[labelled]
 
 

@@ -21,27 +21,27 @@ from simevals.data.columns import as_names, find_column
 from simevals.data.label_types import target_of
 from simevals.data.reading import read_table
 from simevals.data.records import row_keys
-from simevals.modalities.episodes import score_of
+from simevals.modalities.episodes import as_cases, score_of
 from simevals.modalities.questions import CORRECTNESS, Question, cannot_ask, metric_threshold
 from simevals.modalities.table.given_scores import class_probabilities, predicted_numbers
 from simevals.modalities.table.layout import Layout, lay_out
+from simevals.modalities.table.row_cases import RowCases
 from simevals.modalities.table.trained_on import find_training, is_other_data
 from simevals.models.chance import check_score_order, checked_cases
 from simevals.models.files import load_model
-from simevals.models.fitting import fit_model, model_notes, needs_fitting
+from simevals.models.fitting import model_notes
 from simevals.models.foreign import conventional, fitted_classes, with_category_types
 from simevals.models.model import Model, columns_read
-from simevals.models.outputs import Stated
 from simevals.scoring.column_leaks import check_columns
 
 _REFERENCE_SHARE, _REFERENCE_ROWS = 0.2, 2000
 
 
-def table_source(task: Task, seed: int, cache: Cache) -> Source:
+def table_source(task: Task, seed: int, cache: Cache, form: RowCases) -> Source:
     problems, fits = Problems(), False
     with problems.collecting():
         task = replace(task, model=load_model(task.model, task.allow_pickle))
-        fits = _check_model(task)
+        fits = _check_model(task, form)
     with problems.collecting():
         _check_question(task)
     with problems.collecting():
@@ -50,7 +50,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     problems.raise_any()
 
     notes = [*layout.notes, *model_notes(task.model)]
-    if not fits and task.model is not None:
+    if not fits and task.model is not None and layout.text is None:
         estimator = conventional(task.model)
         frame = with_category_types(estimator, layout.frame, columns_read(estimator, layout.model_features))
         layout = replace(layout, frame=frame)
@@ -64,7 +64,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         training = find_training(task.trained_on, table, layout)
         train, train_labels = training.rows, training.labels
         decided = ~np.isin(layout.groups, layout.groups[training.seen])
-    train = train if task.model_columns is None else train[layout.model_features]
+    train = form.values(train if task.model_columns is None else train[layout.model_features])
     cases = np.flatnonzero(decided)
     predicted = layout.classes or layout.quantity
     label_known = predicted is not None and task.target is None
@@ -92,13 +92,15 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
         model = None
         if fits:
             targets = train_labels if layout.classes else layout.frame[layout.target].to_numpy(dtype=float)[trains]
-            model = fit_model(task.model, train, targets, layout.classes, seeds.derive(seed, "model"), cache)
+            model = form.fit(task.model, train, targets, layout.classes, seeds.derive(seed, "model"), cache)
         elif task.model is not None:
-            model = _fitted_model(task, layout, cases)
+            model = form.adapt(task, layout, cases)
+        if model is not None:
+            notes.extend(form.notes(model, layout, cases))
         labels = _labels(task, layout, cases, model)
         score = None if task.score is None else _given_score(task, layout, cases, labels)
         episode = Episode(
-            cases=layout.frame[layout.features].iloc[cases], labels=labels,
+            cases=form.cases(layout.frame[layout.features].iloc[cases]), labels=labels,
             groups=layout.groups[cases], details=layout.details.iloc[cases],
             model=model, model_columns=None if task.model_columns is None else layout.model_features,
             score=score, classes=layout.classes,
@@ -108,7 +110,7 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
             episode = replace(episode, score=score or score_of(episode))
             notes.extend(question.notes(episode))
             episode = question.posed(episode)
-        chosen, weights = _sample(task, layout, cases, pd.Series(episode.labels), model, seed)
+        chosen, weights = _sample(task, layout, cases, episode, seed)
         if len(chosen) < len(cases):
             favoured = "rare classes" if task.ask == "model-output" else "rare classes and the model's errors"
             favoured = "rare values" if layout.quantity else favoured
@@ -140,9 +142,9 @@ def table_source(task: Task, seed: int, cache: Cache) -> Source:
     )
 
 
-def _check_model(task: Task) -> bool:
+def _check_model(task: Task, form: RowCases) -> bool:
     """Whether the model is ours to fit."""
-    fits = task.model is not None and needs_fitting(task.model)
+    fits = task.model is not None and form.needs_fitting(task.model)
     if task.train_share is not None and not 0 <= task.train_share < 1:
         raise SimEvalsError(f"`train_share` should be at least 0 and below 1. Got {task.train_share}.")
     if task.model is not None and not fits and task.trained_on is None:
@@ -198,15 +200,6 @@ def _divide(task: Task, layout: Layout, fits: bool, rng: np.random.Generator) ->
     return trains, ~trains
 
 
-def _fitted_model(task: Task, layout: Layout, cases: np.ndarray) -> Model:
-    rows = layout.frame[layout.model_features].iloc[cases]
-    stated = Stated(layout.classes, None, task.model_classes, "raw" if layout.quantity else task.model_scale)
-    model = Model(task.model, layout.model_features, stated, sample=rows)
-    if layout.classes is not None:
-        model.check_against(rows, layout.targets[cases], layout.groups[cases])
-    return model
-
-
 def _without_score_matrix(task: Task) -> Task:
     """The layout keeps one column of scores as a detail. Several are only hidden."""
     scores = as_names(task.score)
@@ -252,15 +245,15 @@ def _labels(task: Task, layout: Layout, cases: np.ndarray, model: Model | None) 
 
 
 def _sample(
-    task: Task, layout: Layout, cases: np.ndarray, labels: pd.Series, model: Model | None, seed: int
+    task: Task, layout: Layout, cases: np.ndarray, episode: Episode, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     if task.max_cases is None or len(cases) <= task.max_cases:
         return np.arange(len(cases)), np.ones(len(cases))
     is_target = layout.classes is not None and task.target is None and task.ask == "outcome"
-    codes = layout.targets[cases] if is_target else _strata(labels, task, layout)
+    codes = layout.targets[cases] if is_target else _strata(pd.Series(episode.labels), task, layout)
     doubt = None
-    if model and is_target:
-        scores = model.predict_proba(layout.frame.iloc[cases])
+    if episode.model and is_target:
+        scores = episode.model.predict_proba(as_cases(episode.cases).values)
         doubt = 1 - scores[np.arange(len(cases)), codes] if scores.shape[1] > 1 else None
     return dividing.weighted_sample(codes, task.max_cases, seeds.generator(seed, "sample"), doubt)
 
@@ -271,10 +264,10 @@ def _strata(labels: pd.Series, task: Task, layout: Layout) -> np.ndarray:
 
 
 def _only(episode: Episode, chosen: np.ndarray, weights: np.ndarray) -> Episode:
-    assert isinstance(episode.cases, pd.DataFrame) and episode.groups is not None and episode.details is not None
+    assert episode.groups is not None and episode.details is not None
     return replace(
         episode,
-        cases=episode.cases.iloc[chosen],
+        cases=episode.cases.take(chosen),
         labels=pd.Series(episode.labels).iloc[chosen],
         score=episode.score and episode.score.take(chosen),
         weights=weights,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.data.columns import Schema, find_column
+from simevals.data.free_text import first_copies
 from simevals.data.reading import read_table
 from simevals.data.records import copied_records
 from simevals.modalities.table.layout import Layout
@@ -91,7 +92,7 @@ def _in_order(mask: pd.Series, table: pd.DataFrame, layout: Layout) -> np.ndarra
         return mask.to_numpy()
     if len(mask) != len(table):
         raise SimEvalsError(f"The mask `trained_on` has {len(mask):,} values for {len(table):,} rows. Give one each.")
-    outcomes = [name for name in (layout.label, layout.target) if name is not None]
+    outcomes = [name for name in (layout.label, layout.target, layout.text) if name is not None]
     return mask.to_numpy()[table[outcomes].notna().all(axis=1).to_numpy()]
 
 
@@ -128,6 +129,10 @@ def _match_table(table: pd.DataFrame, layout: Layout) -> Training:
             f"In `trained_on`, {layout.target!r} is empty or has classes that the data lacks. Mend those rows."
         )
     train = table[layout.model_features]
+    if layout.text is not None:
+        train = train.fillna("").map(str)
+        copies = first_copies([*train[layout.text], *layout.frame[layout.text]])
+        return Training(train, labels, copies[len(train) :] < len(train))
     both = pd.concat([train, layout.frame[layout.model_features]], ignore_index=True)
     # Single precision, since a table saved as text may differ from its original in the last digits.
     codes = pd.DataFrame(Schema.of(both).codes(both).astype(np.float32))

@@ -4,6 +4,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from simevals.data.segments import Span
 
 
 class Game(ABC):
+    is_cheap: ClassVar[bool] = False  # a coalition costs a few multiplications, and no call of the model
+
     @abstractmethod
     def worth(self, kept: np.ndarray) -> np.ndarray:
         """The output for each row of zeros and ones."""

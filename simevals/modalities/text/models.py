@@ -1,4 +1,4 @@
-"""Models of text: affinities between a query and a document, and classifiers."""
+"""Models of text, and the affinities between a query and a document."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -12,13 +12,11 @@ from sklearn.preprocessing import normalize
 
 from simevals.core.episode import Context
 from simevals.core.errors import SimEvalsError, blaming
-from simevals.core.labels import Classes
 from simevals.core.user_code import is_reference, load_reference
 from simevals.data.segments import Span, Unit, sentence_texts
 from simevals.data.vectors import meanings, paired_products
 from simevals.modalities.text.games import CosineGame, DeletionGame, Game
 from simevals.modalities.text.library import Library
-from simevals.models.model import Model
 from simevals.pretrained.encoders import NeuralEncoder
 
 
@@ -91,42 +89,6 @@ class FunctionAffinity(TextModel):
                 )
             scores[pairs] = given
         return scores
-
-
-@dataclass(frozen=True)
-class Classifier(TextModel):
-    """A model of a document alone; the query plays no part."""
-
-    model: Model
-    unit: ClassVar[Unit] = "words"
-
-    def scores(self, queries: Sequence[str], documents: Sequence[str]) -> np.ndarray:
-        return self.model.ask(self.model.estimator, list(documents))[:, -1]
-
-    def predict_proba(self, texts: pd.DataFrame) -> np.ndarray:
-        return self.model.predict_proba(texts)
-
-    @property
-    def threshold(self) -> float | None:
-        return self.model.threshold
-
-    @property
-    def knows_class_order(self) -> bool:
-        return self.model.knows_class_order
-
-    @property
-    def classes(self) -> Classes | None:
-        return self.model.classes
-
-    @property
-    def explains_predicted(self) -> bool:
-        return self.model.explains_predicted
-
-    def decisions(self, texts: pd.DataFrame) -> np.ndarray:
-        return self.model.decisions(texts)
-
-    def for_class(self, column: int) -> "Classifier":
-        return Classifier(self.model.for_class(column))
 
 
 def require_text_model(context: Context) -> TextModel:
