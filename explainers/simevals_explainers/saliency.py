@@ -1,4 +1,4 @@
-"""Pixel maps from Captum, all on the log-odds of the class explained."""
+"""Pixel maps, all on the log-odds of the class explained."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,42 +7,54 @@ from typing import Any
 import numpy as np
 import torch
 from pydantic import PositiveInt
+from torch.nn.functional import interpolate
 
-from simevals.core import Context, SimEvalsError, import_extra, suggestion
+from simevals.core import Context, import_extra
 from simevals.data import batch_size
 from simevals.kinds import Images, PixelMaps
 from simevals.plugins import explains
+from simevals_explainers.layers import activations_and_gradients, chosen_layer
 
-_IMAGES_AT_ONCE = 64
-_PIXELS_AT_ONCE = 2**20
-_VARIANTS = 8  # of each image in a batch, such as steps or occlusions, that go through the network together
-
-
-def _at_once(cases: Images) -> int:
-    return batch_size(cases.shape, _IMAGES_AT_ONCE, _PIXELS_AT_ONCE)
+_IMAGES_AT_ONCE, _INPUTS_AT_ONCE = 64, 512
+# A processor is quickest on batches that stay in its cache, and a GPU on large ones: 4 and 55 pictures of 224 pixels.
+_PIXELS_ON_CPU, _PIXELS_ON_GPU = 600 * 2**10, 8 * 2**20
 
 
-def _maps(cases: Images, method: str, attribute: Callable[[Any, torch.Tensor], torch.Tensor]) -> PixelMaps:
-    captum = import_extra("captum.attr", "images", "A pixel map")
+def _at_once(cases: Images, context: Context, most: int = _INPUTS_AT_ONCE) -> int:
+    """How many go through the network together, be they images, steps or occlusions."""
+    return batch_size(cases.shape, most, _PIXELS_ON_CPU if context.model.device.type == "cpu" else _PIXELS_ON_GPU)
 
-    def weigh(batch: Images) -> np.ndarray:
-        weights = attribute(captum, torch.from_numpy(batch.pixels).requires_grad_())
+
+def _maps(cases: Images, context: Context, method: str, weigh: Callable[[torch.Tensor], torch.Tensor]) -> PixelMaps:
+    """`weigh` takes a batch on the network's device, and its weights are added up over the channels."""
+
+    def weigh_batch(batch: Images) -> np.ndarray:
+        weights = weigh(torch.from_numpy(batch.pixels).to(context.model.device))
         return weights.detach().sum(dim=1).float().cpu().numpy()
 
-    return PixelMaps.by_batch(cases, weigh, _at_once(cases), f"Captum's {method}")
+    return PixelMaps.by_batch(cases, weigh_batch, _at_once(cases, context, _IMAGES_AT_ONCE), method)
+
+
+def _captum() -> Any:
+    return import_extra("captum.attr", "images", "A pixel map")
 
 
 def pixel_gradients(cases: Images, context: Context) -> PixelMaps:
-    output = context.model.log_odds
-    return _maps(cases, "Saliency, signed", lambda captum, pixels: captum.Saliency(output).attribute(pixels, abs=False))
+    method = _captum().Saliency(context.model.log_odds)
+
+    def weigh(pixels: torch.Tensor) -> torch.Tensor:
+        return method.attribute(pixels.requires_grad_(), abs=False)
+
+    return _maps(cases, context, "Captum's Saliency, signed", weigh)
 
 
 def integrated_pixel_gradients(cases: Images, context: Context, steps: int) -> PixelMaps:
-    def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
-        method = captum.IntegratedGradients(context.model.log_odds)
-        return method.attribute(pixels, n_steps=steps, internal_batch_size=_VARIANTS * _at_once(cases))
+    method = _captum().IntegratedGradients(context.model.log_odds)
 
-    return _maps(cases, f"IntegratedGradients from black, {steps} steps", attribute)
+    def weigh(pixels: torch.Tensor) -> torch.Tensor:
+        return method.attribute(pixels, n_steps=steps, internal_batch_size=_at_once(cases, context))
+
+    return _maps(cases, context, f"Captum's IntegratedGradients from black, {steps} steps", weigh)
 
 
 @explains("images", needs=("model",))
@@ -57,32 +69,32 @@ class Occlusion:
         shorter = min(cases.shape[1:])
         side = min(self.window or max(shorter // 4, 1), shorter)
         step = max(side // 2, 1)
+        method = _captum().Occlusion(context.model.log_odds)
 
-        def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
-            method = captum.Occlusion(context.model.log_odds)
+        def weigh(pixels: torch.Tensor) -> torch.Tensor:
             window, strides = (channels, side, side), (channels, step, step)
-            together = _VARIANTS * _at_once(cases) // len(pixels)
+            together = _at_once(cases, context) // len(pixels)
             return method.attribute(pixels, window, strides, perturbations_per_eval=together) / channels
 
-        return _maps(cases, f"Occlusion, {side}-pixel patches", attribute)
+        return _maps(cases, context, f"Captum's Occlusion, {side}-pixel patches", weigh)
 
 
 @explains("images", needs=("model",))
 @dataclass(frozen=True)
 class GradCam:
-    """A convolution's activations, weighted by their mean gradient."""
+    """A layer's activations, weighted by their mean gradient."""
 
-    layer: str | None = None  # by default, the last convolution
+    layer: str | None = None  # by default, the last convolutional stage, or a transformer's last patches
+    signed: bool = False  # also show what speaks against the class; of two classes, that is the other's map
 
     def __call__(self, cases: Images, context: Context) -> PixelMaps:
-        layers = dict(context.model.module.named_modules())
-        convolutions = [name for name, layer in layers.items() if isinstance(layer, torch.nn.Conv2d)]
-        name = self.layer or next(reversed(convolutions), None)
-        if name not in layers:
-            raise SimEvalsError(f"it needs a convolutional `layer`. {suggestion(name, convolutions)}")
+        network = context.model
+        sample = torch.from_numpy(next(cases.batches(1)).pixels)
+        layer = chosen_layer(network, sample, self.layer)
 
-        def attribute(captum: Any, pixels: torch.Tensor) -> torch.Tensor:
-            coarse = captum.LayerGradCam(context.model.log_odds, layers[name]).attribute(pixels, relu_attributions=True)
-            return captum.LayerAttribution.interpolate(coarse, tuple(cases.shape[1:]), "bilinear")
+        def weigh(pixels: torch.Tensor) -> torch.Tensor:
+            activations, gradients = map(layer.as_maps, activations_and_gradients(network, layer.module, pixels))
+            coarse = (gradients.mean(dim=(2, 3), keepdim=True) * activations).sum(dim=1, keepdim=True)
+            return interpolate(coarse if self.signed else coarse.relu(), cases.shape[1:], mode="bilinear")
 
-        return _maps(cases, f"LayerGradCam on layer {name}", attribute)
+        return _maps(cases, context, f"{'signed, ' if self.signed else ''}on layer {layer.name}", weigh)

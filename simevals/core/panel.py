@@ -101,6 +101,10 @@ class Panel(ABC):
         """The panel for agents. No label is used, and scaling is left to the training folds."""
         raise SimEvalsError(f"Agents cannot read {type(self).__name__} beside this task's cases.")
 
+    def encode_explanation(self, explanation: "Panel") -> list[Feature]:
+        """Where the panel is the cases: what agents read of that explanation beside them."""
+        return explanation.encode()
+
     def unreadable(self) -> list[str]:
         """The parts that people could read and that `encode` does not pass on."""
         return []

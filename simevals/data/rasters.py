@@ -57,7 +57,8 @@ class Raster:
 class StoredRaster(Raster):
     """From `Raster.encoded`. It is decoded only if it is looked at, since a report draws few of a run's pictures."""
 
-    def __init__(self, encoded: bytes, shape: Sequence[int]) -> None:
+    def __init__(self, encoded: bytes, shape: Sequence[int] = ()) -> None:
+        """Only a PNG file needs its `shape` given."""
         self.encoded, self._shape = encoded, shape
 
     @cached_property
@@ -66,7 +67,8 @@ class StoredRaster(Raster):
 
         file = io.BytesIO(self.encoded)
         if not self.encoded.startswith(_PNG):
-            return np.load(file, allow_pickle=False).reshape(self._shape)
+            array = np.load(file, allow_pickle=False)
+            return array.reshape(self._shape or array.shape)
         channels_last = np.atleast_3d(np.asarray(Image.open(file, formats=["PNG"])))
         return np.moveaxis(channels_last, -1, 0).reshape(self._shape)
 

@@ -27,7 +27,7 @@ from simevals.kinds.observations import Arm
 from simevals.kinds.storing import stored_explanation
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
-from simevals.results.repeats import holds_bytes
+from simevals.results.repeats import holds_bytes, holds_sets_of_bytes
 
 
 def describe(
@@ -139,7 +139,8 @@ def _as_stored(table: pd.DataFrame) -> pd.DataFrame:
     for place in np.flatnonzero(table.dtypes.map(is_object_dtype)):
         cells = table.iloc[:, place]
         holds_arrays = isinstance(cells.iloc[0], np.ndarray) and cells.iloc[0].dtype != object
-        if not (holds_arrays or holds_bytes(cells)):  # an arm and its placebo share their pictures
+        holds_files = holds_bytes(cells) or holds_sets_of_bytes(cells)  # which arms and sets share
+        if not (holds_arrays or holds_files):
             with suppress(pyarrow.ArrowException):  # then it cannot be saved, but may still be used
                 table.isetitem(place, pyarrow.array(cells, from_pandas=True).to_pandas().array)
     return table

@@ -9,27 +9,36 @@ import pandas as pd
 
 from simevals.core.blocks import BLUE, ORANGE, Block, Card, Picture, rgb
 from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.face_value import Answers, FaceValue
 from simevals.core.panel import Feature, Panel
 from simevals.core.screen import Screen, SetScreen
-from simevals.core.values import round_significant
+from simevals.core.values import as_text, round_significant
 from simevals.core.view import View
 from simevals.data.rasters import Raster, StoredRaster, as_floats, batch_size, compact
+from simevals.kinds import image_features
 from simevals.kinds.drawing.members import as_columns, class_note, member_grid
 from simevals.kinds.for_class import EXPLAINED, ForClass
+from simevals.kinds.sets import Sets
+from simevals.kinds.table import Table
 
 PIXELS = "pixels"
+FEATURES = "features"  # from the agents' eyes, if they have any; see `image_features`
+_OUTCOME = "outcome"
 _MOST_AT_ONCE = 4096
 # A larger map is shown in eight bits, which is all that a screen can tell apart.
 _MOST_EXACT_PIXELS = 64 * 64
 _ZERO, _STEPS = 128, 127
 _GRID = 8  # agents see a picture averaged down to at most this many cells each way
-_ALONE, _AMONG_FEW, _AMONG_MANY = 224, 96, 48  # a picture's longer side on screen
+_ALONE, _CAPTIONED, _AMONG_FEW, _AMONG_MANY = 224, 160, 96, 48  # a picture's longer side on screen
 _MAP_NOTE = "Blue areas raise the model's score{aim} and orange areas lower it. Stronger colour means more weight."
 
 
 @dataclass(frozen=True, eq=False)
 class Images(Panel):
-    """`shape` is channels, height and width. `values` has one column, whose cells hold the arrays."""
+    """`shape` is channels, height and width. The cells of `values`' first column hold the arrays.
+
+    Another column may hold a pretrained network's features of each, and one the outcomes of past cases.
+    """
 
     shape: list[int]
 
@@ -40,6 +49,15 @@ class Images(Panel):
     def of(cls, pixels: np.ndarray, **fields: Any) -> Self:
         """From (count, *shape). Brightness is in eight bits, or runs from 0 to 1."""
         return cls(_frame(Raster(cls._copy(picture)) for picture in pixels), list(pixels.shape[1:]), **fields)
+
+    @classmethod
+    def of_each(cls, pictures: Sequence[np.ndarray]) -> Self:
+        """From arrays of one shape, which are not copied, and must not be written to."""
+        return cls(_frame(map(Raster, pictures)), list(pictures[0].shape))
+
+    def with_outcomes(self, outcomes: np.ndarray) -> Self:
+        """As past cases, each with how it turned out."""
+        return replace(self, values=self.values.assign(**{_OUTCOME: outcomes}))
 
     @property
     def pixels(self) -> np.ndarray:
@@ -64,7 +82,28 @@ class Images(Panel):
         return self
 
     def encode(self) -> list[Feature]:
-        return self._coarse_features(lambda pixels: pixels)
+        outcomes = Table(self._outcomes).encode()
+        if FEATURES not in self.values:
+            return [*self._coarse_features(lambda pixels: pixels), *outcomes]
+        return [*_columns([image_features.of_pictures(batch._features) for batch in self.batches()]), *outcomes]
+
+    def encode_explanation(self, explanation: Panel) -> list[Feature]:
+        """A map is read over the picture that it is drawn on, a placebo's too, and other pictures beside it."""
+        features = explanation.encode()
+        if FEATURES not in self.values:
+            return features
+        if isinstance(explanation, PixelMaps):
+            size = batch_size(self.shape, _MOST_AT_ONCE)
+            pairs = zip(self.batches(size), explanation.batches(size), strict=True)
+            features += _columns(
+                [image_features.of_marked_parts(cases._features, maps.pixels) for cases, maps in pairs]
+            )
+        members = explanation.innermost
+        if isinstance(explanation, Sets) and isinstance(members, Images) and FEATURES in members.values:
+            alike = image_features.likeness(self._wholes[:, None], members._wholes[explanation.rows])
+            present = np.ma.masked_array(alike, explanation.rows < 0)
+            features += [Feature(summary.filled(np.nan)) for summary in (present.mean(axis=1), present.max(axis=1))]
+        return features
 
     def explanation_from(self, output: Any, culprit: str) -> Panel:
         with blaming(culprit, "Give a weight for each image and pixel, with or without an axis of channels."):
@@ -78,19 +117,22 @@ class Images(Panel):
         return PixelMaps(maps.set_axis(self.values.index), self.shape[1:])
 
     def stored(self) -> pd.DataFrame:
-        return self.values.map(lambda raster: raster.encoded)
+        files = self.values.filter([PIXELS, FEATURES]).map(lambda raster: raster.encoded)
+        return pd.concat([files, self._outcomes], axis=1)
 
     @classmethod
     def restored(cls, stored: pd.DataFrame, description: Mapping[str, Any], data: Panel | None) -> Self:
         shape = description["shape"]
-        classes = stored.filter([EXPLAINED])
+        others = stored.filter([FEATURES, _OUTCOME, EXPLAINED])
+        if FEATURES in others:
+            others[FEATURES] = others[FEATURES].map(StoredRaster)
         rasters: Iterable[Raster]
         if PIXELS in description["columns"]:
             rasters = (StoredRaster(encoded, shape) for encoded in stored[PIXELS])
         else:  # format 1 had a column for each pixel
             columns = [name for name in description["columns"] if name != EXPLAINED]
             rasters = map(Raster, stored[columns].to_numpy(dtype=np.float32).reshape(-1, *shape))
-        table = pd.concat([_frame(rasters).set_axis(stored.index), classes], axis=1)
+        table = pd.concat([_frame(rasters).set_axis(stored.index), others], axis=1)
         return super().restored(table, {**description, "columns": list(table.columns)}, data)
 
     def packed(self) -> dict[str, Any]:
@@ -98,17 +140,19 @@ class Images(Panel):
         # One array is quicker to read back, but would be a second copy of large pictures.
         is_small = np.prod(self.shape[-2:]) <= _MOST_EXACT_PIXELS
         pixels = np.stack(arrays) if is_small and len({array.dtype for array in arrays}) == 1 else arrays
-        return vars(self) | {"values": pixels, "index": np.asarray(self.values.index)}
+        outcomes = {name: column.to_numpy() for name, column in self._outcomes.items()}
+        return vars(self) | {"values": pixels, "index": np.asarray(self.values.index), "outcomes": outcomes}
 
     @classmethod
     def unpacked(cls, packed: dict[str, Any]) -> Self:
-        values = _frame(map(Raster, packed["values"])).set_axis(packed["index"])
-        return cls(**{name: field for name, field in packed.items() if name != "index"} | {"values": values})
+        fields = dict(packed)
+        pixels = _frame(map(Raster, fields.pop("values"))).set_axis(fields.pop("index"))
+        return cls(pixels.assign(**fields.pop("outcomes")), **fields)
 
     def same_as(self, other: Panel) -> bool:
         if not isinstance(other, Images) or not self.values.index.equals(other.values.index):
             return False
-        return self._rasters == other._rasters
+        return self._rasters == other._rasters and self._outcomes.equals(other._outcomes)
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         if unlike := [panel.shape for panel in others if panel.shape != self.shape]:
@@ -116,7 +160,7 @@ class Images(Panel):
         return super().followed_by(others)
 
     def draw(self, case: int) -> list[tuple[str, str]]:
-        return [("image", f"{self.shape[-1]} by {self.shape[-2]} pixels")]
+        return [("image", f"{self.shape[-1]} by {self.shape[-2]} pixels"), *Table(self._outcomes).draw(case)]
 
     def case_cards(self, screen: Screen) -> list[Card]:
         return [Card("The image", _pictures(self._colours()), slot="case")]
@@ -125,17 +169,36 @@ class Images(Panel):
         return Card.explanation(*_pictures(self._colours()))
 
     def set_card(self, screen: SetScreen) -> Card:
+        if _OUTCOME in self.values:
+            return Card(screen.title(len(self.values)), self._captioned(), "Each is headed by its true class.")
         blocks = _pictures(self._colours())
         if not (screen.are_explanations or screen.scores.empty):
             blocks.append(member_grid(screen.member, as_columns(screen.scores)))
         return Card(screen.title(len(self.values)), blocks)
 
     def content_in_words(self) -> str:
-        return "its image"
+        return "its image and outcome" if _OUTCOME in self.values else "its image"
 
     @property
     def _rasters(self) -> list[Raster]:
         return self.values[PIXELS].tolist()
+
+    @property
+    def _outcomes(self) -> pd.DataFrame:
+        """Of one column, or none."""
+        return self.values.filter([_OUTCOME])
+
+    @property
+    def _features(self) -> np.ndarray:
+        return np.stack([raster.array for raster in self.values[FEATURES]], dtype=np.float32)
+
+    @property
+    def _wholes(self) -> np.ndarray:
+        return np.stack([raster.array[0] for raster in self.values[FEATURES]], dtype=np.float32)
+
+    def _captioned(self) -> list[Block]:
+        pairs = zip(self.values[_OUTCOME], self._colours().round().astype(np.uint8), strict=True)
+        return [Picture(as_text(outcome), colours, _CAPTIONED) for outcome, colours in pairs]
 
     @staticmethod
     def _copy(picture: np.ndarray) -> np.ndarray:
@@ -146,8 +209,7 @@ class Images(Panel):
         return as_floats(array)
 
     def _coarse_features(self, measure: Callable[[np.ndarray], np.ndarray]) -> list[Feature]:
-        cells = np.concatenate([_coarse(measure(batch.pixels)) for batch in self.batches()])
-        return [Feature(column) for column in cells.T]
+        return _columns([_coarse(measure(batch.pixels)) for batch in self.batches()])
 
     def _colours(self) -> np.ndarray:
         """(images, height, width, 3), from 0 to 255."""
@@ -197,6 +259,13 @@ class PixelMaps(Images, ForClass):
     def encode(self) -> list[Feature]:
         return [*super().encode(), *self._coarse_features(np.abs), *self.encode_explained()]
 
+    def face_value(self, answers: Answers, rows: pd.DataFrame | None = None) -> FaceValue | None:
+        """The amount of blue against the amount of orange. That adds up to no number."""
+        if answers is None:
+            return None
+        amounts = np.concatenate([image_features.amounts(batch.pixels) for batch in self.batches()])
+        return FaceValue(amounts, self.towards(answers))
+
     def stored(self) -> pd.DataFrame:
         return self.with_explained_column(super().stored())
 
@@ -207,7 +276,7 @@ class PixelMaps(Images, ForClass):
         return lines if pd.isna(name) else [("weights are for", str(name)), *lines]
 
     def card(self, screen: Screen) -> Card:
-        note = _MAP_NOTE.format(aim=self.for_explained_class(screen))
+        note = _MAP_NOTE.format(aim=self.for_scored_class(screen))
         return Card.explanation(*_pictures(self._laid_over(screen.data)), note=note)
 
     def set_card(self, screen: SetScreen) -> Card:
@@ -248,6 +317,10 @@ class PixelMaps(Images, ForClass):
 
 def _frame(rasters: Iterable[Raster]) -> pd.DataFrame:
     return pd.DataFrame({PIXELS: np.fromiter(rasters, dtype=object)})
+
+
+def _columns(batches: list[np.ndarray]) -> list[Feature]:
+    return [Feature(column) for column in np.concatenate(batches).T]
 
 
 def _pictures(colours: np.ndarray) -> list[Block]:

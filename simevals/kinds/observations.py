@@ -56,7 +56,12 @@ class Observations:
         return pd.concat(relative).fillna(0.0).groupby(level=0).max()
 
     def encode(self) -> "Encoded":
-        return Encoded.of(self, [(part, feature) for part, panel in self._parts() for feature in panel.encode()])
+        features = [(part, feature) for part, panel in self._parts() for feature in self.features_of(panel)]
+        return Encoded.of(self, features)
+
+    def features_of(self, panel: Panel) -> list[Feature]:
+        """One of `panels` for agents. An explanation is read together with the cases that it stands beside."""
+        return panel.encode() if panel is self.data or panel is self.score else self.data.encode_explanation(panel)
 
     def encode_members(self) -> tuple["Encoded", np.ndarray] | None:
         """A row for each place in each case's set, and a mask of those in use. None if no set is shown."""

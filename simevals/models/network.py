@@ -15,6 +15,7 @@ import torch
 from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
 from simevals.data.rasters import Raster, as_floats, batch_size
+from simevals.models.embeddings import Pass, linear_head, watched_pass
 from simevals.models.foreign import output_names
 from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
 from simevals.models.scales import Probed
@@ -49,6 +50,14 @@ class Network:
 
     def raw(self, inputs: Any) -> np.ndarray:
         """The module's own numbers, a row for each input."""
+        return self._run(inputs)
+
+    def one_pass(self, images: pd.DataFrame) -> Pass:
+        """`raw`, together with the images' embeddings."""
+        head = linear_head(self.module, partial(self._run, images.iloc[:1]))
+        return watched_pass(self.module, head, partial(self._run, images))
+
+    def _run(self, inputs: Any) -> np.ndarray:
         if isinstance(inputs, pd.DataFrame) and inputs.size and isinstance(inputs.iat[0, 0], Raster):
             inputs = inputs.iloc[:, 0].to_numpy()
         else:
@@ -117,10 +126,16 @@ class Network:
         outputs = self.outputs.for_class(column)
         return replace(self, classes=outputs.classes, outputs=outputs)
 
-    def _forward(self, inputs: torch.Tensor) -> torch.Tensor:
+    @property
+    def device(self) -> torch.device:
+        return self._first_weights().device
+
+    def _first_weights(self) -> torch.Tensor:
         tensors = chain(self.module.parameters(), self.module.buffers())
-        like = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.zeros(()))
-        answer = self.module(inputs.to(like))
+        return next((tensor for tensor in tensors if tensor.is_floating_point()), torch.zeros(()))
+
+    def _forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        answer = self.module(inputs.to(self._first_weights()))
         logits = answer.get("logits") if isinstance(answer, Mapping) else getattr(answer, "logits", answer)
         if not isinstance(logits, torch.Tensor):
             raise SimEvalsError(
@@ -132,8 +147,9 @@ class Network:
 
 def _as_tensor(inputs: np.ndarray) -> torch.Tensor:
     are_rasters = inputs.ndim == 1 and isinstance(inputs[0], Raster)
-    numbers = np.stack([as_floats(raster.array) for raster in inputs]) if are_rasters else inputs
-    return torch.tensor(np.ascontiguousarray(numbers, dtype=float))
+    if are_rasters:
+        return torch.from_numpy(np.stack([as_floats(raster.array) for raster in inputs]))
+    return torch.tensor(np.ascontiguousarray(inputs, dtype=float))
 
 
 @contextmanager

@@ -79,7 +79,7 @@ def _features(screens: Observations, left_out: Collection[str]) -> list[tuple[st
     if screens.data.is_choice:
         return _features_of_candidates(screens, left_out)
     learned = {name: panel for name, panel in screens.panels.items() if name not in left_out}
-    return [(name, feature) for name, panel in learned.items() for feature in panel.encode()]
+    return [(name, feature) for name, panel in learned.items() for feature in screens.features_of(panel)]
 
 
 def _features_of_candidates(screens: Observations, left_out: Collection[str]) -> list[tuple[str, Feature]]:

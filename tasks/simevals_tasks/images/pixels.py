@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 from simevals.core import SimEvalsError
 
+UNREADABLE = (OSError, SyntaxError, Image.DecompressionBombError)  # what Pillow raises on a bad file
 _CHANNELS = (1, 2, 3, 4)  # grey or colour, with or without alpha
 _USUAL_WHITES = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]  # a 16-bit file may hold a camera's 12 bits
 # What shows through transparent pixels. Black and white drawings both stand out on it, and so does the white tag.
@@ -88,7 +89,7 @@ def _black_and_white(images: Iterator[Any]) -> tuple[float, float]:
 
 def _arrays_among(images: Iterator[Any]) -> Iterator[np.ndarray]:
     for given in images:
-        with suppress(OSError):  # a damaged file is dealt with when it is viewed
+        with suppress(*UNREADABLE):  # a damaged file is dealt with when it is viewed
             image = _decoded(given)
             if isinstance(image, np.ndarray):
                 yield image
