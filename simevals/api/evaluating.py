@@ -63,6 +63,7 @@ def evaluate(
     drop: Any = None,
     keep: Any = None,
     selection_is_message: bool = False,
+    eyes: str | None = None,
     **settings: Unpack[EvaluateSettings],
 ) -> Result:
     """Compare ready-made explanations: one array or frame for each arm, with one row for each case.
@@ -83,6 +84,7 @@ def evaluate(
         positive: The positive class.
         drop, keep: Columns to leave out; columns to show although they look like ids or leaks.
         selection_is_message: Which items an arm selects may honestly tell the label.
+        eyes: For images, the pretrained network that agents see through, such as "facebook/dinov2-small".
         **settings: Such as `agents` and `out`.
 
     >>> rng = np.random.default_rng(0)
@@ -104,7 +106,7 @@ def evaluate(
     index = table.index if table.index.is_unique else pd.RangeIndex(len(table))
     task = Task(
         name="evaluate", cases=None, ask=ask, model_columns=model_columns, metric=metric, drop=drop, keep=keep,
-        selection_is_message=selection_is_message,
+        selection_is_message=selection_is_message, eyes=eyes,
     )  # fmt: skip
     if cases is None:
         by_name = [role for role in (_LABEL, _GROUP) if isinstance(given[role], str)]

@@ -23,7 +23,8 @@ KNOWN_PACKAGES = frozenset({*OUR_PACKAGES, *_MODEL_PACKAGES, *_EXPLAINER_PACKAGE
 # Distributions whose versions a result records and a worker must share, where they are installed.
 _LIBRARIES = (
     "simevals", "numpy", "scipy", "pandas", "scikit-learn", "lightgbm", "torch", "numba", "shap", "lime", "optuna",
-    "captum", "catboost", "imbalanced-learn", "sentence-transformers", "transformers", "xgboost", "xgboost-cpu",
+    "captum", "catboost", "imbalanced-learn", "sentence-transformers", "timm", "torchvision", "transformers",
+    "xgboost", "xgboost-cpu",
 )  # fmt: skip
 
 

@@ -83,6 +83,7 @@ class Task:
         drop, keep: Columns to leave out; columns to show although they look like ids or leaks.
         domain: What explainers should know about the columns.
         shows, show_score: The sort of case; whether the model's output is on the screen.
+        eyes: The pretrained network through which agents see images, by its name or folder.
         selection_is_message: Which items an explanation selects may honestly tell the label.
         name, question, synthetic: For the report and the human study.
 
@@ -123,6 +124,7 @@ class Task:
     domain: Domain = field(default_factory=Domain)
     shows: Cases | None = None  # a generator need not say; then its first episode tells
     show_score: bool = True
+    eyes: Any = None
     selection_is_message: bool = False
     name: str = "custom"
     question: str = ""

@@ -36,8 +36,9 @@ _OUTSIDE_UNLESS = {
     "model": r"[\w -]+",
     "affinity": "tfidf",
     "encoder": "lsa",
+    "eyes": "grid",
 }
-_TEXT_MODELS = ("affinity", "encoder")
+_PRETRAINED = ("affinity", "encoder", "eyes")
 _BOOSTER_FILES = (".txt", ".json", ".ubj", ".cbm")
 
 
@@ -127,8 +128,8 @@ def _file_digests(option: str, value: Any) -> dict[str, str | None]:
     if plain_words and re.fullmatch(plain_words, str(value)):
         return {}
     path = Path(os.path.expanduser(value))
-    # A text model knows its revision only once it is made, and other model files may name code to import.
-    if option in _TEXT_MODELS or (option == "model" and path.suffix.lower() not in _BOOSTER_FILES):
+    # A pretrained model knows its revision only once it is made, and other model files may name code to import.
+    if option in _PRETRAINED or (option == "model" and path.suffix.lower() not in _BOOSTER_FILES):
         raise Unprovable(value)
     files = sorted(path.iterdir()) if path.is_dir() else [path]
     digests = {file.name: file_digest(file) if file.is_file() else None for file in files}

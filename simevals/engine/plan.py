@@ -1,7 +1,7 @@
 """A study with everything looked up and checked, ready for the long work."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from simevals.engine.concluding import Prepared, result_of
 from simevals.engine.diagnostics import disagreement
 from simevals.engine.gathering import Gathered, gather
 from simevals.engine.screening import Screening
+from simevals.engine.seeing import notes_on_eyes, open_eyes, seen
 from simevals.engine.training import Trainer
 from simevals.engine.workers import Workers
 from simevals.learning.agent import Agent
@@ -55,6 +56,7 @@ class Plan:
         return record.identity(self.description)
 
     def gather(self, workers: Workers, explained: int | None = None) -> Gathered:
+        eyes = open_eyes(self.task, workers)
         try:
             gathered = gather(self.source, self.task.domain, self.explainers, self.study, workers, explained=explained)
         except Unsuited as error:
@@ -67,7 +69,10 @@ class Plan:
         _check_suited(self.task, self.agents, gathered.material.outcomes.target)
         self._check_columns(gathered.material)
         _check_hidden(self.study, gathered.material.data)
-        return gathered
+        self.source.notes.extend(notes_on_eyes(self.task, gathered.material))
+        if eyes is None or explained is not None:
+            return gathered
+        return replace(gathered, material=seen(gathered.material, eyes, workers))
 
     def run(self, workers: Workers) -> Result:
         prepared = self._prepare(workers)

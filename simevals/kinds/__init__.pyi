@@ -5,7 +5,7 @@ from .curves import MISSING, Curves
 from .decision import Decision
 from .documents import Candidates, Documents, Lexicon, require_candidates
 from .highlight import Highlight, Mark
-from .images import Images, PixelMaps
+from .images import GRID_EYES, Images, PixelMaps
 from .linear_model import LinearModel
 from .named_values import NamedValues
 from .observations import Arm, Encoded, Observations
@@ -18,6 +18,7 @@ from .table import Table
 from .tree import Route, Tree
 
 __all__ = [
+    "GRID_EYES",
     "MISSING",
     "Arm",
     "Attribution",

@@ -23,6 +23,7 @@ from simevals.kinds.table import Table
 
 PIXELS = "pixels"
 FEATURES = "features"  # from the agents' eyes, if they have any; see `image_features`
+GRID_EYES = "grid"  # in place of a network's name: agents see averages over a grid
 _OUTCOME = "outcome"
 _MOST_AT_ONCE = 4096
 # A larger map is shown in eight bits, which is all that a screen can tell apart.

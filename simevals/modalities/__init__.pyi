@@ -1,5 +1,11 @@
+from .image.classifier import ImageClassifier, with_merged_outputs, with_new_head, with_own_outputs
+from .image.eyes import default_eyes
+from .image.loading import load_network
+from .image.preparing import PreparedNetwork
+from .image.preprocessing import Preprocessing, plain_transform
 from .sources import source_of
 from .table.layout import lay_out
+from .table.trained_on import is_mask, is_other_data
 from .text.classifier import Classifier
 from .text.games import Game
 from .text.library import Library
@@ -8,10 +14,21 @@ from .text.models import TextModel, make_affinity, require_text_model
 __all__ = [
     "Classifier",
     "Game",
+    "ImageClassifier",
     "Library",
+    "PreparedNetwork",
+    "Preprocessing",
     "TextModel",
+    "default_eyes",
+    "is_mask",
+    "is_other_data",
     "lay_out",
+    "load_network",
     "make_affinity",
+    "plain_transform",
     "require_text_model",
     "source_of",
+    "with_merged_outputs",
+    "with_new_head",
+    "with_own_outputs",
 ]

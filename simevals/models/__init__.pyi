@@ -1,4 +1,5 @@
 from .blocks import in_blocks
+from .chance import beats_chance
 from .checking import reproduces, rounding_error, same_outputs
 from .encoder import TableEncoder
 from .fitting import fit_model, model_notes, needs_fitting
@@ -7,6 +8,7 @@ from .links import SCALES, needed_margins
 from .mixing import Mixer, outputs_on
 from .model import Model, require_model
 from .network import Network
+from .outputs import Stated
 from .pipelines import with_columns
 from .routes import ThroughFrames
 from .thresholds import last_step
@@ -23,8 +25,10 @@ __all__ = [
     "Model",
     "Network",
     "Nodes",
+    "Stated",
     "TableEncoder",
     "ThroughFrames",
+    "beats_chance",
     "fit_model",
     "in_blocks",
     "is_tree_model",

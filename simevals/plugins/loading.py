@@ -16,7 +16,7 @@ from simevals.plugins import registry
 from simevals.plugins.combining import PLUS, exists, lined_up, split
 from simevals.plugins.study import Study, read_study_file, validate_study, with_setting
 
-_MAY_NAME_FILES = ("task", "explainers", "agents", "name", "parts", "model", "trained_on", "affinity")
+_MAY_NAME_FILES = ("task", "explainers", "agents", "name", "parts", "model", "trained_on", "affinity", "preprocess")
 
 
 def load_study(given: Any, changes: Iterable[tuple[str, Any]]) -> Study:
@@ -84,6 +84,8 @@ def relative_to(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             return {name: moved(name, setting) for name, setting in entry.items()}
         if key in ("data", "scores"):
             return _table_path(entry, folder)
+        if key in ("model", "eyes") and isinstance(entry, str) and (folder / entry / "config.json").is_file():
+            return str(folder / entry)  # a saved pretrained model
         # Only these keys: a column may well be called "blood.test".
         is_path = key in _MAY_NAME_FILES and isinstance(entry, str) and _is_path(entry)
         return str(folder / os.path.expanduser(entry)) if is_path else entry

@@ -16,14 +16,13 @@ from simevals.cache.keys import Keys
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.panel import Panel
 from simevals.data.rasters import Raster, as_floats
-from simevals.kinds.images import FEATURES, PIXELS, Images
+from simevals.kinds.images import FEATURES, GRID_EYES, PIXELS, Images
 from simevals.modalities.image.loading import load_backbone
 from simevals.modalities.image.preprocessing import Preprocessing
 from simevals.pretrained.networks import best_device, network_digest
 
-GRID = "grid"  # no network: averages over an 8 by 8 grid
 _SELF_SUPERVISED, _CONVOLUTIONAL = "facebook/dinov2-small", "microsoft/resnet-50"
-_OFFLINE = f'Check the connection, or set `eyes` to a folder that holds it. "{GRID}" needs none, but sees far less.'
+_OFFLINE = f'Check the connection, or set `eyes` to a folder that holds it, or to "{GRID_EYES}", which sees far less.'
 _COMPONENTS = 32
 _FITTED_ON = 256  # pictures
 _CELLS_FITTED_ON = 8192

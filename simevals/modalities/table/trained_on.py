@@ -36,7 +36,7 @@ def find_training(trained_on: Any, table: pd.DataFrame, layout: Layout) -> Train
         if isinstance(trained_on, tuple) and len(trained_on) == 1 and isinstance(trained_on[0], np.ndarray):
             trained_on = _mask_of_positions(trained_on[0], table)  # as `np.where` gives them
         listed = trained_on if isinstance(trained_on, pd.Series) else pd.Series(_as_list(trained_on))
-        if _is_mask(listed):
+        if is_mask(listed):
             seen = _masked(listed, table, layout, has_index=listed is trained_on)
         else:
             are_labels = isinstance(trained_on, pd.Index | pd.Series | set)
@@ -50,7 +50,7 @@ def _as_list(values: Any) -> list[Any]:
     return values.tolist() if hasattr(values, "numpy") else list(values)  # a tensor's items are tensors
 
 
-def _is_mask(listed: pd.Series) -> bool:
+def is_mask(listed: pd.Series) -> bool:
     """More than two zeros and ones cannot be a list of distinct rows."""
     known = listed.dropna().astype(object)
     if pd.api.types.infer_dtype(known) == "boolean":

@@ -1,0 +1,1 @@
+"""Deciding what an image shows, with a classifier's help."""
