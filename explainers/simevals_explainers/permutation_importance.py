@@ -33,11 +33,13 @@ class PermutationImportance:
         # Where no class is singled out, the errors in all of them add up.
         columns = range(positive + 1) if model.explains_predicted else [positive]
         groups = column_groups(train[model.columns])
+        wanted = np.unique(groups[[name in (context.domain.shown or model.columns) for name in model.columns]])
         growth = np.zeros(len(model.columns))
         for column in columns:
             class_model = model.for_class(column) if model.explains_predicted else model
             truth = None if labels is None else labels == column
-            growth += self._growth(Mixer(class_model, rows), truth, len(rows), groups, deepcopy(context.rng))
+            mixer = Mixer(class_model, rows)
+            growth += self._growth(mixer, truth, len(rows), groups, wanted, deepcopy(context.rng))
         loss = "squared change in output" if labels is None else "Brier score"
         return Importance(
             pd.DataFrame(np.tile(growth, (len(cases), 1)), cases.index, model.columns),
@@ -46,15 +48,21 @@ class PermutationImportance:
         )
 
     def _growth(
-        self, mixer: Mixer, truth: np.ndarray | None, count: int, groups: np.ndarray, rng: np.random.Generator
+        self,
+        mixer: Mixer,
+        truth: np.ndarray | None,
+        count: int,
+        groups: np.ndarray,
+        wanted: np.ndarray,
+        rng: np.random.Generator,
     ) -> np.ndarray:
-        """For each column of the mixer's `count` rows. A set of dummies is shuffled as one, and shares its growth."""
+        """For each column of the `wanted` groups, on the mixer's `count` rows. A set of dummies shares its growth."""
         positions = np.tile(np.arange(count), (self.repeats, 1))
         outputs = mixer.whole(positions[0])
         truth = outputs if truth is None else truth
         picks = np.tile(positions.reshape(-1, 1), len(groups))
-        growth = np.empty(len(groups))
-        for group in np.unique(groups):
+        growth = np.zeros(len(groups))
+        for group in wanted:
             members = np.flatnonzero(groups == group)
             picks[:, members] = rng.permuted(positions, axis=1).reshape(-1, 1)
             shuffled = mixer(picks).reshape(self.repeats, -1)

@@ -4,16 +4,17 @@ A detection rate alone can mislead: an agent that sees nothing and always says "
 is set against the same arm's false alarms.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from simevals.report.readings import Reading
 from simevals.scoring.intervals import ALPHA
 from simevals.scoring.metrics import ratio
 from simevals.scoring.records import Interval, Record
+from simevals.scoring.verdicts import holm
 
 DETECTS, BLIND, UNCLEAR = "detects", "blind", "unclear"
 BLIND_BELOW = 0.2
@@ -29,7 +30,8 @@ class DetectionRow(Record):
     detected: float
     false_alarms: float
     difference: Interval
-    reading: str
+    p: float  # one-sided, after Holm's correction over all the rows
+    reading: str = UNCLEAR
 
 
 def detection(reading: Reading, arms: list[str]) -> pd.DataFrame:
@@ -55,22 +57,26 @@ def detection(reading: Reading, arms: list[str]) -> pd.DataFrame:
             counts = np.array([len(np.unique(groups[side])) for side in sides])
             # The last term allows for one group that differs, since all alike is not certainty.
             variance = (np.bincount(groups, first - second) ** 2).sum() + (1 / counts**2).sum()
-            reach = stdtrit(counts.min() - 1, 1 - ALPHA) * np.sqrt(variance) if counts.min() >= _MIN_GROUPS else np.nan
-            low, high = np.clip([hits - alarms - reach, hits - alarms + reach], -1, 1)
+            degrees_of_freedom = counts.min() - 1 if counts.min() >= _MIN_GROUPS else np.nan
+            excess, error = hits - alarms, np.sqrt(variance)
+            reach = stdtrit(degrees_of_freedom, 1 - ALPHA) * error
+            low, high = np.clip([excess - reach, excess + reach], -1, 1)
             rows.append(
                 DetectionRow(
                     arm=str(arm),
                     scenario=scenario,
                     detected=hits,
                     false_alarms=alarms,
-                    difference=Interval(hits - alarms, low, high),
-                    reading=_in_a_word(low, high),
+                    difference=Interval(excess, low, high),
+                    p=np.nan_to_num(stdtr(degrees_of_freedom, -excess / error), nan=1.0),
                 )
             )
-    return pd.DataFrame([row.columns() for row in rows])
+    corrected = holm([row.p for row in rows])
+    return pd.DataFrame([_judged(row, p).columns() for row, p in zip(rows, corrected, strict=True)])
 
 
-def _in_a_word(low: float, high: float) -> str:
-    if low > 0:
-        return DETECTS
-    return BLIND if high < BLIND_BELOW else UNCLEAR
+def _judged(row: DetectionRow, p: float) -> DetectionRow:
+    """Many cells are blind by design, so without a correction one of them would often seem to detect."""
+    if p < ALPHA:
+        return replace(row, p=p, reading=DETECTS)
+    return replace(row, p=p, reading=BLIND if row.difference.high < BLIND_BELOW else UNCLEAR)

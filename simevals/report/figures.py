@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -251,19 +252,21 @@ def sweep_figure(reading: Reading) -> Figure:
 
 
 @styled()
-def scenario_figure(scores: pd.DataFrame, missed: pd.DataFrame, higher_is_better: bool) -> Figure:
-    """Both frames are arms by scenarios. Darker is better, and a cell that `missed` is marked."""
+def scenario_figure(scores: pd.DataFrame, missed: pd.DataFrame, higher_is_better: bool, chance: float | None) -> Figure:
+    """Both frames are arms by scenarios. A cell that `missed` is marked. Shades start from `chance`, if given."""
     figure = new_figure(1.2 + 0.34 * len(scores))
     figure.set_figwidth(max(figure.get_figwidth(), 1.7 + 0.55 * scores.shape[1]))
     axes = figure.subplots()
     values = scores.to_numpy(dtype=float)
-    shade = (values - np.nanmin(values)) / (np.nanmax(values) - np.nanmin(values) or 1)
+    worst, best = (np.nanmin(values), np.nanmax(values)) if chance is None else (chance, 1.0)
+    shade = np.clip((values - worst) / (best - worst or 1), 0, 1)
     shade = shade if higher_is_better else 1 - shade
-    axes.pcolormesh(shade, cmap="Blues", vmin=-0.05, vmax=1.2, edgecolors="white", linewidth=1.5)
+    colours = LinearSegmentedColormap.from_list("shades", ["white", BLUE])
+    axes.pcolormesh(shade, cmap=colours, vmin=0, vmax=1, edgecolors=_BAND, linewidth=1)
     for (row, column), value in np.ndenumerate(values):
         mark = " ✗" if missed.iloc[row, column] else ""
         text = "" if np.isnan(value) else f"{value:.2f}{mark}"
-        colour = "white" if shade[row, column] > 0.7 else INK
+        colour = "white" if shade[row, column] > 0.78 else INK
         axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8.5)
     names = [wrapped(name, 18) for name in scores.columns]
     axes.xaxis.tick_top()

@@ -23,6 +23,7 @@ _MOST_CARDS = 48  # beyond this, a case is shown only under the arm that it was 
 class Exhibit:
     title: str
     truth: str
+    scenario: str
     baseline: list[Card]
     belief: str  # what the agents made of the case, under the baseline
     arms: list[tuple[str, Card, str]]
@@ -66,8 +67,19 @@ def exhibits(result: "Result") -> list[Exhibit]:
         label = plain["label"][case]
         truth = number_in_full(label) if asks_for_number(result.facts) else answers[label]
         plain_cards = screen(shown[baseline], place, answers)
-        made.append(Exhibit(title, truth, plain_cards, belief(baseline, case), cards, not featured))
+        made.append(
+            Exhibit(title, truth, _scenario(result, case), plain_cards, belief(baseline, case), cards, not featured)
+        )
     return made
+
+
+def _scenario(result: "Result", case: int) -> str:
+    """A sound case belongs to a scenario too, and must not seem to have its fault."""
+    about = result.cases.iloc[case]
+    scenario, sound = about.get("scenario"), about.get("scenario: sound")
+    if pd.isna(scenario):
+        return ""
+    return str(scenario) if pd.isna(sound) else f"the {sound} twin of {scenario}"
 
 
 def _headings(arm: str, shown: Observations) -> list[str]:

@@ -308,10 +308,14 @@ def _scenarios(reading: Reading, slices: pd.DataFrame, arms: list[str], sheet: S
     result = reading.result
     scores = slices.pivot(index="arm", columns="scenario", values="score").reindex(arms)
     found = detection(reading, arms)
+    if not found.empty and result.facts.get("scenarios"):
+        scores = scores[[name for name in result.facts["scenarios"] if name in scores]]  # each holds its sound twins
     missed = scores.map(lambda _: False)
     points = []
     sheets = [sheet]
-    caption = f"Held-out {reading.metric_name} in each scenario; darker is better."
+    chance = {"accuracy": 1 / max(len(result.facts["classes"]), 1), "auc": 0.5}.get(reading.metric)
+    caption = f"Held-out {reading.metric_name} in each scenario; darker is better"
+    caption += "." if chance is None else f", and white is no better than a guess ({chance:.2g})."
     if not found.empty:
         phrases = {DETECTS: "detects", BLIND: "is blind to", UNCLEAR: "is undecided on"}
         for arm, rows in found.groupby("arm", sort=False):
@@ -322,11 +326,12 @@ def _scenarios(reading: Reading, slices: pd.DataFrame, arms: list[str], sheet: S
             missed.loc[arm] = missed.columns.isin(named[BLIND])
         text += (
             f" An arm detects a scenario if the agent answers “{result.facts['classes'][-1]}” there more often than it "
-            f"raises false alarms. It is blind if the excess is surely under {BLIND_BELOW:.0%}."
+            f"raises false alarms, after Holm's correction. It is blind if the excess is surely under "
+            f"{BLIND_BELOW:.0%}."
         )
         caption += " ✗ marks a blind spot, where even a high rate comes from false alarms."
         sheets.insert(0, Sheet("detection", "Detection against false alarms", found, folded=True))
-    make = partial(figures.scenario_figure, scores, missed, result.facts["higher_is_better"])
+    make = partial(figures.scenario_figure, scores, missed, result.facts["higher_is_better"], chance)
     drawing = Drawing("by-scenario", caption, make) if scores.notna().any(axis=None) else None
     return Section("by-scenario", _SLICES["scenario"], text, sheets, drawing, points)
 

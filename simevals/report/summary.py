@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from simevals.core.roles import SCORE, placebo_name
+from simevals.report.audit import basis_of_findings, findings
 from simevals.report.readings import (
     Reading,
     explained_arms,
@@ -51,7 +52,25 @@ def show_result(result: "Result", screen: Console) -> None:
     notes = [*result.notes, *result.failures.values()]
     for note in notes:
         say(f"Note: {note}")
-    say(f"\n{result.advice}" if notes else result.advice, "bold")
+    audit = list(_audit(result))
+    for line in audit:
+        say(*line)
+    say(f"\n{result.advice}" if notes or audit else result.advice, "bold")
+
+
+def _audit(result: "Result") -> Iterator[tuple[str, str]]:
+    """Lines, and their styles."""
+    by_scenario = findings(result)
+    if by_scenario:
+        yield "\nWhat would reveal each kind", "bold"
+        yield basis_of_findings(result), ""
+    for finding in by_scenario:
+        yield f"{finding.scenario}: {finding.outcome}", ""
+        if finding.meaning:
+            yield f"  {finding.meaning}", "dim"
+    if measured := result.facts.get("audited"):
+        yield "\nYour model", "bold"
+        yield f"{measured} This is no verdict on whether it is fair. The report has its plots.", ""
 
 
 def summary_text(result: "Result") -> str:

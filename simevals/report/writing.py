@@ -9,6 +9,7 @@ from typing import Any
 from simevals.cache.store import write_atomically
 from simevals.core.errors import SimEvalsError, blaming, suggestion
 from simevals.data.identifiers import describe_identifiers
+from simevals.report.audit import audited_arms, basis_of_findings, findings
 from simevals.report.canvas import FIGURE_FORMATS, inline_svg, write_figure
 from simevals.report.folders import own_folder, replacing_files
 from simevals.report.gallery import exhibits
@@ -30,11 +31,15 @@ FORMATS = (*FIGURE_FORMATS, *TABLE_WRITERS)
 def report_page(result: Result, *, gallery: bool = True) -> str:
     result = without_paths(result)
     identifying = shown_identifiers(result, explained_arms(result)) if gallery else {}
+    shows_cases = gallery and not identifying
     return render(
         "report.html",
         **_summary(result),
         sections=sections(result),
-        exhibits=exhibits(result) if gallery and not identifying else [],
+        findings=findings(result),
+        basis_of_findings=basis_of_findings(result),
+        audited_arms=audited_arms(result) if shows_cases else [],
+        exhibits=exhibits(result) if shows_cases else [],
         identifying=describe_identifiers(identifying),
         question=question_of(result),
         baseline=baseline_arm(result),

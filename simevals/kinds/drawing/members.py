@@ -6,7 +6,7 @@ import pandas as pd
 from simevals.core.blocks import Block, Card, Grid, Run, Slot
 from simevals.core.screen import SetScreen
 from simevals.core.values import as_text
-from simevals.kinds.drawing.sketches import scatter, span_of
+from simevals.kinds.drawing.sketches import scatter, span_of, strip
 
 FEW = 20
 _SIDE_BY_SIDE = 5
@@ -40,7 +40,8 @@ def weights_card(weights: pd.DataFrame, signed: bool, explained: np.ndarray | No
     if len(weights) > FEW:
         against = "its value against its weight" if rows.shape[1] else "its weight"
         note = f"Each dot is one {screen.member}: {against}. Of weights, {meaning}."
-        plots = _weight_plots(selected, rows, span_of(weights.to_numpy(dtype=float)))
+        note += " All the plots share one scale."
+        plots = _weight_plots(selected, rows, span_of(np.append(weights.to_numpy(dtype=float), 0.0)))
         return Card(title, plots, note + class_note(explained, screen))
     columns = as_columns(screen.scores)
     if explained is not None:
@@ -52,7 +53,7 @@ def weights_card(weights: pd.DataFrame, signed: bool, explained: np.ndarray | No
 
 def _weight_plots(weights: pd.DataFrame, rows: pd.DataFrame, scale: tuple[float, float]) -> list[Block]:
     return [
-        scatter(rows[feature], column.to_numpy(), scale) if feature in rows else scatter(column, None, None)
+        scatter(rows[feature], column.to_numpy(), scale) if feature in rows else strip(column, scale)
         for feature, column in weights.astype(float).items()
     ]
 

@@ -184,8 +184,7 @@ def scatter(values: pd.Series, heights: np.ndarray | None, scale: Range | None) 
     """A dot for each member: its value of one feature against `heights`, or spread along a strip."""
     column = Column.of(values)
     title = str(values.name)
-    # An even spread, the same for every set, keeps equal values from hiding each other.
-    spread = np.arange(len(values)) * 0.618 % 1 - 0.5
+    spread = _spread(len(values))
     if column.type == "category":
         names = pd.Series([as_text(value) for value in values])
         common = sorted(names.value_counts().index[:_MOST_LEVELS])
@@ -203,3 +202,17 @@ def scatter(values: pd.Series, heights: np.ndarray | None, scale: Range | None) 
         axes = _Axes(title, span_of(x), None if heights is None else scale, [], column.type == "date")
     axes.sketch.strokes.append(Stroke(axes.points(x, spread if heights is None else heights), BLUE, 4, 0.6, dots=True))
     return axes.sketch
+
+
+def strip(weights: pd.Series, scale: Range) -> Sketch:
+    """A dot for each member's weight, on a `scale` that other strips share, with a line at zero."""
+    axes = _Axes(str(weights.name), scale, None, [])
+    axes.sketch.strokes.append(Stroke(axes.points(np.zeros(2), np.array([-0.5, 0.5])), SOFT))
+    dots = axes.points(weights.to_numpy(), _spread(len(weights)))
+    axes.sketch.strokes.append(Stroke(dots, BLUE, 4, 0.6, dots=True))
+    return axes.sketch
+
+
+def _spread(count: int) -> np.ndarray:
+    """Even, and the same for every set. It keeps equal values from hiding each other."""
+    return np.arange(count) * 0.618 % 1 - 0.5
