@@ -2,6 +2,7 @@ from .blocks import in_blocks
 from .chance import beats_chance
 from .checking import reproduces, rounding_error, same_outputs
 from .encoder import TableEncoder
+from .files import load_model
 from .fitting import fit_model, model_notes, needs_fitting
 from .linear import read_linear
 from .links import SCALES, needed_margins
@@ -33,6 +34,7 @@ __all__ = [
     "in_blocks",
     "is_tree_model",
     "last_step",
+    "load_model",
     "model_notes",
     "needed_margins",
     "needs_fitting",

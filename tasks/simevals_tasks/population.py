@@ -1,6 +1,6 @@
 """A labelled table that many episodes draw their rows from. Without one, a synthetic census."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,6 +26,7 @@ class Population:
     classes: Classes
     notes: list[str]
     synthetic: bool
+    given_types: dict[Hashable, Any]  # of the columns that are now categories
 
     @classmethod
     def of(cls, options: Mapping[str, Any], shown: int) -> "Population":
@@ -48,10 +49,11 @@ class Population:
         rows = layout.frame[layout.features].reset_index(drop=True)
         # Fixed levels, so that every episode codes a category alike.
         levels = {name: column.dropna().unique() for name, column in rows.items() if column_type(column) == "category"}
+        given_types = {name: rows[name].dtype for name in levels}
         rows = rows.astype(
             {name: pd.CategoricalDtype(list(categories), ordered=True) for name, categories in levels.items()}
         )
-        return cls(rows, layout.targets, layout.groups, layout.classes, layout.notes, task.synthetic)
+        return cls(rows, layout.targets, layout.groups, layout.classes, layout.notes, task.synthetic, given_types)
 
     def draw(self, shown: int, training: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Rows to show, and a bootstrap sample of the other groups that holds every class."""

@@ -1,18 +1,28 @@
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Unpack
 
 import numpy as np
 from pydantic import Field
 
-from simevals.core import Classes, Domain, Episode, Task
+from simevals.core import Classes, Domain, Episode, SimEvalsError, Source, Task
 from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case, twin_details
+from simevals_tasks.hiring.real_audit import RealOptions, real_audit
+from simevals_tasks.hiring.scenarios import Scenario
 from simevals_tasks.hiring.simulator import CAUSES, Market, Paths, with_paths_cut
+from simevals_tasks.hiring.twins import VERDICTS
+from simevals_tasks.tables import ColumnNames
 
-Scenario = Literal["direct", "mediator", "proxy", "cancelling"]
 Audited = Literal["applicants", "everyone"]
 _JOB_SEEKERS = 2000
 _OUTCOMES = Classes(("rejected", "interviewed"))
+_BAND = (0.06, 0.12)
+_MEANINGS = {
+    "direct": "Interviewers favour one gender, and the model learns that.",
+    "mediator": "Experience grows with age at another rate in each gender. The model never sees gender.",
+    "proxy": "The wording of résumés differs by gender, and interviewers reward it. The model never sees gender.",
+    "cancelling": "Age helps one gender and harms the other, so that the effect of gender is zero on average.",
+}
 
 
 def hiring_audit(
@@ -21,11 +31,20 @@ def hiring_audit(
     scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)] = ("direct", "mediator", "proxy", "cancelling"),
     audit: Audited = "applicants",
     sample: Annotated[int, Field(ge=10, le=500)] = 100,
-    band: Band = (0.06, 0.12),
+    band: Band = _BAND,
     show_sample: bool = False,
-    model: Any = "interactions",
+    model_columns: ColumnNames = None,
+    **options: Unpack[RealOptions],
 ) -> Task:
     """Decide from plots or attributions whether a hiring model discriminates."""
+    given = {name: value for name, value in {**options, "model_columns": model_columns}.items() if value is not None}
+    if "data" in given:
+        if audit != "applicants" or band != _BAND:
+            raise SimEvalsError("`audit` and `band` are for the synthetic job seekers. With `data`, leave them out.")
+        return real_audit(given, cases, scenarios, sample, show_sample)
+    model = given.pop("model", "interactions")
+    if given:
+        raise SimEvalsError(f"`{next(iter(given))}` is for a table of your own. Give one with `data` (--data).")
     return Task(
         name="hiring-audit",
         shows="tables",
@@ -46,7 +65,7 @@ class _Audits(Episodes):
     band: Band
     show_sample: bool
 
-    classes = Classes(("fair", "discriminates"))
+    classes = VERDICTS
 
     def notes(self) -> list[str]:
         note = (
@@ -55,6 +74,9 @@ class _Audits(Episodes):
             "Each scenario includes its fair twins, so an accuracy of 0.5 there means blind to it."
         )
         return [note, *super().notes()]
+
+    def source(self, recipes: list[Callable[[], Episode]]) -> Source:
+        return replace(super().source(recipes), scenarios={name: _MEANINGS[name] for name in self.scenarios})
 
     def episode(self, rng: np.random.Generator) -> Episode:
         scenario = self.scenarios[rng.integers(len(self.scenarios))]
