@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core import Context
-from simevals.data import sentences
+from simevals.data import segments, sentences
 from simevals.kinds import Attribution, Documents, Highlight, Images, Mark, PixelMaps
 from simevals.plugins import explains
 
@@ -16,7 +16,9 @@ _IRRELEVANT_FIELDS = [
 
 @explains("tables", "text", "images")
 def random(cases: pd.DataFrame | Documents | Images, context: Context) -> Attribution | Highlight | PixelMaps:
-    """Control: random weights on the case's own features or pixels, or on three sentences of each document."""
+    """Control: random weights on the case's own features, words or pixels, or on three sentences of each candidate."""
+    if isinstance(cases, Documents) and not cases.is_choice:
+        return Highlight.of(cases, (_random_words(text, context.rng) for _, text in cases.pairs()), "random words")
     if isinstance(cases, Documents):
         marks = (_random_sentences(document, context.rng) for _, document in cases.pairs())
         return Highlight.of(cases, marks, "random sentences")
@@ -24,6 +26,10 @@ def random(cases: pd.DataFrame | Documents | Images, context: Context) -> Attrib
         return PixelMaps.by_batch(cases, lambda batch: context.rng.normal(size=(len(batch.values), *cases.shape[1:])))
     weights = context.rng.normal(size=cases.shape)
     return Attribution(pd.DataFrame(weights, cases.index, cases.columns), method="random weights")
+
+
+def _random_words(text: str, rng: np.random.Generator) -> list[Mark]:
+    return [(word.start, word.end, rng.normal()) for word in segments.words(text)]
 
 
 def _random_sentences(document: str, rng: np.random.Generator) -> list[Mark]:

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.episode import Episode
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
 from simevals.core.values import storable
 from simevals.engine import record
 from simevals.engine.pieces import wanted_cases
 from simevals.engine.plan import Plan
+from simevals.kinds.documents import Documents
 from simevals.modalities.episodes import adapted, as_cases, model_inputs
+from simevals.modalities.text.classifier import Classifier
 from simevals.models.encoder import TableEncoder
 from simevals.models.files import save_model
 from simevals.models.foreign import missing_sentinel
@@ -30,13 +33,13 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
     episodes = iter(plan.source.episodes)
     episode = next(episodes)
     episode = episode if callable(episode) else adapted(episode)
-    if callable(episode) or next(episodes, None) is not None or not isinstance(episode.cases, pd.DataFrame):
+    if callable(episode) or next(episodes, None) is not None or not _has_rows_or_texts(episode):
         raise SimEvalsError(
-            "`prepare` is for tasks with one table and one model. Write the method as a function instead."
+            "`prepare` is for one model on one table or set of texts. Write the method as a function instead."
         )
     wanted = wanted_cases(episode, 0, plan.study)[1]
     cases = model_inputs(episode, as_cases(episode.cases)).values.iloc[wanted]
-    model = episode.model
+    model = episode.model.model if isinstance(episode.model, Classifier) else episode.model
     tables = {"cases": cases} if episode.train is None else {"cases": cases, "background": episode.train}
     classes = (episode.classes if plan.source.relabelled else plan.source.classes) or (model and model.classes)
     manifest: dict[str, Any] = {"cases": len(cases), "seed": plan.study.seed, "synthetic": plan.task.synthetic}
@@ -66,6 +69,10 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _has_rows_or_texts(episode: Episode) -> bool:
+    return isinstance(episode.cases, pd.DataFrame) or type(episode.cases) is Documents
+
+
 def _about_outputs(model: Model, cases: pd.DataFrame) -> dict[str, Any]:
     """Which output is which class, and the one to explain; None where that is each case's predicted class."""
     if model.scale(cases) == "raw":
@@ -85,7 +92,7 @@ def _predicted_classes(model: Model, cases: pd.DataFrame) -> pd.DataFrame:
 
 def _encoded(model: Model, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Our own preprocessing is applied here, so that the other environment needs no SimEvals."""
-    inner = model.unwrapped
+    inner = None if model.takes == "texts" else model.unwrapped
     if inner is None or not any(isinstance(step, TableEncoder) for step in inner.steps):
         return {}
     counts = Counter(inner.sources)

@@ -9,6 +9,7 @@ from .images import GRID_EYES, Images, PixelMaps
 from .linear_model import LinearModel
 from .named_values import NamedValues
 from .observations import Arm, Encoded, Observations
+from .past_texts import PastTexts
 from .prose import Prose
 from .reading import encode_skimmed
 from .rules import Rules
@@ -37,6 +38,7 @@ __all__ = [
     "Mark",
     "NamedValues",
     "Observations",
+    "PastTexts",
     "PixelMaps",
     "Prose",
     "Route",

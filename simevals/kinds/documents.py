@@ -78,6 +78,11 @@ class Documents(Panel):
         return self.values.drop(columns=QUERY, errors="ignore")
 
     @property
+    def texts(self) -> list[str]:
+        """Of cases that are one text each."""
+        return self.documents.iloc[:, 0].tolist()
+
+    @property
     def queries(self) -> list[str]:
         return self.values[QUERY].tolist() if QUERY in self.values else [""] * len(self.values)
 

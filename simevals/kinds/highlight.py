@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import cycle
 from math import isfinite
@@ -35,6 +35,7 @@ class Highlight(ForClass):
     Args:
         texts: The documents, in the shape of `values`. A mark is (start, end, weight), in characters.
         method: How they were found, for the report.
+        errors: Where it was measured, each document's error as a share of its weights, such as from sampling.
 
     >>> reviews = pd.DataFrame({"review": ["A lovely stay"]})
     >>> simevals.Highlight.on(reviews, [[(2, 8, 0.7)]]).draw(0)
@@ -43,6 +44,7 @@ class Highlight(ForClass):
 
     texts: pd.DataFrame
     method: str = ""
+    errors: np.ndarray | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, cases: Documents, marks: Iterable[Sequence[Mark]], method: str = "") -> "Highlight":
@@ -156,6 +158,10 @@ class Highlight(ForClass):
             return {"sum": self.totals()[:, 0], "selection": self.amounts()}
         return {"selection": np.hstack([self.amounts(), self.totals()])}
 
+    def diagnostics(self) -> dict[str, float]:
+        measured = np.empty(0) if self.errors is None else self.errors[~np.isnan(self.errors)]
+        return {"mean_error": float(measured.mean()), "largest_error": float(measured.max())} if len(measured) else {}
+
     def stored(self) -> pd.DataFrame:
         cells = self.values.map(
             lambda marks: [dict(zip(("start", "end", "weight"), mark, strict=True)) for mark in marks]
@@ -176,7 +182,7 @@ class Highlight(ForClass):
         cells = self.values.to_numpy().ravel()
         marks = np.reshape([mark for text_marks in cells for mark in text_marks], (-1, 3))
         counts = np.array([len(text_marks) for text_marks in cells])
-        about = {"method": self.method, "explained": self.explained, "class_names": self.class_names}
+        about = {name: getattr(self, name) for name in ("method", "explained", "class_names", "errors")}
         return {"marks": marks, "counts": counts, "columns": self.values.columns.tolist(), "about": about}
 
     @classmethod
@@ -187,10 +193,15 @@ class Highlight(ForClass):
         return cls(_cells(marks, blank), blank, **packed["about"])
 
     def take(self, cases: np.ndarray) -> Self:
-        return replace(super().take(cases), texts=self.texts.iloc[cases])
+        errors = None if self.errors is None else self.errors[cases]
+        return replace(super().take(cases), texts=self.texts.iloc[cases], errors=errors)
 
     def followed_by(self, others: Sequence[Self]) -> Self:
-        return replace(super().followed_by(others), texts=pd.concat([highlight.texts for highlight in (self, *others)]))
+        every = [self, *others]
+        measured = [highlight.errors for highlight in every if highlight.errors is not None]
+        errors = np.vstack(measured) if len(measured) == len(every) else None
+        texts = pd.concat([highlight.texts for highlight in every])
+        return replace(super().followed_by(others), texts=texts, errors=errors)
 
     def _with(self, marks: Iterable[Sequence[Mark]]) -> Self:
         return replace(self, values=_cells(marks, self.texts))

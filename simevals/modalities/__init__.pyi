@@ -6,12 +6,15 @@ from .image.preprocessing import Preprocessing, plain_transform
 from .sources import source_of
 from .table.layout import lay_out
 from .table.trained_on import is_mask, is_other_data
-from .text.classifier import Classifier
+from .text.bag_of_words import BagGame
+from .text.classifier import Classifier, require_classifier
 from .text.games import Game
 from .text.library import Library
 from .text.models import TextModel, make_affinity, require_text_model
+from .text.tokens import Window
 
 __all__ = [
+    "BagGame",
     "Classifier",
     "Game",
     "ImageClassifier",
@@ -19,6 +22,7 @@ __all__ = [
     "PreparedNetwork",
     "Preprocessing",
     "TextModel",
+    "Window",
     "default_eyes",
     "is_mask",
     "is_other_data",
@@ -26,6 +30,7 @@ __all__ = [
     "load_network",
     "make_affinity",
     "plain_transform",
+    "require_classifier",
     "require_text_model",
     "source_of",
     "with_merged_outputs",

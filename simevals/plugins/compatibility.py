@@ -11,7 +11,7 @@ from simevals.core.task import Task
 from simevals.plugins import registry
 from simevals.plugins.registry import Plugin
 
-Need = Literal["model", "trees", "protected", "causal", "classes"]
+Need = Literal["model", "trees", "protected", "causal", "classes", "single"]
 T = TypeVar("T")
 
 _LACKS = {
@@ -20,6 +20,7 @@ _LACKS = {
     "protected": "it needs a column to condition on. Give it `by`, or give the task `protected`.",
     "causal": "it needs a causal model. Give it, or the task, `causal`.",
     "classes": "it needs classes, and the label is a number.",
+    "single": "it explains a single case, and these are candidates for a query.",
 }
 # With these, an explainer brings what the task lacks.
 _OPTIONS = {"protected": "by", "causal": "causal", "classes": "threshold"}
@@ -37,7 +38,7 @@ def explains(*cases: Cases, needs: tuple[Need, ...] = ()) -> Callable[[T], T]:
     Args:
         cases: Any of "tables", "text", "matching" and "images". One for "text" is also given matching's documents.
         needs: What the task must have: "model", "trees", "protected" or "causal". One that needs "classes" is not
-            suggested for a number, and must refuse it itself.
+            suggested for a number, and must refuse it itself. One that needs "single" texts is not for matching.
 
     >>> @explains("tables")
     ... def above_mean(cases, context):
@@ -81,6 +82,7 @@ def misfit(explainer: Plugin, task: Task, *, is_number: bool = False) -> str:
         "protected": bool(task.domain.protected),
         "causal": bool(task.domain.causal),
         "classes": not is_number,
+        "single": task.shows != "matching",
     }
     demands = _demands(explainer)
     lacking = (need for need in (demands.needs if demands else ()) if not has[need])

@@ -22,6 +22,7 @@ from simevals.models.outputs import sorted_outputs
 from simevals.plugins.case_ids import ADVICE, CASE_ID, positions_by_id, require_as_many
 from simevals.plugins.compatibility import explains
 from simevals.plugins.imported_prose import ImportedProse
+from simevals.plugins.imported_spans import ImportedSpans, holds_spans
 
 PART_OF = "::"  # "shop::2" is one of the model's inputs made from the column "shop"
 
@@ -74,11 +75,16 @@ class Imported:
         return weights
 
 
-def imported(given: Any, encoder: str | PathLike[str] | None = None) -> Imported | ImportedProse:
-    """From a file or from values. One column of text is prose, and `encoder` is for that."""
+def imported(given: Any, encoder: str | PathLike[str] | None = None) -> Imported | ImportedProse | ImportedSpans:
+    """From a file or from values. One column of text is prose, and `encoder` is for that.
+
+    A start, an end and a weight are a mark on a text.
+    """
     if isinstance(given, str | PathLike):
         given = _read(given)
     table, keyed = _indexed(pd.DataFrame(given)) if isinstance(given, pd.DataFrame | pd.Series) else (given, False)
+    if keyed and encoder is None and holds_spans(table):
+        return ImportedSpans.of(table)
     texts = as_texts(table)
     if texts is not None:
         return ImportedProse(Prose.of(texts) if encoder is None else Prose.of(texts, encoder), keyed)

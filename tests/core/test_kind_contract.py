@@ -12,7 +12,7 @@ import simevals
 from simevals import blocks
 from simevals.core.score import Score
 from simevals.data.segments import sentences
-from simevals.kinds import Documents, Images, Importance, Table
+from simevals.kinds import Documents, Images, Importance, PastTexts, Table
 from simevals.kinds.catalogue import built_in_kinds
 from simevals.kinds.stand_in import StandIn
 from simevals.kinds.statements import Statements
@@ -85,6 +85,12 @@ def prose(cases, hint, rng):
     return simevals.Prose.of(said, encoder="words")
 
 
+def past_texts(cases, hint, rng):
+    texts = rng.choice(["one <script>b two", "three four"], len(cases))
+    members = PastTexts(pd.DataFrame({"outcome": np.where(hint, "high", "low"), "text": texts}))
+    return simevals.Sets(cases.iloc[:, :0], members, np.arange(len(cases))[:, None])
+
+
 PLANTED = {
     "Attribution": lambda *given: simevals.Attribution(weights(*given)),
     "Importance": lambda *given: Importance(weights(*given)),
@@ -98,6 +104,7 @@ PLANTED = {
     "LinearModel": linear_models,
     "Tree": trees,
     "Highlight": highlights,
+    "PastTexts": past_texts,
     "Prose": prose,
 }
 TEXTS = pd.DataFrame({"note": ["one <script>b two three", "one two three four"] * 250})
@@ -154,7 +161,7 @@ def test_no_kind_is_left_out():
 
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_built_in_kind_keeps_the_contract(name):
-    check_kind(PLANTED[name], TEXTS if name == "Highlight" else None, agents=["mlp", "linear", "reader"])
+    check_kind(PLANTED[name], TEXTS if name in ("Highlight", "PastTexts") else None, agents=["mlp", "linear", "reader"])
 
 
 def test_a_new_kind_needs_only_two_methods():

@@ -13,6 +13,7 @@ from simevals.plugins import explains
 from simevals_explainers.lime.bins import Binned
 from simevals_explainers.lime.text import text_lime
 from simevals_explainers.lime.unbinned import Unbinned
+from simevals_explainers.texts.designs import LIME_SAMPLES
 from simevals_explainers.variables import variables_of, weights_on_columns
 
 _POOL_WINDOWS = 10
@@ -24,7 +25,7 @@ _MOMENT_CELLS = 2**21
 class Lime:
     """LIME with the `lime` package's sampling, kernel and ridge fit, batched."""
 
-    samples: Annotated[int, Field(ge=2, le=1_000_000)] = 5000
+    samples: Annotated[int, Field(ge=2, le=1_000_000)] | None = None  # 5,000, or as many as a classifier's text needs
     kernel_width: PositiveFloat | None = None
     features: PositiveInt | None = None  # refit on this many of the highest weights; by default, keep all
     unit: Unit | None = None  # of text
@@ -39,7 +40,8 @@ class Lime:
         rows = with_columns(cases, model.columns)
         train = with_columns(context.require_train(), model.columns)
         # Perturbations do not depend on the row, so one pool is scored and each row reads its own window of it.
-        window = self.samples - 1  # the row itself is the first sample
+        samples = self.samples or LIME_SAMPLES
+        window = samples - 1  # the row itself is the first sample
         variables = variables_of(model, rows, train)
         sampler = (Binned if self.bins else Unbinned)(variables, train, _POOL_WINDOWS * window, context.rng)
         seeds = row_seeds(Schema.of(train).codes(rows), int(context.rng.integers(2**63)))
@@ -58,7 +60,7 @@ class Lime:
             for batch in (slice(first, first + size) for first in range(0, len(rows), size))
         ]
         frame = weights_on_columns(np.concatenate(weights), variables, rows)
-        method = f"LIME, {'quartile bins' if self.bins else 'unbinned'}, {self.samples:,} samples"
+        method = f"LIME, {'quartile bins' if self.bins else 'unbinned'}, {samples:,} samples"
         return Attribution(frame, scale=model.scale(rows), method=method)
 
     def _regress(self, moments: np.ndarray) -> np.ndarray:

@@ -6,12 +6,13 @@ import pandas as pd
 from pydantic import Field
 
 from simevals.core import Context
-from simevals.kinds import Sets
+from simevals.kinds import Documents, Sets
 from simevals.plugins import explains
 from simevals_explainers.neighbours.tables import similar_rows
+from simevals_explainers.neighbours.texts import similar_texts
 
 
-@explains("tables")
+@explains("tables", "text", needs=("single",))
 @dataclass(frozen=True)
 class Neighbours:
     """The most similar training cases, and how each turned out."""
@@ -19,6 +20,8 @@ class Neighbours:
     count: Annotated[int, Field(ge=1, le=50)] = 3
     rows: Annotated[int, Field(ge=1)] = 20_000  # the most training rows to search
 
-    def __call__(self, cases: pd.DataFrame, context: Context) -> Sets:
+    def __call__(self, cases: pd.DataFrame | Documents, context: Context) -> Sets:
         searched = np.sort(context.rng.permutation(len(context.require_train()))[: self.rows])
+        if isinstance(cases, Documents):
+            return similar_texts(cases, context, searched, self.count)
         return similar_rows(cases, context, searched, self.count)

@@ -30,10 +30,10 @@ class BagGame(Game):
         kept = np.asarray(kept, dtype=float)
         return softmax(kept @ self.logits / self._lengths(kept)[:, None] + self.intercepts, axis=1)[:, -1]
 
-    def gradient_times_input(self) -> np.ndarray:
-        """Of the explained class's log-odds, for each word of the whole text."""
+    def gradient_times_input(self, point: float) -> np.ndarray:
+        """For each word. The gradient is that of the explained class's log-odds, at `point` times the text's vector."""
         parts = self.logits / self._lengths(np.ones((1, len(self.logits))))
-        rivals = softmax(parts.sum(axis=0)[:-1] + self.intercepts[:-1])
+        rivals = softmax(point * parts.sum(axis=0)[:-1] + self.intercepts[:-1])
         return parts[:, -1] - parts[:, :-1] @ rivals
 
     def _lengths(self, kept: np.ndarray) -> np.ndarray:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from simevals.core.episode import Context
+from simevals.core.errors import SimEvalsError
 from simevals.core.labels import Classes
 from simevals.data.segments import Span, Unit
 from simevals.modalities.text.bag_of_words import BagOfWords
 from simevals.modalities.text.games import Game
-from simevals.modalities.text.models import TextModel
+from simevals.modalities.text.models import TextModel, require_text_model
 from simevals.models.model import Model
 from simevals.models.outputs import Stated
 
@@ -76,9 +78,12 @@ class Classifier(TextModel):
             return by_deletion
         return self.bag_of_words.game(document, units) or by_deletion
 
-    def window_note(self, texts: Sequence[str]) -> str:
-        """Empty unless the model is known to read some of these texts in parts."""
-        return "" if self.transformer is None else self.transformer.note_on(texts)
+    @property
+    def on_long_texts(self) -> str:
+        """To end a method's description."""
+        return (
+            "" if self.transformer is None else f", reading any text past {self.transformer.window:,} tokens in parts"
+        )
 
     def predict_proba(self, texts: pd.DataFrame) -> np.ndarray:
         return self.model.predict_proba(texts)
@@ -104,6 +109,13 @@ class Classifier(TextModel):
 
     def for_class(self, column: int) -> "Classifier":
         return Classifier(self.model.for_class(column))
+
+
+def require_classifier(context: Context) -> Classifier:
+    model = require_text_model(context)
+    if not isinstance(model, Classifier):
+        raise SimEvalsError("it explains a classifier of single texts, and this model compares a text with a query.")
+    return model
 
 
 def _is_transformer(estimator: Any) -> bool:

@@ -86,8 +86,8 @@ class TextCases(RowCases):
         return classifier
 
     def notes(self, model: Classifier, layout: Layout, cases: np.ndarray) -> list[str]:
-        window_note = model.window_note(layout.frame[layout.features[0]].iloc[cases].tolist())
-        notes = [f"{window_note}."] if window_note else []
+        texts = layout.frame[layout.text].iloc[cases].tolist()
+        notes = [] if model.transformer is None else model.transformer.notes_on(texts)
         if layout.classes is not None and not self._beats_chance(model, layout, cases):
             notes.append(
                 f"The model is not clearly better than chance at {layout.label!r} on these texts, so its explanations "

@@ -65,15 +65,19 @@ class Transformer:
             raise SimEvalsError("it needs to know where each token is in the text, which only a fast tokenizer says.")
         return [window for window in windows_of(self.tokenizer, texts, self.window, offsets=offsets) if len(window)]
 
-    def note_on(self, texts: Sequence[str]) -> str:
+    def notes_on(self, texts: Sequence[str]) -> list[str]:
         """Empty if each of the texts fits the model's window."""
         count = len({window.text for window in self.windows(texts) if window.share < 1})
-        if not count:
-            return ""
-        return (
-            f"{count:,} of {len(texts):,} texts exceed the model's window of {self.window:,} tokens, and are read in "
-            "parts whose logits are averaged"
+        note = (
+            f"{count:,} of {len(texts):,} texts exceed the model's window of {self.window:,} tokens. Nothing is cut "
+            "off: each is read in parts, whose logits are averaged."
         )
+        return [note] if count else []
+
+    def run(self, inputs: dict[str, torch.Tensor], **options: Any) -> Any:
+        """The module's answer to one of the batches, without dropout."""
+        with evaluation_mode(self.module):
+            return self.module(**inputs, **options)
 
     def batched(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], dict[str, torch.Tensor]]]:
         """Positions among `windows`, and the module's arguments for them. Any padding is on the right."""

@@ -1,0 +1,1 @@
+"""Explaining a classifier of single texts."""
