@@ -1,4 +1,4 @@
-from .entries import Cache
+from .entries import Cache, Entry
 from .keys import Keys
 
-__all__ = ["Cache", "Keys"]
+__all__ = ["Cache", "Entry", "Keys"]

@@ -9,13 +9,18 @@ from simevals.core.folds import FOLDS
 from simevals.core.labels import Classes
 from simevals.core.target import Target
 from simevals.data.columns import Column
+from simevals.engine import prompting
 from simevals.engine.arms import Material, build_arms
 from simevals.engine.concluding import protocol_of
-from simevals.engine.plan import make_plan
+from simevals.engine.plan import Plan, make_plan
+from simevals.engine.responding import Responding
+from simevals.engine.screening import briefing_of
 from simevals.engine.workers import open_workers
 from simevals.kinds.observations import Arm
 from simevals.kinds.table import Table
+from simevals.learning.dealing import Deal
 from simevals.learning.respondent import Population
+from simevals.learning.sessions import Lessons
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
 from simevals.report.readings import INFORMATION, USE
@@ -54,7 +59,8 @@ def show_dry_run(study: Study, screen: Console) -> None:
     case = "The first synthetic case" if plan.task.synthetic else "The first case"
     screen.print(grid(f"{case}, under each arm", ["arm", "shows"], [[arm.name, _observation(arm)] for arm in arms]))
     screen.print(grid("Agents", ["agent", "reading"], _agents(plan.agents, target)))
-    for note in _about_label(material) + plan.notes():
+    workloads = [_workload(agent, plan, material, arms) for agent in prompting.prompted_among(plan.agents)]
+    for note in _about_label(material) + plan.notes() + workloads:
         screen.print(f"Note: {note}", soft_wrap=not screen.is_terminal)
     screen.print("No problems found. Nothing was written.", style="bold")
 
@@ -66,6 +72,19 @@ def _agents(agents: Sequence[Plugin], target: Target) -> Iterator[list[str]]:
             yield [agent.name, f"{USE}. {protocol}."]
         else:
             yield [agent.name, f"{INFORMATION}. An agent trained on the cases."]
+
+
+def _workload(agent: Plugin, plan: Plan, material: Material, arms: Sequence[Arm]) -> str:
+    """Each arm is checked on a session made up of the few cases that were explained."""
+    shown = len(arms[0].observations.data.values)
+    practice = (np.arange(agent.instance.practice) % shown)[None]
+    lessons = Lessons(practice, material.outcomes.labels[practice] if agent.instance.feedback else None)
+    deal = Deal(Lessons(practice[:, :0], None), lessons, np.arange(shown)[None])
+    briefing = briefing_of(plan.task, material, plan.source.model_answers)
+    work = {f"the arm {arm.name!r}": Responding(agent, arm.observations, briefing, deal, seed=0) for arm in arms}
+    prompting.check_arms(work)
+    calls = prompting.calls_in_study(agent, plan.study, material.data, len(arms), len(material.parts()))
+    return prompting.workload(agent, calls)
 
 
 def _about_label(material: Material) -> list[str]:

@@ -57,7 +57,7 @@ def sweeps(screening: Screening) -> list[SweepRow]:
     study = screening.study
     headline = {arm.name: arm.observations for arm in screening.arms}
     rows = []
-    for setting, value, view in _other_views(study, screening.material.data):
+    for setting, value, view in other_views(study, screening.material.data):
         arms = build_arms(
             screening.material, view, study.seed, study.combinations, show_score=screening.task.show_score
         )
@@ -68,7 +68,7 @@ def sweeps(screening: Screening) -> list[SweepRow]:
     return rows
 
 
-def _other_views(study: Study, data: Panel) -> Iterator[tuple[str, str, View]]:
+def other_views(study: Study, data: Panel) -> Iterator[tuple[str, str, View]]:
     """Each swept setting's name, its value as text, and the view with that value."""
     if study.sweep is False:
         return

@@ -10,7 +10,9 @@ import pandas as pd
 from simevals.core.task import Source
 from simevals.engine import breakdowns, record
 from simevals.engine.curves import training_size
+from simevals.engine.prompting import prompted_among
 from simevals.engine.screening import Screening
+from simevals.learning.prompted import Prompted
 from simevals.learning.respondent import Population
 from simevals.results.facts import Facts, Protocol
 from simevals.results.result import Result, main_table
@@ -49,6 +51,7 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         screening.margin,
         has_score=has_score,
         null_is_expected=_null_is_expected(screening, source),
+        language_models=[agent.name for agent in prompted_among(screening.agents)],
     )
     people = breakdowns.people(screening)
     reliance += [
@@ -113,6 +116,7 @@ def protocol_of(population: Population) -> Protocol:
         mix=population.mix,
         explanation_at_test=population.explanation_at_test,
         is_validated=population.track_record() is not None,
+        is_prompted=isinstance(population, Prompted),
     )
 
 

@@ -70,8 +70,9 @@ class Finished:
     def keep(self, result: Result, saved_in: Path | None, shows: str | None) -> None:
         # A file of texts brings in a default encoder, and a file of images may name other files.
         reads_more = shows != "tables" and _task_options(self._study.task).get("data") is not None
-        # So does prose, whose encoder may change under its name.
+        # The encoder of prose, and a language model, may change under their names.
         reads_more |= any("encoder" in shown.get("members", shown) for shown in result.facts["shown"].values())
+        reads_more |= any(protocol.get("is_prompted") for protocol in result.facts["protocols"].values())
         if self._key is None or reads_more or result.failures or _is_large(result):
             return
         if _study_key(self._study) != self._key:

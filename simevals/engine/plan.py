@@ -12,7 +12,7 @@ from simevals.core.panel import Panel
 from simevals.core.roles import DATA, ORACLE, SCORE, Combination, placebo_name
 from simevals.core.target import Target
 from simevals.core.task import Source, Task
-from simevals.engine import record
+from simevals.engine import prompting, record
 from simevals.engine.arms import Material
 from simevals.engine.audited import audited_table
 from simevals.engine.concluding import Prepared, result_of
@@ -76,6 +76,13 @@ class Plan:
 
     def run(self, workers: Workers) -> Result:
         prepared = self._prepare(workers)
+        screenings = list(prepared.screenings.values())
+        for agent in prompting.prompted_among(self.agents):
+            for screening in screenings:
+                prompting.check_screening(agent, screening)
+            first = screenings[0]
+            calls = prompting.calls_in_study(agent, self.study, first.material.data, len(first.arms), len(screenings))
+            prompting.announce(agent, calls)
         return result_of(prepared, self.description, self.source, self.notes())
 
     def notes(self) -> list[str]:
@@ -136,6 +143,11 @@ class Plan:
 
 def _check_suited(task: Task, agents: Sequence[Plugin], target: Target) -> None:
     get_metric(task.metric, target)
+    for agent in prompting.prompted_among(agents) if target.label_type == "number" else ():
+        raise SimEvalsError(
+            f"The task asks for a number, and the agent {agent.name!r} only chooses among answers. Leave it out, or "
+            "cut the label into classes."
+        )
     for agent in agents:
         if isinstance(agent.instance, Agent) and target.label_type not in agent.instance.label_types:
             asked, learned = ("a number", "classes") if target.label_type == "number" else ("a class", "numbers")

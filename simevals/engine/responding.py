@@ -1,7 +1,7 @@
 """The work item of one population of simulated people on one arm."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from simevals.cache.entries import Entry
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.engine.work import CRASH_ADVICE, Computed, Found, Slot, Work
+from simevals.engine.workers import Workers
 from simevals.kinds.observations import Observations
 from simevals.learning.dealing import Deal
+from simevals.learning.prompted import Prompted
 from simevals.learning.sessions import Briefing, Responses, Sessions
 from simevals.plugins.registry import Plugin
 
@@ -24,6 +26,7 @@ class Responding(Work):
     briefing: Briefing
     deal: Deal
     seed: int
+    may_cache: bool = False
 
     part = "responses"
 
@@ -33,22 +36,39 @@ class Responding(Work):
     def remainder(self, found: Found) -> Self | None:
         return None if found else self
 
+    def sessions(self) -> Sessions:
+        sessions = self.deal.sessions(self.shown, self.briefing, self.agent.instance.explanation_at_test)
+        return replace(sessions, may_cache=self.may_cache)
+
     def compute(self) -> Computed:
         population = self.agent.instance
         culprit = f"The agent {self.agent.name!r}"
-        sessions = self.deal.sessions(self.shown, self.briefing, population.explanation_at_test)
+        sessions = self.sessions()
         try:
             with blaming(culprit):
                 responses = _checked(population.respond(sessions, self.seed), sessions, culprit)
         except SystemExit as error:
             raise SimEvalsError(f"{culprit} called `exit`.") from error
-        return Computed(responses, {None: Entry(vars(responses))})
+        arrays = {name: array for name, array in vars(responses).items() if array is not None}
+        return Computed(responses, {None: Entry(arrays)})
 
     def result(self, found: Found, computed: Responses | None) -> Responses | None:
         return Responses(**found[None].arrays) if found else computed
 
     def blame(self, survives: Callable[[Work], bool]) -> None:
         raise SimEvalsError(f"The agent {self.agent.name!r} killed the worker that ran it. {CRASH_ADVICE}")
+
+
+def responses_to(work: Sequence[Responding], stage: str, workers: Workers) -> list[Responses]:
+    """One agent's. A language model takes the arms in turn, since it batches its own calls and uses every core."""
+    is_prompted = any(isinstance(item.agent.instance, Prompted) for item in work)
+    if not is_prompted:
+        return workers.run(work, [stage] * len(work), "threads")
+    work = [replace(item, may_cache=workers.cache.enabled) for item in work]
+    try:
+        return workers.run(work, [f"Asking {work[0].agent.name}"] * len(work), "in turn")
+    except SimEvalsError as error:
+        raise SimEvalsError(f"The agent {work[0].agent.name!r} stopped: {error}") from error
 
 
 def _checked(responses: Responses, sessions: Sessions, culprit: str) -> Responses:
@@ -58,4 +78,5 @@ def _checked(responses: Responses, sessions: Sessions, culprit: str) -> Response
     is_sound = answers.shape == sessions.test.shape and answers.dtype.kind in "biuf" and np.isfinite(answers).all()
     if not is_sound or (classes is not None and not np.isin(answers, range(len(classes))).all()):
         raise SimEvalsError(f"{culprit} should answer every test trial with {wanted}.")
-    return Responses(answers.astype(float if classes is None else int), np.asarray(responses.cohorts))
+    answers = answers.astype(float if classes is None else int)
+    return Responses(answers, np.asarray(responses.cohorts), responses.beliefs)

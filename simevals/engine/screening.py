@@ -12,6 +12,7 @@ from simevals.core.folds import CrossValidation, Predictions, assign_folds
 from simevals.core.metric import Metric
 from simevals.core.task import Task
 from simevals.engine.arms import Material, build_arms
+from simevals.engine.responding import responses_to
 from simevals.engine.simulating import Simulation
 from simevals.engine.training import Item, Trainer
 from simevals.kinds.observations import Arm, Observations
@@ -20,6 +21,7 @@ from simevals.learning.sessions import Briefing, Responses
 from simevals.plugins import registry
 from simevals.plugins.registry import Plugin
 from simevals.plugins.study import Study
+from simevals.report.wording import question_about
 from simevals.scoring.intervals import Scorer
 from simevals.scoring.leaks import LeakDetector
 from simevals.scoring.metrics import get_metric
@@ -108,12 +110,7 @@ class Screening:
 
     @property
     def question(self) -> str:
-        if self.task.question:
-            return self.task.question
-        if self.material.data.is_choice:
-            return "Which candidate fits?"
-        has_classes = self.material.outcomes.target.label_type == "classes"
-        return "Which class applies?" if has_classes else "What is the true value?"
+        return _question(self.task, self.material)
 
     @property
     def trained_agents(self) -> list[Plugin]:
@@ -122,12 +119,7 @@ class Screening:
     @cached_property
     def simulations(self) -> dict[str, Simulation]:
         outcomes = self.material.outcomes
-        told = Briefing(
-            question=self.question,
-            answers=outcomes.classes.names if outcomes.target.label_type == "classes" else None,
-            model_answers=self.model_answers,
-            asks_for_model=self.task.ask == "model-output",
-        )
+        told = briefing_of(self.task, self.material, self.model_answers)
         return {
             agent.name: Simulation.of(agent, told, self.arms, outcomes, self.design, self.study.seed)
             for agent in self.agents
@@ -151,12 +143,11 @@ class Screening:
         trained = self.trained_agents
         items = [Item(agent, arm, self.design) for agent in trained for arm in arms]
         predictions = iter(self.trainer.run(items, training_stage))
-        work = [simulation.work(arm) for simulation in self.simulations.values() for arm in arms]
-        responses = iter(self.trainer.workers.run(work, [simulating_stage] * len(work), "threads"))
-        return Answers(
-            {agent.name: {name: next(predictions) for name in names} for agent in trained},
-            {agent: {name: next(responses) for name in names} for agent in self.simulations},
-        )
+        responses = {}
+        for agent, simulation in self.simulations.items():
+            work = [simulation.work(arm) for arm in arms]
+            responses[agent] = dict(zip(names, responses_to(work, simulating_stage, self.trainer.workers), strict=True))
+        return Answers({agent.name: {name: next(predictions) for name in names} for agent in trained}, responses)
 
     def score(self, arms: Sequence[Arm], answers: Answers) -> Scored:
         by_agent = {
@@ -197,6 +188,25 @@ class Screening:
     def _detector(self) -> LeakDetector:
         whole = Observations(self.material.data, self.material.score)
         return LeakDetector(self.material.outcomes, whole, self.task.show_score, self.task.selection_is_message)
+
+
+def briefing_of(task: Task, material: Material, model_answers: bool) -> Briefing:
+    outcomes = material.outcomes
+    return Briefing(
+        question=question_about(_question(task, material), task.label),
+        answers=outcomes.classes.names if outcomes.target.label_type == "classes" else None,
+        model_answers=model_answers,
+        asks_for_model=task.ask == "model-output",
+    )
+
+
+def _question(task: Task, material: Material) -> str:
+    if task.question:
+        return task.question
+    if material.data.is_choice:
+        return "Which candidate fits?"
+    has_classes = material.outcomes.target.label_type == "classes"
+    return "Which class applies?" if has_classes else "What is the true value?"
 
 
 def _flagged(rows: Sequence[ArmRow], arms: Collection[str], flag: Flag) -> list[ArmRow]:

@@ -16,6 +16,7 @@ from simevals.engine.misreading import Misreading
 from simevals.engine.responding import Responding
 from simevals.kinds.observations import Arm
 from simevals.learning.dealing import Deal, Pools
+from simevals.learning.prompted import Prompted
 from simevals.learning.sessions import Briefing, Responses
 from simevals.plugins.registry import Plugin
 from simevals.scoring.comparisons import baseline_of
@@ -67,7 +68,10 @@ class Simulation:
             else row
             for row in scores.rows
         ]
-        return self._allowing_for_words(replace(scores, rows=rows), arms)
+        scores = replace(scores, rows=rows)
+        if isinstance(self.agent.instance, Prompted):
+            return _without_best_bets(scores)
+        return self._allowing_for_words(scores, arms)
 
     def _allowing_for_words(self, scores: Scores, arms: Sequence[Arm]) -> Scores:
         """People who do not understand sentences may still learn from them, but cannot show that real people won't."""
@@ -138,14 +142,24 @@ class Simulation:
         decode = self.outcomes.target.decode
         trials = {"arm": arm, "agent": self.agent.name, "person": person, "trial": trial, "case": cases}
         answers = {"label": decode(self.outcomes.labels[cases]), "answer": decode(responses.answers.ravel())}
-        return pd.DataFrame(trials | answers)
+        beliefs = {}
+        if responses.beliefs is not None:
+            by_trial = responses.beliefs.reshape(len(cases), -1)
+            beliefs = self.outcomes.target.belief_columns(by_trial, self.outcomes.labels[cases])
+        return pd.DataFrame(trials | answers | beliefs)
 
     def _scorer(self, responses: Mapping[str, Responses]) -> PeopleScorer:
         is_number = self.briefing.answers is None
         groups = self.outcomes.groups[self.deal.test]
         cohorts = next(iter(responses.values())).cohorts
-        forecaster = Forecaster(groups, cohorts, is_number, self.agent.instance.track_record())
+        forecaster = Forecaster(groups, cohorts, is_number, self.agent.instance.allowed_error())
         return PeopleScorer(self.agent.name, self.outcomes, self.deal.test, self.advice, forecaster)
+
+
+def _without_best_bets(scores: Scores) -> Scores:
+    """A best bet takes a simulation at its word, and a language model has not earned that."""
+    rows = [replace(row, promising=False) for row in scores.rows]
+    return replace(scores, rows=rows, combinations=[replace(row, promising=False) for row in scores.combinations])
 
 
 def _unreadable_unless_helpful(row: _Row) -> _Row:

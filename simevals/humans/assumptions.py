@@ -21,7 +21,7 @@ def starting_point(
     agent = Defaults.of(result).agent
     if pilot is not None:
         known = _from_pilot(pilot, arms, "effect" not in known, notes) | known
-    elif agent is not None:
+    elif agent is not None and not result.facts["protocols"][agent].get("is_prompted"):  # one model has no variation
         known |= _from_simulated_people(result, agent, arms, known, notes)
     chance = 1 / len(result.facts["classes"])
     usual = {"accuracy": chance + _ABOVE_CHANCE * (1 - chance), **vars(Variation())}

@@ -24,6 +24,7 @@ from simevals.humans.runs import run_with_classes
 from simevals.humans.sampling import DEFAULT_CHECKS
 from simevals.humans.script import Script
 from simevals.humans.website import Delivery, Wording, write_site
+from simevals.learning.sessions import is_enriched
 from simevals.report.drawing.cards import screen
 from simevals.report.drawing.painting import Typeface, paint
 from simevals.report.html import render
@@ -135,7 +136,7 @@ def export(
     }
     published = published_content(screens, shown, chosen)
     # The mix is told to participants, since a score that is calibrated on rare positives would otherwise mislead.
-    enriched = not np.allclose(script.pool.mix, script.pool.shares, atol=0.1)
+    enriched = is_enriched(script.pool.mix, script.pool.shares)
     key = script.key(result, wording.options)
     replay = stimulus_files(result, key)
     with blaming(f"Writing to {folder}", "Check that there is room, or choose another folder."):

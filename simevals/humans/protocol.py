@@ -17,7 +17,7 @@ from simevals.scoring.wording import in_words
 
 @dataclass(frozen=True)
 class Defaults:
-    agent: str | None = None  # the run's first population of simulated people
+    agent: str | None = None  # the run's first population of simulated people, or else its language model
     practice: int = DEFAULT_PRACTICE
     trials: int = DEFAULT_TRIALS
     mix: str = "balanced"
@@ -28,7 +28,7 @@ class Defaults:
         protocols = result.facts.get("protocols", {})
         if not protocols:
             return cls()
-        agent, protocol = next(iter(protocols.items()))
+        agent, protocol = min(protocols.items(), key=lambda item: item[1].get("is_prompted", False))
         unexportable = []
         if protocol["practice"] and not protocol["feedback"]:
             unexportable.append("practice without feedback")

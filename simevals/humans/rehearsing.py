@@ -17,6 +17,7 @@ from simevals.humans.script import Script
 from simevals.kinds.documents import Candidates
 from simevals.kinds.observations import Observations
 from simevals.learning.dealing import Deal, past_experience
+from simevals.learning.prompted import Prompted
 from simevals.learning.respondent import Population
 from simevals.learning.sessions import Lessons
 from simevals.plugins import registry
@@ -56,7 +57,9 @@ def population_of(result: Result) -> registry.Plugin:
             f"plugin, or run the study with {_DEFAULT_AGENT} before it."
         )
     del settings["package"]
-    return registry.resolve("agent", settings)
+    agent = registry.resolve("agent", settings)
+    # A run folder may be anyone's, so a server that it names is never called.
+    return registry.get_agent(_DEFAULT_AGENT) if isinstance(agent.instance, Prompted) else agent
 
 
 def rehearsed(result: Result, agent: registry.Plugin, script: Script, participants: int, seed: int) -> Rehearsal:

@@ -14,8 +14,9 @@ import pandas as pd
 from simevals.core.blocks import Card
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.printable import printable
-from simevals.humans.key import CHECK, PRACTICE, PREVIEW, SCREEN
+from simevals.humans.key import CHECK, PRACTICE, PREVIEW, SCREEN, TEST
 from simevals.report.html import render
+from simevals.report.instructions import INTRODUCTION, study_rules
 from simevals.report.wording import answers_of, question_of
 from simevals.results.result import Result
 
@@ -38,8 +39,7 @@ class Wording:
         consent: str | PathLike[str] | None,
         instructions: str | PathLike[str] | None,
     ) -> "Wording":
-        # A new question may turn the sense round, so it never decides which class is called "Yes".
-        named = answers_of(result, "what" if question else question_of(result), answers)
+        named = answers_of(result, None if question else question_of(result), answers)
         named = {name: printable(text) for name, text in named.items()}
         return cls(printable(question or question_of(result)), named, _paragraphs(consent), _paragraphs(instructions))
 
@@ -111,6 +111,8 @@ def write_site(
     write("settings.js", f"const STUDY = {json.dumps(settings | asdict(delivery) | {'sequences': sequences})};\n")
     write("study.js", render("study/study.js"))
     counts = steps.loc[steps["slot"] == 1, "kind"].value_counts().to_dict()
-    write(
-        "index.html", render("study/index.html", wording=wording, delivery=delivery, counts=counts, enriched=enriched)
-    )
+    texts = {
+        "introduction": wording.instructions or [INTRODUCTION],
+        "rules": study_rules(counts.get(PRACTICE, 0), counts[TEST], enriched),
+    }
+    write("index.html", render("study/index.html", wording=wording, delivery=delivery, counts=counts, **texts))

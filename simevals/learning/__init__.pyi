@@ -1,6 +1,7 @@
 from .agent import Agent, keeps_splits_apart, separate_stages
 from .logistic import fit_logistic, to_logits
 from .ordinal import OrdinalLoss
+from .prompted import Prompted
 from .quantity_split import QuantitySplit
 from .respondent import Population, Respondent
 from .sessions import Briefing, Lessons, Responses, Sessions
@@ -12,6 +13,7 @@ __all__ = [
     "Lessons",
     "OrdinalLoss",
     "Population",
+    "Prompted",
     "QuantitySplit",
     "Respondent",
     "Responses",

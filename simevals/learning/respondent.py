@@ -59,6 +59,10 @@ class Population(ABC):
         """How far this agent was from people in validation, if that was measured. Its intervals then include it."""
         return None
 
+    def allowed_error(self) -> TrackRecord | None:
+        """What its intervals include beyond the noise of the simulation, however many people take part."""
+        return self.track_record()
+
     def untested_options(self) -> list[str]:
         """Those of its options that lie outside what was validated, in words that can follow "no study with"."""
         return []

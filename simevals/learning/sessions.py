@@ -9,6 +9,11 @@ from simevals.core.face_value import Answers
 from simevals.kinds.observations import Observations
 
 
+def is_enriched(mix: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether a study's mix of answers is far enough from the task's own shares that people must be told."""
+    return not np.allclose(mix, shares, atol=0.1)
+
+
 @dataclass(frozen=True)
 class Briefing:
     """What the study's introduction says. It holds no case's answer.
@@ -21,6 +26,7 @@ class Briefing:
         base_rates: How common people expect each class to be in the test.
         score_odds: What each class's score is multiplied by, to be read in the study's mix. A study that
             over-samples fraud must tell people that a score of 0.1 is high.
+        is_enriched: Whether rare answers were made as common as the others.
 
     Example:
         >>> Briefing("Is this fraud?", answers=["no", "yes"], model_answers=True).width
@@ -33,6 +39,7 @@ class Briefing:
     asks_for_model: bool = False
     base_rates: np.ndarray | float = 0.0
     score_odds: np.ndarray | float = 1.0
+    is_enriched: bool = False
 
     @property
     def width(self) -> int:
@@ -54,7 +61,8 @@ class Briefing:
         """With what a study of classes says of its mix. `shares`, `screens` and `weights` are the task's own."""
         if mix == "natural":
             return replace(self, base_rates=shares)
-        balanced = replace(self, base_rates=np.full(self.width, 1 / self.width))
+        even = np.full(self.width, 1 / self.width)
+        balanced = replace(self, base_rates=even, is_enriched=is_enriched(even, shares))
         advice = self.advice(screens)
         if advice is None:
             return balanced
@@ -81,6 +89,7 @@ class Sessions:
         experience: Cases from life before the study, of which only the data was seen.
         practice: The practice trials.
         test: The cases to answer. None shares a group with a case whose answer that person was given.
+        may_cache: Whether the agent may keep and reuse its own work.
     """
 
     briefing: Briefing
@@ -89,9 +98,11 @@ class Sessions:
     experience: Lessons
     practice: Lessons
     test: np.ndarray
+    may_cache: bool = False
 
 
 @dataclass(frozen=True)
 class Responses:
     answers: np.ndarray  # (people, test trials): class positions or numbers
     cohorts: np.ndarray  # people of one cohort were simulated under one draw of an uncertain model's parameters
+    beliefs: np.ndarray | None = None  # (people, test trials, classes), if the agent has probabilities

@@ -1,4 +1,4 @@
 from .encoders import DEFAULT_ENCODER
-from .identity import folder_digest
+from .identity import folder_digest, hub_revision
 
-__all__ = ["DEFAULT_ENCODER", "folder_digest"]
+__all__ = ["DEFAULT_ENCODER", "folder_digest", "hub_revision"]

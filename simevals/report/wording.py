@@ -49,15 +49,19 @@ def describe_protocol(protocol: Protocol, facts: Mapping[str, Any]) -> str:
         test += ", with each answer equally often" if protocol["mix"] == "balanced" else ", in the task's mix of cases"
     if not protocol["explanation_at_test"]:
         test += ", in which no explanation is shown"
+    who = "sessions of a language model" if protocol.get("is_prompted") else "simulated people"
     return (
-        f"{protocol['people']:,} simulated people, each given {practice if protocol['practice'] else 'no practice'} "
+        f"{protocol['people']:,} {who}, each given {practice if protocol['practice'] else 'no practice'} "
         f"and then {test}"
     )
 
 
 def question_of(result: "Result") -> str:
-    question = result.facts["question"]
-    label = result.study["task"]["label"]
+    return question_about(result.facts["question"], result.study["task"]["label"])
+
+
+def question_about(question: str, label: object) -> str:
+    """One that the task left open names the label's column."""
     if (
         question in ("Which class applies?", "What is the true value?")
         and isinstance(label, str)
@@ -68,12 +72,20 @@ def question_of(result: "Result") -> str:
     return question
 
 
-def answers_of(result: "Result", question: str, renamed: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The name that people see for each class, in the classes' order."""
-    classes = result.facts["classes"]
-    if result.facts["is_choice"]:
+def answers_of(result: "Result", question: str | None, renamed: Mapping[str, str] | None = None) -> dict[str, str]:
+    return answer_names(result.facts["classes"], result.facts["is_choice"], question, renamed)
+
+
+def answer_names(
+    classes: Sequence[str], is_choice: bool, question: str | None, renamed: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The name that people see for each class, in the classes' order.
+
+    A `question` of the user's own may turn the sense round, so it is given as None, and no class is called "Yes".
+    """
+    if is_choice:
         answers = {name: f"candidate {name}" for name in classes}
-    elif classes in _YES_OR_NO and not question.casefold().startswith(_OPEN_QUESTIONS):
+    elif list(classes) in _YES_OR_NO and question and not question.casefold().startswith(_OPEN_QUESTIONS):
         answers = dict(zip(classes, ("No", "Yes"), strict=True))
     else:
         answers = {name: name for name in classes}

@@ -16,6 +16,7 @@ class Protocol(TypedDict):
     mix: str
     explanation_at_test: bool
     is_validated: bool  # the intervals include the agent's measured distance from real people
+    is_prompted: NotRequired[bool]  # a language model plays them all
 
 
 class Facts(TypedDict):

@@ -1,6 +1,6 @@
 """The result in plain words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from simevals.core.errors import listing
@@ -40,10 +40,12 @@ def conclude(
     *,
     has_score: bool,
     null_is_expected: bool = False,
+    language_models: Collection[str] = (),
 ) -> Conclusion:
     """What to take to a human study, by the headline `agent`. `margin` is in bits.
 
-    `null_is_expected` says that an explanation cannot hold any fact that the screen lacks.
+    `null_is_expected` says that an explanation cannot hold any fact that the screen lacks. What the agents
+    among `language_models` make of an arm is not said of people.
     """
     headline = [row for row in rows if row.agent == agent]
     explained = [row for row in headline if row.role == "explanation"]
@@ -52,12 +54,15 @@ def conclude(
     baseline = "the score alone" if has_score else "the data alone"
     against_parts = [row for row in combinations if row.agent == agent]
     trained = [row for row in rows if not row.is_of_people]
-    people = [row for row in rows if row.is_of_people]
+    people = [row for row in rows if row.is_of_people and row.agent not in language_models]
     if explained[0].is_of_people:
         shortlist, contenders = choose_for_people(explained, against_parts)
         stand_ins = _helpful_but_unread(explained, trained)
         sentences = [*_for_people(explained, shortlist, contenders, baseline, stand_ins)]
         shortlist += [row.arm for row in stand_ins]
+        if agent in language_models:
+            caveat = f"The simulated people here are a language model ({agent}), which may answer unlike real ones."
+            sentences.insert(0, caveat)
     else:
         shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent], against_parts)
         others = [row for row in trained if row.agent != agent]

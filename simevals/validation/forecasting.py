@@ -6,10 +6,11 @@ import numpy as np
 
 from simevals.core import seeds
 from simevals.core.folds import CrossValidation, assign_folds
-from simevals.engine.responding import Responding
+from simevals.engine.responding import Responding, responses_to
 from simevals.engine.training import Item, Trainer
 from simevals.engine.workers import Workers
 from simevals.kinds.observations import Arm, Observations
+from simevals.learning.prompted import Prompted
 from simevals.learning.respondent import Population
 from simevals.plugins.registry import Plugin
 from simevals.scoring.forecasts import Forecaster, trial_scores
@@ -34,31 +35,45 @@ class Forecast:
         return self.forecaster.gain(self.scores, other.scores)
 
 
+def obstacle(replay: Replay, agent: Plugin) -> str:
+    """Why the agent cannot forecast the replay; empty if it can."""
+    if isinstance(agent.instance, Prompted) and replay.is_number:
+        return f"{replay.name} asks for a number, and {agent.name} only chooses among answers."
+    has_too_few = any(screened.can_test.sum() < FEWEST_TO_TRAIN for screened in replay.conditions)
+    if has_too_few and not isinstance(agent.instance, Population):
+        return f"{replay.name} has fewer than the {FEWEST_TO_TRAIN} cases that {agent.name} needs."
+    return ""
+
+
 def forecast(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> dict[str, Forecast]:
-    """By condition. It is empty for a trained agent if the replay has too few cases."""
-    if isinstance(agent.instance, Population):
-        forecasts = _by_population(replay, agent, seed, workers)
-    elif all(screened.can_test.sum() >= FEWEST_TO_TRAIN for screened in replay.conditions):
-        forecasts = _by_training(replay, agent, seed, workers)
-    else:
+    """By condition. It is empty if there is an `obstacle`."""
+    if obstacle(replay, agent):
         return {}
+    method = _by_population if isinstance(agent.instance, Population) else _by_training
+    forecasts = method(replay, agent, seed, workers)
     return {screened.condition.name: made for screened, made in zip(replay.conditions, forecasts, strict=True)}
 
 
-def _by_population(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> list[Forecast]:
+def work_of(replay: Replay, agent: Plugin, seed: int) -> list[Responding]:
+    """A population's, for each condition."""
     population = agent.instance.not_fitted_to(replay.digest)
     stagings = [stage(replay, screened, population, seed) for screened in replay.conditions]
-    work = [
+    return [
         Responding(replace(agent, instance=staged.population), screened.shown, staged.briefing, staged.deal, seed)
         for screened, staged in zip(replay.conditions, stagings, strict=True)
     ]
-    everyone = workers.run(work, [f"Replaying {replay.name}"] * len(work), "threads")
+
+
+def _by_population(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> list[Forecast]:
+    work = work_of(replay, agent, seed)
+    everyone = responses_to(work, f"Replaying {replay.name}", workers)
     forecasts = []
-    for screened, staged, responses in zip(replay.conditions, stagings, everyone, strict=True):
-        tested = staged.deal.test
+    for screened, item, responses in zip(replay.conditions, work, everyone, strict=True):
+        population, tested = item.agent.instance, item.deal.test
         scores = trial_scores(responses.answers, screened.outcomes.labels[tested], replay.is_number)
-        # People met these very cases, so their draw adds no error.
-        forecaster = Forecaster(None, responses.cohorts, replay.is_number, population.track_record())
+        # People met these very cases, so their draw adds no error. But one model's quirks on a case never average out.
+        cases = tested if isinstance(population, Prompted) else None
+        forecaster = Forecaster(cases, responses.cohorts, replay.is_number, population.allowed_error())
         forecasts.append(Forecast(scores, forecaster))
     return forecasts
 

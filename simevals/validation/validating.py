@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from simevals.core.errors import Problems, SimEvalsError, listing
+from simevals.engine import prompting
 from simevals.engine.workers import open_workers
 from simevals.humans.replay_files import RESULTS_FILE
 from simevals.learning.respondent import Population
@@ -16,7 +17,7 @@ from simevals.plugins.registry import Plugin, check_names_differ
 from simevals.plugins.resolving import resolve_all
 from simevals.report.terminal import progress_display
 from simevals.validation import agreement
-from simevals.validation.forecasting import FEWEST_TO_TRAIN, forecast
+from simevals.validation.forecasting import forecast, obstacle, work_of
 from simevals.validation.people import Observed, read_people
 from simevals.validation.replay import Replay, find_replays, read_replay
 from simevals.validation.result import Validation, check_folder
@@ -74,6 +75,9 @@ def validate(
     if out is not None:
         check_folder(Path(out))
 
+    for agent in prompting.prompted_among(plugins):
+        _check_and_announce(agent, [replay for replay, _ in studies], seed)
+
     conditions: list[agreement.ConditionRow] = []
     pairs: list[agreement.PairRow] = []
     picks: list[agreement.PickRow] = []
@@ -83,14 +87,14 @@ def validate(
             for agent in plugins:
                 forecasts = forecast(replay, agent, seed, workers)
                 if not forecasts:
-                    notes.append(f"{replay.name} has fewer than the {FEWEST_TO_TRAIN} cases that {agent.name} needs.")
+                    notes.append(obstacle(replay, agent))
                 conditions += agreement.condition_rows(replay, agent.name, forecasts, people)
                 compared = list(agreement.pair_rows(replay, agent.name, forecasts, people))
                 pairs += compared
                 picks += agreement.pick_rows(compared, forecasts)
     notes += _on_fits([replay for replay, _ in studies], plugins)
     if not conditions:
-        raise SimEvalsError(" ".join(["Nothing could be forecast.", *notes, "The agent participant needs fewer."]))
+        raise SimEvalsError(" ".join(["Nothing could be forecast.", *notes, "Try the agent participant."]))
     summary = [agreement.summarise(agent.name, conditions, pairs, picks) for agent in plugins]
     validation = Validation(
         replays={replay.name: replay.settings for replay, _ in studies},
@@ -115,6 +119,17 @@ def _agents(given: Sequence[Any], problems: Problems) -> list[Plugin]:
             if isinstance(agent.instance, Population) and option in agent.options:
                 problems.add(f"Each replay sets `{option}` as its study did. Leave it out of {agent.name}'s options.")
     return plugins
+
+
+def _check_and_announce(agent: Plugin, replays: Sequence[Replay], seed: int) -> None:
+    work = {
+        f"the condition {screened.condition.name!r} of {replay.name}": item
+        for replay in replays
+        if not obstacle(replay, agent)
+        for screened, item in zip(replay.conditions, work_of(replay, agent, seed), strict=True)
+    }
+    prompting.check_arms(work)
+    prompting.announce(agent, sum(item.deal.test.size for item in work.values()))
 
 
 def _studies(folders: Sequence[Folder], problems: Problems) -> list[tuple[Replay, dict[str, Observed]]]:

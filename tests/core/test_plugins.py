@@ -47,8 +47,9 @@ def test_built_in_tasks_keep_the_contract(name):
     testing.check_task(tiny_task(name))
 
 
-@pytest.mark.parametrize("name", registry.available("agent"))
+@pytest.mark.parametrize("name", sorted(registry.available("agent").keys() - {"llm"}))
 def test_built_in_agents_keep_the_contract(name):
+    """The agent llm is held to it with a tiny model, among its own tests."""
     testing.check_agent(name)
 
 

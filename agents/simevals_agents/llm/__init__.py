@@ -1,0 +1,1 @@
+"""A language model that takes the study as a participant would."""
