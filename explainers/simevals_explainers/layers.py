@@ -80,7 +80,10 @@ def _default_layer(network: Network, sample: torch.Tensor, layers: list[Layer]) 
         layer for layer in later if isinstance(layer.module, nn.Linear | nn.LayerNorm) and _has_positions(layer.shape)
     ]
     if not any(isinstance(layer.module, nn.Linear) for layer in on_tokens):
-        return stage
+        normalised = (
+            layer for layer in later if isinstance(layer.module, nn.BatchNorm2d) and layer.shape == stage.shape
+        )
+        return next(normalised, stage)
     # A transformer's only convolution cuts the patches. Its answer is often read from the class token alone.
     for layer in reversed([layer for layer in on_tokens if isinstance(layer.module, nn.LayerNorm)]):
         if not layer.is_patches:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import Enum
 from importlib import import_module
 from typing import Any
 
@@ -48,6 +49,8 @@ def _layer_digest(layer: torch.nn.Module) -> str | None:
 
 
 def _plain(setting: Any) -> Any:
+    if isinstance(setting, Enum):
+        return repr(setting)
     if hasattr(setting, "to_json_string") and not isinstance(setting, type):
         return setting.to_json_string()
     # An inner function may enclose values that its name does not show.

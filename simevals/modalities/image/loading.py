@@ -58,6 +58,8 @@ def load_backbone(name: str, fix: str) -> Loaded:
         network, missing = _with_weights(transformers.AutoModel, folder_or_name)
         processor = transformers.AutoImageProcessor.from_pretrained(folder_or_name, trust_remote_code=False)
     _refuse_random_weights(name, [key for key in missing if not key.startswith("pooler")])
+    if missing:
+        network.pooler = None  # type: ignore[assignment]  # unused, and its random weights would change the cache key
     return Loaded(network, name, processor, has_head=False)
 
 
