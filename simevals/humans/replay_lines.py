@@ -18,6 +18,7 @@ from simevals.kinds.for_class import ForClass
 from simevals.kinds.linear_model import LinearModel
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.shown_model import ShownModel, Term
+from simevals.kinds.stand_in import StandIn
 from simevals.kinds.tree import Tree
 from simevals.kinds.tree_nodes import NOWHERE
 
@@ -46,6 +47,8 @@ class Surroundings:
 
 def fields_of(panel: Panel, around: Surroundings) -> list[Fields]:
     """For each case. A plugin's subclass may draw itself otherwise, so only the very kind will do."""
+    if type(panel) is StandIn:
+        raise Unwritable("the format has no kind for a plugin's own")
     if type(panel) not in _WRITERS:
         members = "" if kind_shown(panel) == panel.kind_name() else f" of {kind_shown(panel)}"
         raise Unwritable(f"the format has no kind for {panel.kind_name()}{members}")

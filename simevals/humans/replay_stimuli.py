@@ -82,8 +82,9 @@ def _files(result: Result, key: Key) -> Files:
         conditions.append({"name": arm, "answer": _ANSWER})
         if advice is not None:
             table[_ADVICE], conditions[-1]["advice"] = advice, _ADVICE
-        if screens.explanations:
-            conditions[-1]["explanation"] = list(screens.explanations)
+        names = list(screens.explanations)
+        if names:
+            conditions[-1]["explanation"] = names if len(names) > 1 else names[0]
     if not conditions:
         raise Unwritable("the format can hold none of its arms")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from simevals.core.blocks import Card
-from simevals.core.errors import blaming
-from simevals.core.panel import Panel
+from simevals.core.errors import SimEvalsError, blaming
+from simevals.core.panel import Feature, Panel
 from simevals.core.screen import Screen
 from simevals.core.view import View
 from simevals.kinds.drawing.saved import card_from_json
@@ -24,6 +24,12 @@ class StandIn(Panel):
 
     def limited(self, view: View) -> Self:
         return self
+
+    def encode(self) -> list[Feature]:
+        raise SimEvalsError(
+            "An arm shows a kind of your own, and a run keeps only its drawings, which agents cannot read. Install the "
+            "kind as a plugin (the entry-point group `simevals.kinds`), or leave that arm out with --arms."
+        )
 
     def draw(self, case: int) -> list[tuple[str, str]]:
         row = self.values.iloc[[case]].map(lambda cell: cell if pd.api.types.is_scalar(cell) else str(cell))

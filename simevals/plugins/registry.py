@@ -75,7 +75,10 @@ def is_built_in(kind: Kind, name: str) -> bool:
 
 
 def _source_file(entry: EntryPoint) -> Path | None:
-    spec = find_spec(entry.module)
+    try:
+        spec = find_spec(entry.module)
+    except ImportError:  # a broken plugin is reported when it is used, and must not stop the others being listed
+        return None
     return Path(spec.origin) if spec and spec.origin else None
 
 

@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from simevals.core.screen import Screen
 from simevals.engine import packing
 from simevals.kinds import storing
 from simevals.kinds.stand_in import StandIn
+from simevals.plugins import registry
 from simevals.report.drawing.cards import explanation_cards
 from simevals.results.restoring import observations_of
 from simevals.testing import check_kind
@@ -44,6 +46,10 @@ def test_a_run_is_drawn_and_exported_without_the_plugin(task, tmp_path, monkeypa
     assert NOTE in (tmp_path / "run/report.html").read_text()
     simevals.export(tmp_path / "run", arms=["score_range"], participants=4, trials=4, out=tmp_path / "study")
     assert any(NOTE.encode() in path.read_bytes() for path in (tmp_path / "study").rglob("*") if path.is_file())
+
+    assert "no kind for a plugin's own" in (tmp_path / "study/private/replay/left-out.txt").read_text()
+    with pytest.raises(simevals.SimEvalsError, match="Install the kind as a plugin"):
+        simevals.plan(result, arms=["score_range"], trials=4, practice=2, simulations=100, rehearse=True)
 
     monkeypatch.setattr(storing, "installed_kinds", lambda: {kind.kind_name(): kind})
     restored = observations_of(result)["score_range"].explanations["score_range"]
@@ -86,3 +92,7 @@ def test_a_kind_that_cannot_draw_fails_its_arm_alone(task):
 
     result = simevals.run(task, explainers=[lambda cases, context: Faulty(cases), "shap"], agents=["linear"])
     assert "Faulty" in result.failures["lambda"] and "shap" in set(result.explainers.arm)
+
+
+def test_a_broken_plugin_does_not_stop_the_listing():
+    assert registry.summary(EntryPoint("gone", "absent_package.module:task", "simevals.tasks")) == ""
