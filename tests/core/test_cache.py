@@ -106,19 +106,11 @@ def test_damaged_entries_and_a_full_disk_only_cost_time(table, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="uses XDG_CACHE_HOME and signals")
 def test_interrupted_and_concurrent_runs_give_the_undisturbed_table(table, tmp_path):
     table.to_parquet("table.parquet")
-    command = [
-        sys.executable,
-        "-m",
-        "simevals",
-        "run",
-        "fraud",
-        "--data",
-        "table.parquet",
-        "--label",
-        "fraud",
-        "--jobs",
-        "1",
-    ]
+    Path("study.toml").write_text(
+        'agents = ["linear"]\nexplainers = ["shap", "peer-comparison", "neighbours", "random"]\n'
+        '[task]\nname = "fraud"\ndata = "table.parquet"\nlabel = "fraud"\nmodel = "logistic"\n'
+    )
+    command = [sys.executable, "-m", "simevals", "run", "study.toml", "--jobs", "1"]
 
     def start(out):
         environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "shared")}
@@ -131,7 +123,7 @@ def test_interrupted_and_concurrent_runs_give_the_undisturbed_table(table, tmp_p
         run.send_signal(stop)
         assert run.wait() != 0
     assert [run.wait() for run in [start("run"), start("other")]] == [0, 0]
-    undisturbed = simevals.run("fraud", task={"data": "table.parquet", "label": "fraud"}, cache=False, out="calm")
+    undisturbed = simevals.run("study.toml", cache=False, out="calm")
     for out in ("run", "other"):
         same(simevals.load(out), simevals.load("calm"))
         assert simevals.load(out).identity == undisturbed.identity

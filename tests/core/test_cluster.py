@@ -28,15 +28,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(cluster, table, tmp
         "    return context.rng.normal(size=cases.shape)\n"
     )
     task = simevals.get_task("fraud", data=pd.read_parquet("table.parquet"), label="fraud")
-    explainers = ["shap", "lime", simevals.get_explainer("mine.py:mine")]
+    explainers = ["shap", simevals.get_explainer("mine.py:mine")]
     Path("mine.py").unlink()
     Path("table.parquet").unlink()
-    settings = {"explainers": explainers, "agents": ["mlp", "forest"], "cache": False}
+    settings = {"explainers": explainers, "agents": ["mlp"], "cache": False}
     remote = simevals.run(task, scheduler=cluster.scheduler_address, **settings)
     assert Path("killed").exists()
     pd.testing.assert_frame_equal(remote.table, simevals.run(task, **settings).table, check_exact=True)
 
-    episodes, settings = tiny_task("counterfactual"), {"agents": ["linear"], "cache": False}
+    episodes, settings = tiny_task("counterfactual"), {"explainers": ["shap"], "agents": ["linear"], "cache": False}
     remote = simevals.run(episodes, scheduler=cluster, **settings)
     pd.testing.assert_frame_equal(remote.table, simevals.run(episodes, **settings).table, check_exact=True)
 

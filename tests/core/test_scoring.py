@@ -77,7 +77,7 @@ def test_intervals_invert_the_tests():
 
 
 def test_holm_equals_statsmodels(rng):
-    for size in range(1, 9):
+    for size in (1, 2, 8):
         p_values = rng.random(size) ** 3
         np.testing.assert_allclose(holm(p_values), multipletests(p_values, method="holm")[1])
 

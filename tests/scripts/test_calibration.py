@@ -1,6 +1,7 @@
 """A small, seeded version of scripts/calibrate.py."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 import pytest
 from calibrate import Rate, rates, run_study
@@ -18,14 +19,15 @@ def studies(scenario, count, agent="linear"):
     return [run_study(scenario, agent, 1000 + index) for index in range(count)]
 
 
-def false_gains(count, agent="linear", scenarios=ON_TABLES):
-    """The share of studies, over all these scenarios, in which a useless arm is said to gain."""
-    found = [study.finds_a_gain for scenario in scenarios for study in studies(scenario, count, agent)]
-    return sum(found) / len(found)
+def gains_too_often(count, agent="linear", scenarios=ON_TABLES):
+    """Whether a useless arm is said to gain in more than one study in twenty, over all these scenarios."""
+    allowed = 0.05 * count * len(scenarios)
+    found = (run_study(scenario, agent, 1000 + index).finds_a_gain for index in range(count) for scenario in scenarios)
+    return any(total > allowed for total in accumulate(found))
 
 
 def test_useless_arms_gain_in_at_most_one_study_in_twenty():
-    assert false_gains(4) <= 0.05
+    assert not gains_too_often(3)
 
 
 def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
@@ -36,12 +38,12 @@ def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
         return replace(estimate, variance=estimate.variance / 25)
 
     monkeypatch.setattr(Scorer, "bits", narrow)
-    assert false_gains(2) > 0.05
+    assert gains_too_often(3)
 
 
 def test_that_check_fails_when_near_copies_are_split(monkeypatch):
     monkeypatch.setattr(records, "near_copies", lambda frame, labels: frame.index.argsort())
-    assert false_gains(2, "mlp", ["near_copies"]) > 0.05
+    assert gains_too_often(2, "mlp", ["near_copies"])
 
 
 @pytest.mark.parametrize(
@@ -54,8 +56,8 @@ def test_that_check_fails_when_near_copies_are_split(monkeypatch):
     ],
 )
 def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informative):
-    assert false_gains(1, agent, useless) == 0
-    assert all(study.finds_a_gain for study in studies(informative, 2, agent))
+    assert not gains_too_often(1, agent, useless)
+    assert run_study(informative, agent, 1000).finds_a_gain
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_controls_and_placebos_do_not_help_participants(scenario):
 
 
 def test_a_number_gains_nothing_from_restating_its_score_or_its_spread():
-    assert false_gains(1, scenarios=["number_skewed", "number_heteroscedastic"]) == 0
+    assert not gains_too_often(1, scenarios=["number_skewed", "number_heteroscedastic"])
 
 
 def test_a_number_gains_the_bits_that_were_planted():

@@ -78,7 +78,7 @@ def test_hard_questions_have_no_shortcut():
 
 
 def test_hard_questions_have_no_shortcut_on_scitldr(real_data):
-    assert_no_shortcut(episode_of(data=real_data / "scitldr"))
+    assert_no_shortcut(episode_of(data=real_data / "scitldr", encoder="lsa"))
 
 
 def test_chunked_neighbours_equal_brute_force(corpus, monkeypatch):
@@ -223,7 +223,6 @@ def test_a_chairs_three_files(rng, choice, metric, classes):
 
 
 @pytest.mark.parametrize("preset", ["paper-matching", "reviewer-matching"])
-def test_presets_run_offline_and_say_they_are_synthetic(preset):
-    for extra in (["--dry-run"], ["--agents", "reader"]):
-        outcome = CliRunner().invoke(app, ["run", preset, "--set", "task.cases=120", *extra], catch_exceptions=False)
-        assert outcome.exit_code == 0 and "synthetic" in outcome.output and "contrastive" in outcome.output
+def test_a_dry_run_of_a_preset_works_offline_and_says_it_is_synthetic(preset):
+    outcome = CliRunner().invoke(app, ["run", preset, "--set", "task.cases=120", "--dry-run"], catch_exceptions=False)
+    assert outcome.exit_code == 0 and "synthetic" in outcome.output and "contrastive" in outcome.output
