@@ -44,7 +44,7 @@ class Source:
     relabelled: bool = False  # the task's own labels were outcomes, and `ask` has replaced them
     quantity: Quantity | None = None  # in place of `classes`, for a label that is known to be a number
     label_type: LabelType | None = None  # for when the target is known only once every label is
-    scenarios: dict[str, str] = field(default_factory=dict)  # what each means, where a study is about finding them
+    scenarios: dict[str, str] = field(default_factory=dict)  # in an audit, what each kind of discrimination is
     untested_scenarios: dict[str, str] = field(default_factory=dict)  # why each was left out
     audited: AuditedModel | None = None
 
