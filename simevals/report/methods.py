@@ -108,6 +108,8 @@ def _explainers(result: "Result") -> Iterator[Piece]:
         yield f"The {arm} arm showed {words}"
         if is_built_in and ("tree SHAP" in method or "TreeExplainer" in method):
             sources = [*sources, references.TREE_SHAP]
+        if is_built_in and "Captum" in method:
+            sources = [*sources, references.CAPTUM]
         yield sources
         wraps = plugin["name"].endswith("-package") or "Captum" in method
         if "package" in plugin and not wraps:

@@ -83,7 +83,7 @@ _COUNTERFACTUALS = Reference(
 _GAM = Reference(
     "hastie1986generalized", "Trevor Hastie and Robert Tibshirani", 1986, "Generalized Additive Models",
     journal="Statistical Science")
-_CAPTUM = Reference(
+CAPTUM = Reference(
     "kokhlikyan2020captum", "Narine Kokhlikyan and others", 2020,
     "Captum: A Unified and Generic Model Interpretability Library for PyTorch", howpublished="arXiv:2009.07896")
 _GRADIENT = Reference(
@@ -127,10 +127,11 @@ EXPLAINERS: dict[str, tuple[str, list[Reference]]] = {
     "linear-surrogate": ("the weights of a linear model", []),
     "tree-surrogate": ("a decision tree", []),
     "neighbours": ("similar training cases with their outcomes", []),
-    "gradient": ("gradient maps", [_GRADIENT, _CAPTUM]),
-    "integrated-gradients": ("integrated gradients", [_INTEGRATED, _CAPTUM]),
-    "occlusion": ("occlusion maps", [_OCCLUSION, _CAPTUM]),
-    "grad-cam": ("Grad-CAM maps", [_GRAD_CAM, _CAPTUM]),
+    "gradient": ("gradients", [_GRADIENT]),
+    "integrated-gradients": ("integrated gradients", [_INTEGRATED]),
+    "attention": ("attention weights", []),
+    "occlusion": ("occlusion maps", [_OCCLUSION]),
+    "grad-cam": ("Grad-CAM maps", [_GRAD_CAM]),
 }
 
 
