@@ -21,8 +21,8 @@ from simevals.scoring.records import ZERO, ArmRow, Flag, Interval, PeopleRow
 from simevals.scoring.rows import Scores, with_verdict
 from simevals.scoring.verdicts import Evidence, is_small, judge
 
-# A rise in following the model's wrong answers that is worth a remark.
-_MORE_RELIANT = 0.02
+# A rise in the share of answers that follow the model, or are right, that is worth a remark.
+_NOTABLE = 0.02
 # These need beliefs, or say no more than the study's own measure does.
 _NOT_FOR_ANSWERS = ("accuracy", "auc", "log-loss", "absolute-error")
 
@@ -116,12 +116,19 @@ class PeopleScorer:
         return np.where(is_right, nan, follows), np.where(is_right, ~follows, nan)
 
     def _reliance_flags(self, answers: np.ndarray, baseline: np.ndarray) -> tuple[Flag, ...]:
-        """People follow the model more, and hardly more so where it is right than where it is wrong."""
-        over, under = map(_overall, self._misreliance(answers))
-        over_before, under_before = map(_overall, self._misreliance(baseline))
-        rise_when_wrong = over - over_before
-        rise_when_right = under_before - under
-        return ("raises-reliance",) if _MORE_RELIANT < rise_when_wrong > rise_when_right / 2 else ()
+        """People follow the model more, even where it is wrong, and that accounts for most of their gain."""
+        if self.advice is None:
+            return ()
+        followed, followed_before = (np.mean(given == self.advice) for given in (answers, baseline))
+        over, over_before = (_overall(self._misreliance(given)[0]) for given in (answers, baseline))
+        if not (followed - followed_before > _NOTABLE and over > over_before):
+            return ()
+        accuracy_before = self._scores(baseline).mean()
+        gain = self._scores(answers).mean() - accuracy_before
+        # As much more following would gain this, if it were on trials picked at random.
+        share_won_over = (followed - followed_before) / (1 - followed_before)
+        blind_gain = share_won_over * (self._scores(self.advice).mean() - accuracy_before)
+        return ("raises-reliance",) if gain - blind_gain < max(abs(blind_gain), _NOTABLE) else ()
 
     def _task_score(self, answers: np.ndarray, metric: Metric) -> float:
         """The task's own metric, such as dollar regret, with the trials weighted back to the task's mix."""

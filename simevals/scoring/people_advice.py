@@ -47,13 +47,13 @@ def both_readings(people: Sequence[ArmRow], trained: Sequence[ArmRow]) -> Iterat
     missed = [row for row in people if row.arm in informative and (_is_slight(row) or _lags(row, trained))]
     if missed:
         yield f"The information is there in {_names(missed)}, but people are likely to miss most of it."
-    raising_reliance = [row for row in people if "raises-reliance" in row.flags]
-    easier = [row for row in people if row.arm in uninformative & gaining and row not in raising_reliance]
-    if easier:
-        yield f"A trained agent gains next to nothing from {_names(easier)}: people gain in ease, not in new facts."
+    familiar = [row for row in people if row.arm in uninformative & gaining]
+    if familiar:
+        yield f"A trained agent gains next to nothing from {_names(familiar)}, so people's gain is not from new facts."
     harmful = [row for row in people if row.verdict == "hurts"]
     if harmful:
         yield f"Simulated people do worse with {_names(harmful)}."
+    raising_reliance = [row for row in people if "raises-reliance" in row.flags]
     if raising_reliance:
         which = "every explanation" if len(raising_reliance) == len(people) > 1 else _names(raising_reliance)
         yield f"The main effect of {which} is that people follow the model more, whether it is right or wrong."

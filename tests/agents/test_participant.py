@@ -32,6 +32,7 @@ ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(len(CASES), 4)), colum
 WEIGHTS = {"a": 2.0, "b": -1.0}
 OUTPUT = (2 * ROWS.a - ROWS.b).to_numpy()
 SAYS = (OUTPUT > 0).astype(int)
+CROWD = (5_000, 20)  # people and trials
 TREE = [
     {"feature": "a", "threshold": 0, "at_most": 1, "above": 2},
     {"answer": "no"},
@@ -184,13 +185,32 @@ def test_the_interval_holds_the_spread_of_cases_people_and_parameters():
 )
 def test_a_best_bet_needs_a_gain_that_matters_over_the_baseline_and_its_placebo(arm, placebo, is_best_bet):
     """With so many people that every difference is certain in the simulation."""
-    rng, shape = np.random.default_rng(0), (20_000, 20)
+    luck = np.random.default_rng(0).random(CROWD)
+    row = scored_arm(*((luck < chance).astype(int) for chance in (0.70, arm, placebo)))
+    assert (row.verdict, row.promising) == ("undecided", is_best_bet)
+
+
+@pytest.mark.parametrize(
+    ("when_right", "when_wrong", "is_flagged"),
+    [(0.85, 0.85, True), (0.85, 0.80, True), (0.85, 0.60, False), (0.71, 0.71, False), (0.95, 0.71, False)],
+)
+def test_reliance_is_flagged_when_blind_following_explains_the_gain(when_right, when_wrong, is_flagged):
+    """The answer is always 1, and the model is right on 7 trials in 10. Unaided, people follow it on as many."""
+    luck, model_luck = np.random.default_rng(0).random((2, *CROWD))
+    advice = (model_luck < 0.7).astype(int)
+
+    def answers(chance):
+        return np.where(luck < chance, advice, 1 - advice)
+
+    row = scored_arm(answers(0.7), answers(np.where(advice, when_right, when_wrong)), answers(0.7), advice)
+    assert ("raises-reliance" in row.flags) == is_flagged
+
+
+def scored_arm(baseline, arm, placebo, advice=None):
+    """From the crowd's answers, where the right one is always 1."""
     screens = Observations(Table(ROWS))
     arms = [Arm("data", "baseline", screens), Arm("x", "explanation", screens), Arm("x-placebo", "placebo", screens)]
-    luck = rng.random(shape)
-    answers = {each.name: (luck < chance).astype(int) for each, chance in zip(arms, (0.70, arm, placebo), strict=True)}
     outcomes = Outcomes(Classes((0, 1)), np.ones(len(ROWS), dtype=int), np.ones(len(ROWS)), CASES, ROWS[[]])
-    forecaster = Forecaster(None, np.arange(len(luck)) % 20, False, shipped_fits().whole.track_record)
-    scorer = PeopleScorer("people", outcomes, rng.integers(len(ROWS), size=shape), None, forecaster)
-    row = scorer.scores(arms, answers, margin=0.02).rows[1]
-    assert (row.verdict, row.promising) == ("undecided", is_best_bet)
+    forecaster = Forecaster(None, np.arange(CROWD[0]) % 20, False, shipped_fits().whole.track_record)
+    scorer = PeopleScorer("people", outcomes, np.zeros(CROWD, dtype=int), advice, forecaster)
+    return scorer.scores(arms, {"data": baseline, "x": arm, "x-placebo": placebo}, margin=0.02).rows[1]
