@@ -37,7 +37,10 @@ class Methods:
 
 def methods_of(result: "Result") -> Methods:
     pieces = [
-        piece for part in (_setting, _explainers, _combinations, _screen, _inference) for piece in part(result) if piece
+        piece
+        for part in (_setting, _audit, _explainers, _combinations, _screen, _inference)
+        for piece in part(result)
+        if piece
     ]
     cited = dict.fromkeys(reference for piece in pieces if isinstance(piece, list) for reference in piece)
     text = "".join(piece if isinstance(piece, str) else f" ({'; '.join(map(str, piece))})" for piece in pieces)
@@ -92,6 +95,20 @@ def _setting(result: "Result") -> Iterator[Piece]:
     if study["holdout"]:
         use = "only they were scored" if study["confirm"] else "they were not used"
         yield f"We reserved {study['holdout']:.0%} of the groups for confirmation, and {use}. "
+
+
+def _audit(result: "Result") -> Iterator[Piece]:
+    scenarios = result.facts.get("scenarios")
+    if not scenarios:
+        return
+    yield "Each case was a model of its own, which had learned planted discrimination or was the fair twin of one. "
+    for scenario, meaning in scenarios.items():
+        yield f"Scenario “{scenario}”: {meaning} "
+    if not result.facts["synthetic"]:
+        yield (
+            "In every case, the protected column was first dealt out at random. All rows came from one table, so the "
+            "intervals are conditional on it. "
+        )
 
 
 def _explainers(result: "Result") -> Iterator[Piece]:
@@ -224,5 +241,6 @@ def _trained_agents(readings: Sequence[Reading]) -> Iterator[Piece]:
         yield [references.REGRET]
     yield (
         " and the drop in held-out log loss from the baseline, in bits, with 95% intervals that cover the sampling of "
-        "groups and the training of the agent, but not refitting the model. "
+        "groups and the training of the agent"
     )
+    yield ". " if result.facts.get("scenarios") else ", but not refitting the model. "
