@@ -1,7 +1,7 @@
 from . import blocks, seeds
 from .domain import Causes, Domain, Foil
 from .episode import Context, Episode, Outcomes
-from .errors import Problems, SimEvalsError, blaming, import_extra, listing, suggestion
+from .errors import BeyondAgent, Problems, SimEvalsError, blaming, import_extra, listing, suggestion
 from .face_value import Answers, FaceValue
 from .labels import Classes
 from .metric import Metric
@@ -22,6 +22,7 @@ __all__ = [
     "Affinities",
     "Answers",
     "AuditedModel",
+    "BeyondAgent",
     "Causes",
     "Classes",
     "Context",

@@ -34,6 +34,10 @@ class Unsuited(SimEvalsError):
         self.failed = failed
 
 
+class BeyondAgent(SimEvalsError):
+    """An agent is set up rightly, but cannot take these screens."""
+
+
 def import_extra(module: str, extra: str, purpose: str, otherwise: str = "") -> Any:
     try:
         return import_module(module)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 
-from simevals.core.errors import SimEvalsError
+from simevals.core.errors import BeyondAgent, SimEvalsError
 from simevals.core.panel import Panel
 from simevals.engine.breakdowns import other_views
 from simevals.engine.responding import Responding
@@ -23,7 +23,8 @@ def check_arms(work: Mapping[str, Responding]) -> None:
         try:
             item.agent.instance.check(item.sessions())
         except SimEvalsError as error:
-            raise SimEvalsError(f"The agent {item.agent.name!r} cannot take {arm}: {error}") from error
+            refusal = BeyondAgent if isinstance(error, BeyondAgent) else SimEvalsError
+            raise refusal(f"The agent {item.agent.name!r} cannot take {arm}: {error}") from error
 
 
 def check_screening(agent: Plugin, screening: Screening) -> None:

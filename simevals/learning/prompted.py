@@ -27,7 +27,7 @@ class Prompted(Population):
 
     @abstractmethod
     def check(self, sessions: Sessions) -> None:
-        """Raise a SimEvalsError for an arm that it could not take, without calling the model."""
+        """Raise BeyondAgent for an arm that it could not take, or SimEvalsError for bad settings. It makes no call."""
 
     def allowed_error(self) -> TrackRecord:
         return TrackRecord(_LEAST_ERROR, _LEAST_ERROR, kinds=())

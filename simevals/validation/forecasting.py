@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simevals.core import seeds
+from simevals.core.errors import BeyondAgent
 from simevals.core.folds import CrossValidation, assign_folds
+from simevals.engine.prompting import check_arms
 from simevals.engine.responding import Responding, responses_to
 from simevals.engine.training import Item, Trainer
 from simevals.engine.workers import Workers
@@ -35,20 +37,29 @@ class Forecast:
         return self.forecaster.gain(self.scores, other.scores)
 
 
-def obstacle(replay: Replay, agent: Plugin) -> str:
+def obstacle(replay: Replay, agent: Plugin, seed: int) -> str:
     """Why the agent cannot forecast the replay; empty if it can."""
-    if isinstance(agent.instance, Prompted) and replay.is_number:
-        return f"{replay.name} asks for a number, and {agent.name} only chooses among answers."
+    if isinstance(agent.instance, Prompted):
+        return _beyond_language_model(replay, agent, seed)
     has_too_few = any(screened.can_test.sum() < FEWEST_TO_TRAIN for screened in replay.conditions)
     if has_too_few and not isinstance(agent.instance, Population):
         return f"{replay.name} has fewer than the {FEWEST_TO_TRAIN} cases that {agent.name} needs."
     return ""
 
 
+def _beyond_language_model(replay: Replay, agent: Plugin, seed: int) -> str:
+    if replay.is_number:
+        return f"{replay.name} asks for a number, and {agent.name} only chooses among answers."
+    names = [f"{replay.name}, for its condition {screened.condition.name!r}" for screened in replay.conditions]
+    try:
+        check_arms(dict(zip(names, work_of(replay, agent, seed), strict=True)))
+    except BeyondAgent as error:
+        return str(error)
+    return ""
+
+
 def forecast(replay: Replay, agent: Plugin, seed: int, workers: Workers) -> dict[str, Forecast]:
-    """By condition. It is empty if there is an `obstacle`."""
-    if obstacle(replay, agent):
-        return {}
+    """By condition, for a replay with no `obstacle`."""
     method = _by_population if isinstance(agent.instance, Population) else _by_training
     forecasts = method(replay, agent, seed, workers)
     return {screened.condition.name: made for screened, made in zip(replay.conditions, forecasts, strict=True)}

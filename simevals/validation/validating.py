@@ -75,8 +75,11 @@ def validate(
     if out is not None:
         check_folder(Path(out))
 
+    replays = [replay for replay, _ in studies]
+    obstacles = {(replay.name, agent.name): obstacle(replay, agent, seed) for replay in replays for agent in plugins}
     for agent in prompting.prompted_among(plugins):
-        _check_and_announce(agent, [replay for replay, _ in studies], seed)
+        taken = [replay for replay in replays if not obstacles[replay.name, agent.name]]
+        prompting.announce(agent, sum(item.deal.test.size for replay in taken for item in work_of(replay, agent, seed)))
 
     conditions: list[agreement.ConditionRow] = []
     pairs: list[agreement.PairRow] = []
@@ -85,14 +88,15 @@ def validate(
     with progress_display(progress) as report, open_workers(report, jobs=jobs, cache=cache) as workers:
         for replay, people in studies:
             for agent in plugins:
+                if obstacles[replay.name, agent.name]:
+                    notes.append(obstacles[replay.name, agent.name])
+                    continue
                 forecasts = forecast(replay, agent, seed, workers)
-                if not forecasts:
-                    notes.append(obstacle(replay, agent))
                 conditions += agreement.condition_rows(replay, agent.name, forecasts, people)
                 compared = list(agreement.pair_rows(replay, agent.name, forecasts, people))
                 pairs += compared
                 picks += agreement.pick_rows(compared, forecasts)
-    notes += _on_fits([replay for replay, _ in studies], plugins)
+    notes += _on_fits(replays, plugins)
     if not conditions:
         raise SimEvalsError(" ".join(["Nothing could be forecast.", *notes, "Try the agent participant."]))
     summary = [agreement.summarise(agent.name, conditions, pairs, picks) for agent in plugins]
@@ -119,17 +123,6 @@ def _agents(given: Sequence[Any], problems: Problems) -> list[Plugin]:
             if isinstance(agent.instance, Population) and option in agent.options:
                 problems.add(f"Each replay sets `{option}` as its study did. Leave it out of {agent.name}'s options.")
     return plugins
-
-
-def _check_and_announce(agent: Plugin, replays: Sequence[Replay], seed: int) -> None:
-    work = {
-        f"the condition {screened.condition.name!r} of {replay.name}": item
-        for replay in replays
-        if not obstacle(replay, agent)
-        for screened, item in zip(replay.conditions, work_of(replay, agent, seed), strict=True)
-    }
-    prompting.check_arms(work)
-    prompting.announce(agent, sum(item.deal.test.size for item in work.values()))
 
 
 def _studies(folders: Sequence[Folder], problems: Problems) -> list[tuple[Replay, dict[str, Observed]]]:

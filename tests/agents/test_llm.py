@@ -208,6 +208,22 @@ def test_what_it_cannot_take_is_refused_before_any_call(stub, rng):
     assert stub.headers == []
 
 
+def test_validate_scores_it_and_passes_over_what_it_cannot_take(stub, caplog):
+    rows = "\n".join(f"{case},test,{case - 9.5},{int(case > 9)}" for case in range(20))
+    for name, measure in (("choice", "accuracy"), ("amount", "absolute-error")):
+        Path(name).mkdir()
+        Path(name, "cases.csv").write_text(f"case,role,hint,truth\n{rows}")
+        Path(name, "replay.toml").write_text(
+            f'question = "predict-model"\nmeasure = "{measure}"\nfeatures = ["hint"]\npractice = 0\n'
+            'conditions = [{name = "alone", answer = "truth"}]'
+        )
+    agent = {"name": "llm", "server": stub.address, "model": "stub", "people": 2, "answers": {"0": "No", "1": "Yes"}}
+    validation = simevals.validate(["choice", "amount"], agents=[agent])
+    assert validation.conditions[["replay", "predicted"]].to_numpy().tolist() == [["choice", 1.0]]
+    assert any("amount asks for a number" in note for note in validation.notes)
+    assert f"at most {len(stub.calls)} calls" in caplog.text
+
+
 def test_more_calls_do_not_make_a_small_difference_significant(rng):
     """One arm is right on one trial in fifty more, in every session."""
     worse = np.tile(np.arange(50) < 25, (4000, 1)).astype(float)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from simevals.core import SimEvalsError, blaming, import_extra
+from simevals.core import BeyondAgent, SimEvalsError, blaming, import_extra
 from simevals.pretrained import folder_digest, hub_revision
 from simevals_agents.llm.calls import Receive
 from simevals_agents.llm.prompts import Prompt
@@ -94,7 +94,7 @@ class Checkpoint:
         tokens = self.tokenizer(texts, add_special_tokens=not is_chat, verbose=False)["input_ids"]
         longest = max(map(len, tokens))
         if longest > self.window:
-            raise SimEvalsError(
+            raise BeyondAgent(
                 f"a prompt has {longest:,} tokens, and {self.name} reads at most {self.window:,}. Choose a model with "
                 "a longer window, give it less `practice`, or show less."
             )

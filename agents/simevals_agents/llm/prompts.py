@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simevals.core import SimEvalsError
+from simevals.core import BeyondAgent
 from simevals.learning import Sessions
 from simevals.report import answer_names, as_text, screen, study_rules
 
@@ -61,7 +61,7 @@ def prompts_of(sessions: Sessions, wording: Wording) -> list[Prompt]:
     briefing = sessions.briefing
     assert briefing.answers is not None
     if briefing.width > MOST_OPTIONS:
-        raise SimEvalsError(f"it chooses among at most {MOST_OPTIONS} answers, and there are {briefing.width}.")
+        raise BeyondAgent(f"it chooses among at most {MOST_OPTIONS} answers, and there are {briefing.width}.")
     letters = ascii_uppercase[: briefing.width]
     question = wording.question or briefing.question
     names = answer_names(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from simevals.core.blocks import Bars, Block, Branching, Card, Grid, Pairs, Passage, Picture, Run
-from simevals.core.errors import SimEvalsError
+from simevals.core.errors import BeyondAgent
 from simevals.core.printable import printable
 
 _MARKS = "A highlight is written as [words | its colour and its strength from 0 to 1]."
@@ -39,7 +39,7 @@ def _block_lines(block: Block, card: Card) -> Iterator[str]:
         yield from _tree_lines(block, "", 0)
     else:
         drawn = "an image" if isinstance(block, Picture) else "a plot"
-        raise SimEvalsError(f"its card {card.title!r} has {drawn}, which text cannot show.")
+        raise BeyondAgent(f"its card {card.title!r} has {drawn}, which text cannot show.")
 
 
 def _runs(block: Block) -> list[Run]:
