@@ -174,8 +174,20 @@ def _screen(result: "Result") -> Iterator[Piece]:
     shows_text = result.facts["shown"]["data"]["kind"] in ("Candidates", "Documents")
     placebo = "another case's marks at random places" if shows_text else "its explanations dealt to other groups"
     yield f"Each arm was compared with a baseline that showed {seen}, and with its own placebo: {placebo}. "
+    yield from _prose(result)
     if any(about.get("applied") for about in result.facts["shown"].values()):
         yield "In the placebo of a linear model or a tree, each case also had random signs or shuffled leaves. "
+
+
+def _prose(result: "Result") -> Iterator[Piece]:
+    panels = [about.get("members", about) for about in result.facts["shown"].values()]
+    encoders = {about["encoder"] for about in panels if about["kind"] == "Prose"}
+    if not encoders:
+        return
+    yield "Explanations in sentences were shown whole, and their placebo was another group's text. "
+    models = sorted(encoders - {"words"})
+    embedded = f", and by its clauses' embeddings from {in_words(models)}" if models else ""
+    yield f"Trained agents read such a text by its commonest phrases and its numbers{embedded}. "
 
 
 def _inference(result: "Result") -> Iterator[Piece]:
@@ -189,11 +201,15 @@ def _inference(result: "Result") -> Iterator[Piece]:
     yield "."
     if len(readings) > 1:
         yield f" The shortlist followed {readings[0].who}."
-    if readings[0].is_of_people:
+    if readings[0].is_of_people and readings[0].protocol.get("is_prompted"):
+        yield " An arm was shortlisted if it helped, and if its gain was at least half of the best one."
+    elif readings[0].is_of_people:
         yield (
             " An arm was shortlisted if it helped, or would have helped without the allowance for the forecast's "
             "error, and if its gain was at least half of the best one."
         )
+        if len(leading) > 1 and (readings[0].rows["verdict"] == "unreadable").any():
+            yield f" An arm that simulated people could not read was shortlisted if it helped {leading[1].who}."
 
 
 def _with_options(reading: Reading) -> str:
@@ -220,6 +236,12 @@ def _populations(readings: Sequence[Reading]) -> Iterator[Piece]:
             )
         else:
             yield f"The agent {reading.agent} has not been validated against people. "
+        if reading.protocol.get("is_prompted"):
+            yield (
+                "It saw the screens as text, with the options' order counterbalanced, and its answer was the likeliest "
+                "option. Its intervals also cover four layouts of that text, and an assumed error with a standard "
+                "deviation of one point for each arm. "
+            )
         untested = [arm for arm, flags in reading.rows["flags"].items() if "not-validated" in flags]
         if untested:
             yield f"Its forecasts for {in_words(list(map(str, untested)))} lie outside what those studies tested. "
