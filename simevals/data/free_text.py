@@ -1,6 +1,6 @@
 """Columns of running text, and which texts are copies of each other."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -33,17 +33,14 @@ def _word_count(text: str) -> float:
     return spaced if text.isascii() else max(spaced, len(terms(text)) / 2)
 
 
-def text_column_problems(frame: pd.DataFrame) -> list[str]:
+def text_column_problems(frame: pd.DataFrame, remedy: str = "Add it to `drop`") -> list[str]:
     """As a category, a text would have a level for each row, and tell models and agents nothing."""
     names = [name for name, values in frame.items() if is_free_text(values)]
-    return [_not_a_category(names)] if names else []
-
-
-def _not_a_category(names: list[Hashable]) -> str:
-    return (
-        f"There is running text in {listing(names)}, which a task on a table cannot read. Add it to `drop`, or study "
-        "it with the text-classification task."
+    message = (
+        f"There is running text in {listing(names)}, which a task on a table cannot read. {remedy}, or study it with "
+        "the text-classification task."
     )
+    return [message] if names else []
 
 
 def first_copies(texts: Iterable[str]) -> np.ndarray:

@@ -73,6 +73,9 @@ class Finished:
         # The encoder of prose, and a language model, may change under their names.
         reads_more |= any("encoder" in shown.get("members", shown) for shown in result.facts["shown"].values())
         reads_more |= any(protocol.get("is_prompted") for protocol in result.facts["protocols"].values())
+        # So may a model of texts, since any name but the built-in one's is a folder's or a hub's.
+        model = _task_options(self._study.task).get("model")
+        reads_more |= shows == "text" and isinstance(model, str) and model != "tfidf"
         if self._key is None or reads_more or result.failures or _is_large(result):
             return
         if _study_key(self._study) != self._key:

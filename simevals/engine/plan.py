@@ -12,6 +12,7 @@ from simevals.core.panel import Panel
 from simevals.core.roles import DATA, ORACLE, SCORE, Combination, placebo_name
 from simevals.core.target import Target
 from simevals.core.task import Source, Task
+from simevals.data.free_text import text_column_problems
 from simevals.engine import prompting, record
 from simevals.engine.arms import Material
 from simevals.engine.audited import audited_table
@@ -106,6 +107,8 @@ class Plan:
         source = self.source
         if table.empty:
             return
+        if callable(self.task.cases) and (problems := text_column_problems(table, "Leave it out of the cases")):
+            raise SimEvalsError(problems[0])
         if source.ask == "outcome" and source.target is None:
             check_columns(table, outcomes.labels, outcomes.groups, self.task.keep, outcomes.target)
         elif source.ask == "model-correct" and callable(self.task.cases):

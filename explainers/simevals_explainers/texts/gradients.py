@@ -77,7 +77,7 @@ def _of_bag_of_words(
             raise SimEvalsError(
                 "it needs a Transformers model, or logistic regression on single words. `shap` and `lime` explain any."
             )
-        weights = sum(share * game.gradient_times_input(point) for point, share in zip(points, shares, strict=True))
+        weights = shares @ np.array([game.gradient_times_input(point) for point in points])
         marks.append(shared_marks(words, weights))
     return Highlight.of(cases, marks, method)
 

@@ -77,4 +77,7 @@ def _from_pipeline(pipeline: Any) -> Any:
             f"A {type(pipeline).__name__} is not a text-classification pipeline. Give a function that takes a list "
             "of texts and returns their probabilities."
         )
+    squashing = getattr(pipeline._postprocess_params.get("function_to_apply"), "value", None)
+    if squashing == "sigmoid" and pipeline.model.config.num_labels > 1:
+        raise SimEvalsError("The pipeline scores each label apart. Give a function that returns one label's score.")
     return Transformer(pipeline.model, pipeline.tokenizer, pipeline._preprocess_params.get("max_length"))
