@@ -1,13 +1,15 @@
 import os
 import signal
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import mixed_table
 
-from simevals.cache import store
+from simevals.cache import Keys, store
 from simevals.pretrained import encoders
+from simevals_tasks.image_shortcut import task as image_shortcut
 
 DATA = Path(os.environ.get("SIMEVALS_DATA", "")).resolve()
 
@@ -52,6 +54,24 @@ def _own_cache(tmp_path_factory, monkeypatch):
 def _ctrl_c_works():
     """A shell's background job ignores Ctrl-C, and so would the commands that it starts."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _each_shortcut_network_is_trained_once():
+    """Several tests make the same episodes several times. That training repeats itself is tested by itself."""
+    train = image_shortcut.train_network
+    done = {}
+
+    def remembered(pixels, labels, rng):
+        key = Keys().of(pixels, labels, rng.bit_generator.state)
+        if key not in done:
+            done[key] = train(pixels, labels, rng), rng.bit_generator.state
+        network, rng.bit_generator.state = deepcopy(done[key])
+        return network
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(image_shortcut, "train_network", remembered)
+        yield
 
 
 @pytest.fixture(scope="session")

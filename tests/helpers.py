@@ -35,7 +35,7 @@ TINY = {
     "data-bugs": {"cases": 50, "train_rows": 300, "size": 5},
     "forward-simulation": {"cases": 150, "train_rows": 200, "examples": 4},
     "hiring-audit": {"cases": 40, "sample": 12},
-    "image-classification": {"cases": 80},
+    "image-classification": {"cases": 48, "side": 16},
     "image-shortcut": {"cases": 36, "size": 2},
     "paper-matching": {"cases": 100},
     "recourse": {"cases": 200},

@@ -7,6 +7,8 @@ import torch
 from PIL import Image
 
 from simevals import SimEvalsError
+from simevals.cache import Keys
+from simevals_tasks.image_shortcut.networks import train_network
 from simevals_tasks.image_shortcut.pictures import read_images
 
 LABELS = [0, 1] * 40
@@ -61,6 +63,16 @@ def test_transparency_palettes_and_rotation_are_read_as_a_viewer_shows_them():
         np.testing.assert_array_equal(pixels_of([image] * 80)[0, 0], expected)
 
 
+def test_training_draws_all_its_randomness_from_the_generator():
+    def trained(seed, torch_seed):
+        torch.manual_seed(torch_seed)
+        rng = np.random.default_rng(seed)
+        network = train_network(GREY[:, None] / np.float32(255), np.array(LABELS), rng)
+        return Keys().of(network, rng.bit_generator.state)
+
+    assert trained(0, torch_seed=0) == trained(0, torch_seed=1) != trained(1, torch_seed=0)
+
+
 def test_minus_one_is_no_label():
     features = datasets.Features(image=datasets.Image(), label=datasets.ClassLabel(names=["ant", "bee"]))
     columns = {"image": [png(Image.fromarray(GREY[0]))] * 120, "label": [0, 1, -1] * 40}
@@ -71,8 +83,7 @@ def test_minus_one_is_no_label():
     assert read_images((GREY, [-1, 1] * 40), None, None, 8).labels.tolist() == ["-1", "1"] * 40
 
 
-def test_a_class_called_train_hides_no_other(tmp_path, monkeypatch):
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "hf")
+def test_a_class_called_train_hides_no_other(tmp_path):
     for place, image in enumerate(GREY):
         folder = tmp_path / "set [1]" / ("bus" if place < 40 else "train")
         folder.mkdir(parents=True, exist_ok=True)
