@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simevals.core.folds import FOLDS
 from simevals.core.printable import printable
 from simevals.data.columns import as_names
+from simevals.kinds.images import GRID_EYES
 from simevals.report import references
 from simevals.report.readings import Reading, baseline_arm, leading_readings, readings_of
 from simevals.report.references import Reference
@@ -91,10 +93,20 @@ def _setting(result: "Result") -> Iterator[Piece]:
     model_columns = [str(name) for name in as_names(study["task"].get("model_columns"))]
     if model_columns:
         yield f"The model and the explainers were given only {in_words(model_columns)}. "
+    yield _eyes(study["task"].get("eyes"))
     yield _ASKED.get(facts.get("ask", "outcome"), "")
     if study["holdout"]:
         use = "only they were scored" if study["confirm"] else "they were not used"
         yield f"We reserved {study['holdout']:.0%} of the groups for confirmation, and {use}. "
+
+
+def _eyes(eyes: str | None) -> str:
+    if eyes is None:
+        return ""
+    if eyes == GRID_EYES:
+        return "Agents saw each image and map as an 8 by 8 grid of averages. "
+    name = Path(eyes).name if Path(eyes).is_absolute() else eyes
+    return f"Agents saw each image, and what each map marked in it, as principal components of {name}'s features. "
 
 
 def _audit(result: "Result") -> Iterator[Piece]:
