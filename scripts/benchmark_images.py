@@ -2,7 +2,7 @@
 
 The network is built from a config, with random weights, and the pictures are noise, so nothing is downloaded. Both
 sides start from pictures in main memory and end with maps there, with the same steps and patches. Captum is timed at
-two batch sizes, and its better time counts. The gap is the largest difference, as a share of the largest weight.
+two batch sizes, and its better time counts. Errors are relative, on one image, to Captum in double precision.
 """
 
 import argparse
@@ -105,9 +105,10 @@ def main() -> None:
     model = Network(module, list(pictures.shape[1:]), CLASSES, Outputs("logit", (0, 1), CLASSES))
     context = simevals.Context(model, None, None, np.random.default_rng(0))
     options = {"integrated-gradients": {"steps": given.steps}, "grad-cam": {"signed": True}}
+    in_double = captum_methods(deepcopy(network).double(), preprocessing, given.side, given.steps)
 
     print(f"{given.network}, {given.side} pixels, on {given.device}\n")
-    print("| Map | Images | Ours, ms each | Captum, ms each | Speed-up | Gap |\n|---|---|---|---|---|---|")
+    print("| Map | SimEvals, ms an image | Captum | Ratio | Our error | Captum's |\n|---|---|---|---|---|---|")
     for name, attribute in captum_methods(network, preprocessing, given.side, given.steps).items():
         images = Images.of(pictures if name in ("gradient", "grad-cam") else pictures[: max(count // 8, 1)])
         explainer = simevals.get_explainer(name, **options.get(name, {})).instance
@@ -116,12 +117,12 @@ def main() -> None:
             best_time(partial(in_batches, attribute, images, at_once, given.device), clock, given.repeats)
             for at_once in ((4, 16) if on_cpu else (32, 128))
         ]
-        theirs, expected = min(tries, key=lambda timed: timed[0])
-        gap = np.abs(maps - expected).max() / np.abs(expected).max()
-        each = 1000 / len(maps)
-        print(
-            f"| `{name}` | {len(maps)} | {ours * each:,.1f} | {theirs * each:,.1f} | {theirs / ours:.2f}x | {gap:.0e} |"
-        )
+        theirs, their_maps = min(tries, key=lambda timed: timed[0])
+        first = torch.from_numpy(next(images.batches(1)).pixels).to(given.device, torch.double)
+        exact = in_double[name](first, 4).detach().sum(dim=1).cpu().numpy()[0]
+        errors = [f"{np.linalg.norm(found[0] - exact) / np.linalg.norm(exact):.0e}" for found in (maps, their_maps)]
+        milliseconds = [f"{1000 * seconds / len(maps):,.1f}" for seconds in (ours, theirs)]
+        print("|", " | ".join([f"`{name}`", *milliseconds, f"{theirs / ours:.2f}", *errors]), "|", flush=True)
 
 
 if __name__ == "__main__":
