@@ -221,6 +221,15 @@ def test_a_bag_of_words_is_read_without_rebuilding_texts(vectorizer, classes, rn
     assert weights(integrated).sum() == pytest.approx(np.diff(logit(model.predict_proba(["", text])[:, 0]))[0])
 
 
+def test_shap_on_a_bag_of_words_is_near_the_exact_values_and_knows_its_error(rng):
+    words = [f"w{place}" for place in range(14)]
+    texts = [" ".join(rng.choice(words, 5)) for _ in range(40)]
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=100)).fit(texts, np.arange(40) % 2)
+    found, exact = (simevals.explain("shap", model, [" ".join(words)], samples=samples) for samples in (None, 2**14))
+    error = np.linalg.norm(weights(found) - weights(exact)) / np.linalg.norm(weights(exact))
+    assert 0 < error < 0.05 and error / 3 < found.errors[0, 0] <= 0.03 and exact.errors[0, 0] == 0
+
+
 def test_other_pipelines_are_asked_about_rebuilt_texts():
     bigrams = make_pipeline(CountVectorizer(ngram_range=(1, 2)), LogisticRegression()).fit(SHORT, [0, 1, 1])
     unigrams = make_pipeline(CountVectorizer(), LogisticRegression()).fit(["bad_room", "bad room", "x"], [0, 1, 1])

@@ -1,17 +1,22 @@
 """Shapley values of a document's words or sentences, against the text without them."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
-from simevals.core import Context
+from simevals.core import Context, generator
 from simevals.data import Unit
 from simevals.kinds import Documents, Highlight
 from simevals.modalities import Classifier, Game
 from simevals_explainers.by_deletion import Estimate, Estimator, weigh_units
 from simevals_explainers.shap.black_box import coalitions
 from simevals_explainers.texts.designs import Shapley
-from simevals_explainers.texts.sampling import Sampler
+from simevals_explainers.texts.sampling import Sampler, relative_gap
 
 _SAMPLES = 4096
+_FIRST_ORDERS, _MOST_ORDERS = 32, 2048
+_TOLERANCE = 0.03
 
 
 def text_shap(cases: Documents, context: Context, unit: Unit | None, samples: int | None) -> Highlight:
@@ -20,18 +25,37 @@ def text_shap(cases: Documents, context: Context, unit: Unit | None, samples: in
         if 2**count <= budget:
             present, weights = coalitions(count)
             return lambda game: Estimate(game.worth(present) @ weights, 0.0)
-        if isinstance(context.model, Classifier):
-            return Sampler(Shapley(), count, samples, rng)
-        forwards = _spread_orders(count, max(budget // (2 * count), 2), rng)
-        orders = np.vstack([forwards, forwards[:, ::-1]])
-
-        def estimate(game: Game) -> Estimate:
-            gains = np.diff(game.along(orders), axis=1)
-            return Estimate(np.bincount(orders.ravel(), gains.ravel()) / len(orders))
-
-        return estimate
+        if not isinstance(context.model, Classifier):
+            orders = _paired_orders(count, max(budget // (2 * count), 2), rng)
+            return lambda game: Estimate(_mean_gains(game, orders))
+        by_regression = Sampler(Shapley(), count, samples, rng)
+        seed = int(rng.integers(2**31))
+        orders_of = cache(lambda number: _paired_orders(count, number, generator(seed, number)))
+        return lambda game: _settled(game, orders_of) if game.is_cheap and samples is None else by_regression(game)
 
     return weigh_units(cases, context, unit, prepare, "SHAP")
+
+
+def _settled(game: Game, orders_of: Callable[[int], np.ndarray]) -> Estimate:
+    """A cheap game goes through a whole order at the cost of one coalition."""
+    number = _FIRST_ORDERS
+    weights = _mean_gains(game, orders_of(number))
+    error = np.inf
+    while error > _TOLERANCE and number < _MOST_ORDERS:
+        number *= 2
+        earlier, weights = weights, _mean_gains(game, orders_of(number))
+        # The two are independent, and the earlier has twice the variance.
+        error = relative_gap(earlier, weights) / np.sqrt(3)
+    return Estimate(weights, error)
+
+
+def _mean_gains(game: Game, orders: np.ndarray) -> np.ndarray:
+    return np.bincount(orders.ravel(), np.diff(game.along(orders), axis=1).ravel()) / len(orders)
+
+
+def _paired_orders(count: int, number: int, rng: np.random.Generator) -> np.ndarray:
+    forwards = _spread_orders(count, number, rng)
+    return np.vstack([forwards, forwards[:, ::-1]])
 
 
 def _spread_orders(count: int, number: int, rng: np.random.Generator) -> np.ndarray:

@@ -141,6 +141,8 @@ def _subsets(count: int, size: int, number: int, seed: int) -> np.ndarray:
         return rng.permutation(_every_subset(count, size))[:number]
     draws = rng.random((number, count))
     drawn = draws <= np.partition(draws, size - 1, axis=1)[:, size - 1, None]
+    if comb(count, size) > 1000 * number**2:  # too many for two draws to meet
+        return drawn
     return drawn[list({row.tobytes(): place for place, row in enumerate(drawn)}.values())]
 
 

@@ -37,7 +37,7 @@ class Sampler:
             if design.is_complete:
                 return Estimate(design.fit(_outputs(game, design, known)), 0.0)
             weights = self._weights(game, design, _outputs(game, design, known))
-            error = np.inf if previous is None else _relative_gap(previous, weights)
+            error = np.inf if previous is None else relative_gap(previous, weights)
             if self._samples is None and error <= (_CHEAP_TOLERANCE if game.is_cheap else TOLERANCE):
                 break
             previous = weights
@@ -78,6 +78,6 @@ def _outputs(game: Game, design: Design, known: dict[bytes, float]) -> np.ndarra
     return np.array([known[key] for key in keys])
 
 
-def _relative_gap(earlier: np.ndarray, weights: np.ndarray) -> float:
+def relative_gap(earlier: np.ndarray, weights: np.ndarray) -> float:
     # Weights within a model's rounding error are zero, and no number of samples would settle them.
     return float(np.linalg.norm(weights - earlier) / max(float(np.linalg.norm(weights)), 1e-6))

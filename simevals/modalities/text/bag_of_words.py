@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -28,16 +28,28 @@ class BagGame(Game):
 
     def worth(self, kept: np.ndarray) -> np.ndarray:
         kept = np.asarray(kept, dtype=float)
-        return softmax(kept @ self.logits / self._lengths(kept)[:, None] + self.intercepts, axis=1)[:, -1]
+        return self._probability(kept @ self.logits, None if self.squares is None else kept @ self.squares)
+
+    def along(self, orders: np.ndarray) -> np.ndarray:
+        squares = None if self.squares is None else self.squares[orders].cumsum(axis=1)
+        outputs = self._probability(self.logits[orders].cumsum(axis=1), squares)
+        return np.column_stack([np.full(len(orders), softmax(self.intercepts)[-1]), outputs])
 
     def gradient_times_input(self, point: float) -> np.ndarray:
         """For each word. The gradient is that of the explained class's log-odds, at `point` times the text's vector."""
-        parts = self.logits / self._lengths(np.ones((1, len(self.logits))))
+        parts = self.logits if self.squares is None else self.logits / _length(self.squares.sum())
         rivals = softmax(point * parts.sum(axis=0)[:-1] + self.intercepts[:-1])
         return parts[:, -1] - parts[:, :-1] @ rivals
 
-    def _lengths(self, kept: np.ndarray) -> np.ndarray:
-        return np.ones(len(kept)) if self.squares is None else np.sqrt(np.maximum(kept @ self.squares, 1e-300))
+    def _probability(self, sums: np.ndarray, squares: np.ndarray | None) -> np.ndarray:
+        logits = (sums if squares is None else sums / _length(squares)[..., None]) + self.intercepts
+        if logits.shape[-1] == 2:  # several times quicker
+            return expit(logits[..., 1] - logits[..., 0])
+        return softmax(logits, axis=-1)[..., -1]
+
+
+def _length(squares: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(squares, 1e-300))
 
 
 @dataclass(frozen=True)
