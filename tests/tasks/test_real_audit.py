@@ -177,6 +177,7 @@ def test_groups_are_split_by_value_or_by_threshold():
         ({"causal": {"years": ["origin"]}}, "already fitted"),
         ({"model": lambda rows: rows.club}, "`refit`"),
         ({"band": (0.1, 0.2)}, "synthetic job seekers"),
+        ({"gap_points": -1}, "`gap_points` should be"),
         ({"gap_points": 95}, "No kind of discrimination can be tested"),
     ],
 )

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
 from pydantic import Field
@@ -33,11 +33,14 @@ def hiring_audit(
     sample: Annotated[int, Field(ge=10, le=500)] = 100,
     band: Band = _BAND,
     show_sample: bool = False,
+    gap_points: Annotated[float, Field(ge=0, lt=100)] | None = None,
+    train_rows: Annotated[int, Field(ge=100, le=1_000_000)] | None = None,
     model_columns: ColumnNames = None,
     **options: Unpack[RealOptions],
 ) -> Task:
     """Decide from plots or attributions whether a hiring model discriminates."""
-    given = {name: value for name, value in {**options, "model_columns": model_columns}.items() if value is not None}
+    settings = {**options, "gap_points": gap_points, "train_rows": train_rows, "model_columns": model_columns}
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     if "data" in given:
         if audit != "applicants" or band != _BAND:
             raise SimEvalsError("`audit` and `band` are for the synthetic job seekers. With `data`, leave them out.")

@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from simevals.core import AuditedModel, Causes, Domain, ModelScale, SimEvalsError, Source, Task, listing
 from simevals.data import as_names, column_type, dummy_sets, find_column
@@ -31,12 +30,10 @@ _FITTED_OPTIONS = ("causal", "model_classes", "model_scale", "refit")
 class RealOptions(DataOptions, total=False):
     protected: ColumnNames
     contrast: Any
-    gap_points: Annotated[float, Field(ge=0, lt=100)] | None
     mediator: ColumnName | None
     proxy: ColumnName | None
     moderator: ColumnName | None
     also_show: ColumnNames
-    train_rows: Annotated[int, Field(ge=100, le=1_000_000)]
     model_classes: Any
     model_scale: ModelScale | None
     allow_pickle: bool
