@@ -35,7 +35,9 @@ def people(folder: Path) -> None:
     cells = pd.read_csv(folder / "results.csv").query("task == 'amzbook'")
     for cell in cells.itertuples():
         following = cell.followed_wrong_ai / cell.trials_ai_wrong
-        print(f"{cell.n} people, books, {cell.condition}: accuracy {cell.mean:.3f}, follow a wrong model {following:.0%}")
+        print(
+            f"{cell.n} people, books, {cell.condition}: accuracy {cell.mean:.3f}, follow a wrong model {following:.0%}"
+        )
 
 
 if __name__ == "__main__":
@@ -43,7 +45,9 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     people(folder)
-    every_case, explanations = (pd.read_json(folder / f"{name}.jsonl", lines=True) for name in ("cases", "explanations"))
+    every_case, explanations = (
+        pd.read_json(folder / f"{name}.jsonl", lines=True) for name in ("cases", "explanations")
+    )
     print("\n| Reviews | Agent | Arm | Accuracy | Gain | Bits | Verdict | Flags |\n" + "|---" * 8 + "|")
     for name, tasks in REVIEWS.items():
         agents = ["participant"] if len(tasks) == 1 else ["mlp", "linear"]
