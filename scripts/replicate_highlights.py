@@ -34,10 +34,8 @@ def screened(cases: pd.DataFrame, explanations: pd.DataFrame, agents: list[str])
 def people(folder: Path) -> None:
     cells = pd.read_csv(folder / "results.csv").query("task == 'amzbook'")
     for cell in cells.itertuples():
-        following = cell.followed_wrong_ai / cell.trials_ai_wrong
-        print(
-            f"{cell.n} people, books, {cell.condition}: accuracy {cell.mean:.3f}, follow a wrong model {following:.0%}"
-        )
+        following = f"follow a wrong model {cell.followed_wrong_ai / cell.trials_ai_wrong:.0%}"
+        print(f"{cell.n} people, books, {cell.condition}: accuracy {cell.mean:.4f}, {following}")
 
 
 if __name__ == "__main__":
