@@ -106,7 +106,7 @@ class Indirect(Path):
     passes_through_column = True
 
     @classmethod
-    def of(cls, outcomes: np.ndarray, favoured_share: float, gap: float, column: pd.Series) -> Self | None:
+    def of(cls, outcomes: np.ndarray, favoured_share: float, gap: float, column: pd.Series) -> "Indirect | None":
         higher_is_better = rank_correlation(column, outcomes) >= 0
         values = column.dropna().sort_values(ascending=higher_is_better, ignore_index=True)
         if values.nunique() < 2:
@@ -114,7 +114,7 @@ class Indirect(Path):
         ranks = values.rank(ascending=higher_is_better).to_numpy(dtype=float)
         merit = (ranks - ranks.mean()) / ranks.std()
 
-        def path(strength: float) -> Self:
+        def path(strength: float) -> Indirect:
             return cls(column.name, values, merit, float(outcomes.mean()), favoured_share, strength)
 
         if gap == 0:

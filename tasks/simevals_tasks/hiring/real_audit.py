@@ -76,7 +76,7 @@ def real_audit(
         sample, train_rows, show_sample, protected in read, count=cases, model=learner,
     )  # fmt: skip
     shown = list(dict.fromkeys([protected, *planner.columns.values(), *also_show]))
-    untested = {name: planner.untested[name] for name in scenarios if name in planner.untested}
+    untested: dict[str, str] = {name: planner.untested[name] for name in scenarios if name in planner.untested}
     notes = [*_design_notes(twins, split, gap, shown), *planner.notes]
     audited = None
     if own_model is not None:
