@@ -13,6 +13,7 @@ from scipy import stats
 import simevals
 
 PLANTED = "planted-answer"
+LONGEST = 1000  # characters; a few rationales repeat themselves beyond a small model's window
 CONCLUSIONS = {
     0: ["So the answer is no.", "That is false.", "It is not the case.", "Hence, not true.", "This cannot be right."],
     1: ["So the answer is yes.", "That is true.", "It is the case.", "Hence, not false.", "This must be right."],
@@ -23,6 +24,7 @@ def read(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The questions that have all three rationales, those rationales, and people's answers."""
     rationales = pd.read_json(folder / "explanations.jsonl", lines=True)
     rationales = rationales.pivot(index="case", columns="condition", values="rationale").dropna()
+    rationales = rationales[rationales.map(len).max(axis=1) <= LONGEST]
     cases = pd.read_json(folder / "cases.jsonl", lines=True).set_index("case").loc[rationales.index]
     people = pd.read_csv(folder / "per_case.csv")
     return cases, rationales, people[people["case"].isin(cases.index)]
@@ -50,7 +52,8 @@ def main(folder: Path, language_model: str | None, out: Path | None) -> None:
     arms[PLANTED] = [f"{text} {rng.choice(CONCLUSIONS[truth])}" for text, truth in told]
     agents: list[object] = ["participant", "mlp", "linear"]
     if language_model:
-        agents.append({"name": "llm", "model": language_model, "practice": 0, "question": "What is the answer?"})
+        protocol = {"people": 8, "practice": 0, "question": "What is the answer to the question in the text?"}
+        agents.append({"name": "llm", "model": language_model, **protocol})
     labels = np.where(cases["truth"], "yes", "no")
     result = simevals.evaluate(cases["question"].tolist(), labels, arms, agents=agents, out=out, progress=True)
     rows = result.table.set_index(["agent", "arm"])

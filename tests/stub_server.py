@@ -12,7 +12,7 @@ def follow_the_hint(text):
     """The letter of "Yes" if the last screen's hint is positive, and otherwise that of "No"."""
     hints = re.findall(r"hint: ([-+]?[\d.]+)", text.rpartition("Case that counts")[2])
     wanted = "Yes" if hints and float(hints[0]) > 0 else "No"
-    return re.findall(rf"([A-Z])[.):] {wanted}$", text, re.MULTILINE)[-1]
+    return re.findall(rf"([A-Z]) ?[.):=] {wanted}$", text, re.MULTILINE)[-1]
 
 
 class Stub(ThreadingHTTPServer):

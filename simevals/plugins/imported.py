@@ -85,6 +85,8 @@ def imported(given: Any, encoder: str | PathLike[str] | None = None) -> Imported
     table, keyed = _indexed(pd.DataFrame(given)) if isinstance(given, pd.DataFrame | pd.Series) else (given, False)
     if keyed and encoder is None and holds_spans(table):
         return ImportedSpans.of(table)
+    if isinstance(table, pd.DataFrame) and table.isna().all(axis=None):
+        raise SimEvalsError("The explanations are all empty. In a workbook, save formulas as their values.")
     texts = as_texts(table)
     if texts is not None:
         return ImportedProse(Prose.of(texts) if encoder is None else Prose.of(texts, encoder), keyed)

@@ -111,7 +111,7 @@ def test_a_model_that_reads_the_hint_gains_in_whichever_order_the_options_come(s
     says_yes = result.shown["hinted/hint"].to_numpy()[trials["case"]] > 0
     assert (trials["answer"].astype(str) == says_yes.astype(str)).all()
     np.testing.assert_allclose(trials["p_True"], np.where(says_yes, 0.75, 0.25))
-    first_options = [re.findall(r"A[.):] (\w+)$", call["messages"][0]["content"], re.M)[0] for call in stub.calls]
+    first_options = [re.findall(r"A ?[.):=] (\w+)$", call["messages"][0]["content"], re.M)[0] for call in stub.calls]
     assert first_options.count("Yes") == first_options.count("No")
     assert population_of(result).name == "participant"
 
@@ -126,7 +126,7 @@ def test_it_is_told_the_practice_answers_and_no_others(stub):
         for asked, letter in zip(practice[::2], practice[1::2], strict=True):
             size = float(re.search(r"size: (\S+)", asked)[1])
             practised.add(size)
-            assert re.search(rf"{letter}[.):] {'Yes' if label_of[size] == 'True' else 'No'}$", asked, re.M)
+            assert re.search(rf"{letter} ?[.):=] {'Yes' if label_of[size] == 'True' else 'No'}$", asked, re.M)
         tested.add(float(re.search(r"size: (\S+)", test)[1]))
     assert len(tested) == 8 and not tested & practised
 

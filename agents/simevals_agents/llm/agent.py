@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -37,7 +37,7 @@ class Llm(Prompted):
     batch: Annotated[int, Field(ge=1, le=256)] = 8
     instructions: str | None = None
     question: str | None = None
-    answers: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, str] | None = None
     people: Annotated[int, Field(ge=2, le=5000)] = 16
 
     def __post_init__(self) -> None:
@@ -69,7 +69,7 @@ class Llm(Prompted):
         return Responses(answers, np.array([layout_of(person) for person in range(people)]), beliefs)
 
     def prompts(self, sessions: Sessions) -> list[Prompt]:
-        return prompts_of(sessions, Wording(self.instructions or INTRODUCTION, self.question, self.answers))
+        return prompts_of(sessions, Wording(self.instructions or INTRODUCTION, self.question, self.answers or {}))
 
     def _model(self) -> Model:
         if self.server is not None:

@@ -23,7 +23,8 @@ class Layout(NamedTuple):
 
 
 # The same words, set out in four ways. A model's answers turn on such trifles, and its intervals must allow for that.
-LAYOUTS = (Layout("## {}", "{}. {}"), Layout("{}:", "{}) {}"), Layout("[{}]", "({}) {}"), Layout("**{}**", "{}: {}"))
+# Each option starts with its letter, since models copy a bracket before it, and only their first token is read.
+LAYOUTS = (Layout("## {}", "{}. {}"), Layout("{}:", "{}) {}"), Layout("[{}]", "{} = {}"), Layout("**{}**", "{}: {}"))
 
 
 @dataclass(frozen=True)
