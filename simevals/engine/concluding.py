@@ -72,7 +72,7 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         shortlist=conclusion.shortlist,
         contenders=conclusion.contenders,
         advice=advice,
-        notes=[*notes, *on_validation, *cautions(scored.rows, scored.leaks, unreadable)],
+        notes=[*notes, *on_validation, *_on_prose(screening), *cautions(scored.rows, scored.leaks, unreadable)],
         failures=prepared.failures,
         table=main_table([row.columns() for row in rows]),
         pairs=table_of(scored.pairs),
@@ -90,6 +90,23 @@ def result_of(prepared: Prepared, description: dict[str, Any], source: Source, n
         shown=record.shown_table(screening.arms),
         audited=prepared.audited,
     )
+
+
+def _on_prose(screening: Screening) -> list[str]:
+    """A trained agent's null on prose is narrower than on numbers, which it reads in full."""
+    in_sentences = {
+        arm.name
+        for arm in screening.arms
+        if any(panel.innermost.is_in_sentences for panel in arm.observations.explanations.values())
+    }
+    trained = (row for row in screening.scored.rows if row.role == "explanation" and not row.is_of_people)
+    doubted = list(dict.fromkeys(row.arm for row in trained if row.arm in in_sentences and row.verdict != "helps"))
+    if not doubted:
+        return []
+    return [
+        f"Trained agents learn which wordings go with which answer, and follow no argument. So {in_words(doubted)} "
+        "may still help a reader who does, such as a person or the agent llm."
+    ]
 
 
 def _null_is_expected(screening: Screening, source: Source) -> bool:
