@@ -183,8 +183,8 @@ def _screen(result: "Result") -> Iterator[Piece]:
     if show["hidden"]:
         yield f"Hidden from the screen: {'all features' if show['hidden'] == 'all' else in_words(show['hidden'])}. "
     seen = "the case and the model's score" if baseline_arm(result) == "score" else "the case alone"
-    shows_text = result.facts["shown"]["data"]["kind"] in ("Candidates", "Documents")
-    placebo = "another case's marks at random places" if shows_text else "its explanations dealt to other groups"
+    shows_marks = any(about["kind"] == "Highlight" for about in result.facts["shown"].values())
+    placebo = "another case's marks at random places" if shows_marks else "its explanations dealt to other groups"
     yield f"Each arm was compared with a baseline that showed {seen}, and with its own placebo: {placebo}. "
     yield from _prose(result)
     if any(about.get("applied") for about in result.facts["shown"].values()):
@@ -251,7 +251,7 @@ def _populations(readings: Sequence[Reading]) -> Iterator[Piece]:
         if reading.protocol.get("is_prompted"):
             yield (
                 "It saw the screens as text, with the options' order counterbalanced, and its answer was the likeliest "
-                "option. Its intervals also cover four layouts of that text, and an assumed error with a standard "
+                "option. Its intervals also cover the layouts of that text, and an assumed error with a standard "
                 "deviation of one point for each arm. "
             )
         untested = [arm for arm, flags in reading.rows["flags"].items() if "not-validated" in flags]

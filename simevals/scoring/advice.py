@@ -61,7 +61,7 @@ def conclude(
         sentences = [*_for_people(explained, shortlist, contenders, baseline, stand_ins)]
         shortlist += [row.arm for row in stand_ins]
         if agent in language_models:
-            caveat = f"The simulated people here are a language model ({agent}), which may answer unlike real ones."
+            caveat = f"The simulated people are a language model ({agent}), whose distance from real ones is unknown."
             sentences.insert(0, caveat)
     else:
         shortlist, contenders = choose_arms(explained, [pair for pair in pairs if pair.agent == agent], against_parts)
