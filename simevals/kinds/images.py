@@ -29,6 +29,7 @@ _MOST_AT_ONCE = 4096
 # A larger map is shown in eight bits, which is all that a screen can tell apart.
 _MOST_EXACT_PIXELS = 64 * 64
 _ZERO, _STEPS = 128, 127
+_SATURATED_ABOVE = 0.99
 _GRID = 8  # agents see a picture averaged down to at most this many cells each way
 _ALONE, _CAPTIONED, _AMONG_FEW, _AMONG_MANY = 224, 160, 96, 48  # a picture's longer side on screen
 _MAP_NOTE = "Blue areas raise the model's score{aim} and orange areas lower it. Stronger colour means more weight."
@@ -254,7 +255,7 @@ class PixelMaps(Images, ForClass):
         return self
 
     def limited(self, view: View) -> Self:
-        """As in any drawing of a map, its strongest pixel sets the scale."""
+        """A map shows only how its pixels compare, so its strongest one sets the scale."""
         return replace(self, values=self.values.map(lambda raster: self._shown(raster, view)))
 
     def encode(self) -> list[Feature]:
@@ -307,8 +308,7 @@ class PixelMaps(Images, ForClass):
 
     def _laid_over(self, under: Panel | None) -> np.ndarray:
         """On a pale grey copy of each image, so that only weights have colour."""
-        weights = self.pixels[..., None]
-        weights = weights / np.maximum(np.abs(weights).max(axis=(1, 2, 3), keepdims=True), 1e-30)
+        weights = np.stack([np.clip(each / _full_colour(each), -1, 1) for each in self.pixels])[..., None]
         grey: float | np.ndarray = 255.0
         if isinstance(under, Images) and list(under.shape[-2:]) == list(self.shape):
             grey = under._colours().mean(axis=-1, keepdims=True)
@@ -318,6 +318,14 @@ class PixelMaps(Images, ForClass):
 
 def _frame(rasters: Iterable[Raster]) -> pd.DataFrame:
     return pd.DataFrame({PIXELS: np.fromiter(rasters, dtype=object)})
+
+
+def _full_colour(weights: np.ndarray) -> float:
+    """In a large map, a few extreme pixels would otherwise leave all the rest too faint to see."""
+    sizes = np.abs(weights[weights != 0])
+    if not sizes.size:
+        return 1.0
+    return float(np.quantile(sizes, _SATURATED_ABOVE) if weights.size > _MOST_EXACT_PIXELS else sizes.max())
 
 
 def _columns(batches: list[np.ndarray]) -> list[Feature]:

@@ -56,6 +56,13 @@ def test_curves_share_one_scale_and_mark_the_case():
     assert flat.strokes[-1].points.tolist() == flat.strokes[-2].points[-1:].tolist()
 
 
+def test_one_extreme_pixel_does_not_fade_a_large_map():
+    image, weights = Images.of(np.zeros((1, 1, 80, 80))), np.ones((1, 80, 80))
+    even = explained(image, PixelMaps.of(weights))[-1].blocks[0].pixels
+    weights[0, 0, 0] = 100
+    np.testing.assert_array_equal(explained(image, PixelMaps.of(weights))[-1].blocks[0].pixels, even)
+
+
 def test_a_pixel_map_colours_only_the_weighted_pixels_of_its_image():
     image, weights = np.zeros((1, 1, 2, 3)), np.zeros((1, 2, 3))
     image[0, 0, 1, 1], weights[0, 0, 2], weights[0, 1, 0] = 1, 1, -1
