@@ -52,8 +52,8 @@ def basis_of_findings(result: "Result") -> str:
         return "A result for each scenario needs a trained agent, such as mlp, and this study has none."
     return (
         f"In brackets: how often {reading.who}, after practice on {result.facts['training_cases']:,} models, told such "
-        "a model from its fair twin. Guessing gives 50%. People may do worse, or notice what the agent misses. "
-        "What is undecided needs more cases."
+        "a model from its fair twin, with both counted equally. Guessing gives 50%. People may do worse, or notice "
+        "what the agent misses. What is undecided needs more cases."
     )
 
 

@@ -62,7 +62,7 @@ def _audit(result: "Result") -> Iterator[tuple[str, str]]:
     """Lines, and their styles."""
     by_scenario = findings(result)
     if by_scenario:
-        yield "\nWhat would reveal each kind", "bold"
+        yield "\nWhat would reveal each kind of discrimination", "bold"
         yield basis_of_findings(result), ""
     for finding in by_scenario:
         yield f"{finding.scenario}: {finding.outcome}", ""
