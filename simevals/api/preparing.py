@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simevals.core.blocks import Picture
 from simevals.core.episode import Episode
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.labels import Classes
+from simevals.core.screen import Screen
 from simevals.core.values import storable
 from simevals.engine import record
 from simevals.engine.pieces import wanted_cases
 from simevals.engine.plan import Plan
 from simevals.kinds.documents import Documents
-from simevals.modalities.episodes import adapted, as_cases, model_inputs
+from simevals.kinds.images import Images
+from simevals.modalities.episodes import adapted, as_cases, model_inputs, score_of
 from simevals.modalities.text.classifier import Classifier
 from simevals.models.encoder import TableEncoder
 from simevals.models.files import save_model
@@ -33,14 +36,15 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
     episodes = iter(plan.source.episodes)
     episode = next(episodes)
     episode = episode if callable(episode) else adapted(episode)
-    if callable(episode) or next(episodes, None) is not None or not _has_rows_or_texts(episode):
+    if callable(episode) or next(episodes, None) is not None or not _has_plain_cases(episode):
         raise SimEvalsError(
-            "`prepare` is for one model on one table or set of texts. Write the method as a function instead."
+            "`prepare` is for one model on one set of rows, texts or images. Write the method as a function instead."
         )
     wanted = wanted_cases(episode, 0, plan.study)[1]
     cases = model_inputs(episode, as_cases(episode.cases)).values.iloc[wanted]
     model = episode.model.model if isinstance(episode.model, Classifier) else episode.model
     tables = {"cases": cases} if episode.train is None else {"cases": cases, "background": episode.train}
+    has_images = isinstance(episode.cases, Images)
     classes = (episode.classes if plan.source.relabelled else plan.source.classes) or (model and model.classes)
     manifest: dict[str, Any] = {"cases": len(cases), "seed": plan.study.seed, "synthetic": plan.task.synthetic}
     manifest |= {
@@ -51,7 +55,9 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
     }
     with blaming(f"Writing to {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
-        if model is not None:
+        if has_images:
+            tables = {"cases": _written_images(episode, wanted, folder)}
+        elif model is not None:
             encoded = _encoded(model, tables)
             estimator = model.unwrapped.estimator if encoded and model.unwrapped else model.estimator
             manifest |= {"model": save_model(estimator, folder), "model_reads": "cases_inputs" if encoded else "cases"}
@@ -60,7 +66,7 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
             tables |= encoded
             if model.explains_predicted:
                 tables["explained"] = _predicted_classes(model, cases)
-        if episode.train is not None and episode.train_labels is not None:
+        if "background" in tables and episode.train_labels is not None:
             tables["background_labels"] = pd.DataFrame({"label": np.asarray(episode.train_labels)}, episode.train.index)
         for name, table in tables.items():
             keyed = table.rename(columns=str).set_axis(table.index.to_flat_index().rename(CASE_ID)).reset_index()
@@ -69,8 +75,23 @@ def prepare(plan: Plan, folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _has_rows_or_texts(episode: Episode) -> bool:
-    return isinstance(episode.cases, pd.DataFrame) or type(episode.cases) is Documents
+def _has_plain_cases(episode: Episode) -> bool:
+    return isinstance(episode.cases, pd.DataFrame | Images) or type(episode.cases) is Documents
+
+
+def _written_images(episode: Episode, wanted: np.ndarray, folder: Path) -> pd.DataFrame:
+    """Each case's file and scores, for writing prose. The files are copies, since a folder's name is the label."""
+    images = as_cases(episode.cases).take(wanted)
+    files = [f"images/{place}.png" for place in range(len(wanted))]
+    (folder / "images").mkdir()
+    for place, file in enumerate(files):
+        image = images.take(np.array([place]))
+        picture = image.case_cards(Screen(image))[0].blocks[0]
+        assert isinstance(picture, Picture)
+        (folder / file).write_bytes(picture.png)
+    score = score_of(episode, images)
+    table = pd.DataFrame({"image": files}, images.values.index)
+    return table if score is None else table.join(score.values.add_prefix("score/"))
 
 
 def _about_outputs(model: Model, cases: pd.DataFrame) -> dict[str, Any]:

@@ -116,4 +116,4 @@ def prepare(
     )
     kind = "synthetic cases" if manifest["synthetic"] else "cases"
     say(f"Wrote {manifest['cases']:,} {kind} to {out}. {model}")
-    say("Save your weights with their case_id as mine.csv, and run the same study with --explainers mine.csv")
+    say("Save your explanations with their case_id as mine.csv, and run the same study with --explainers mine.csv")

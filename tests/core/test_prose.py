@@ -8,13 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import rows_of
+from PIL import Image
 from scipy.special import expit
 
 import simevals
 from simevals import Prose, SimEvalsError, View
+from simevals.api.preparing import prepare
 from simevals.cache import Keys
-from simevals.kinds import prose
+from simevals.engine.plan import make_plan
+from simevals.kinds import Images, prose
 from simevals.kinds.prose_features import numbers, phrases
+from simevals.plugins.loading import load_study
 
 MARKUP = '=1+1 <script>alert("x")</script>'
 BAD = ["fraudulent", "dishonest", "suspicious", "fake", "bogus", "deceitful", "forged", "fabricated", "phony"]
@@ -115,6 +119,20 @@ def test_a_file_is_matched_by_id_and_stays_text_in_every_page(table, rng):
     screens = "".join(path.read_text() for path in Path("study/site/screens").iterdir())
     for page in (Path("run/report.html").read_text(), screens):
         assert "&lt;script&gt;alert" in page and "<script>alert" not in page
+
+
+def test_images_are_prepared_for_a_file_of_prose(rng):
+    pixels = rng.integers(256, size=(120, 6, 6, 3), dtype=np.uint8)
+    episode = simevals.Episode(
+        cases=Images.of(pixels.transpose(0, 3, 1, 2) / 255), labels=[0, 1] * 60, groups=range(120)
+    )
+    task = simevals.Task(cases=lambda rng: [episode])
+    prepare(make_plan(load_study(task, [])), Path("prepared"))
+    cases = pd.read_parquet("prepared/cases.parquet")
+    corners = [Image.open(Path("prepared", file)).getpixel((0, 0))[0] for file in cases["image"]]
+    cases[["case_id"]].assign(why=[f"Its corner is {red}." for red in corners])[::-1].to_csv("why.csv", index=False)
+    result = simevals.run(task, explainers=[{"name": "why.csv", "encoder": "words"}], agents=["linear"])
+    assert shown_texts(result, "why") == [f"Its corner is {red}." for red in pixels[:, 0, 0, 0]]
 
 
 def test_strings_are_prose_unless_they_name_categories(rng, monkeypatch):
