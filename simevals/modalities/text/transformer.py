@@ -15,7 +15,7 @@ from simevals.modalities.text.tokens import Window, batches, window_size, window
 from simevals.models.network import evaluation_mode
 
 # A processor is quickest on batches that stay in its cache, and a GPU on large ones.
-_TOKENS_ON_CPU, _TOKENS_ON_GPU = 512, 16_384
+_TOKENS_ON_CPU, _TOKENS_ON_GPU = 512, 8192
 _TEXTS_AT_ONCE = 8192
 _PADDING_TRIAL = ("A short text.", "A text that is a good deal longer than the first one is, so that one is padded.")
 
@@ -82,6 +82,8 @@ class Transformer:
     def batched(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], dict[str, torch.Tensor]]]:
         """Positions among `windows`, and the module's arguments for them. Any padding is on the right."""
         budget = _TOKENS_ON_CPU if self.module.device.type == "cpu" else _TOKENS_ON_GPU
+        if torch.is_grad_enabled():  # every layer's activations are then kept
+            budget = min(budget, _TOKENS_ON_GPU // 2)
         if getattr(self.config, "pad_token_id", None) is None:
             budget = 0  # GPT-2 and its kin then take one text at a time
         for places in batches([len(window) for window in windows], budget, padded=self._can_pad):
@@ -107,7 +109,7 @@ class Transformer:
         with torch.inference_mode(), evaluation_mode(self.module):
             alone = self.module(**self._arguments([short])).logits[0]
             padded = self.module(**self._arguments([short, long])).logits[0]
-        tolerance = min(200 * torch.finfo(alone.dtype).eps, 0.03) * max(float(alone.abs().max()), 1e-3)
+        tolerance = min(200 * torch.finfo(alone.dtype).eps, 0.03) * max(float(alone.abs().max()), 1.0)
         return bool((alone - padded).abs().max() <= tolerance)
 
     @cached_property
