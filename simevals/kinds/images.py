@@ -265,8 +265,10 @@ class PixelMaps(Images, ForClass):
         """The amount of blue against the amount of orange. That adds up to no number."""
         if answers is None:
             return None
-        amounts = np.concatenate([image_features.amounts(batch.pixels) for batch in self.batches()])
-        return FaceValue(amounts, self.towards(answers))
+        return FaceValue(self._amounts(), self.towards(answers))
+
+    def side_channels(self) -> dict[str, np.ndarray]:
+        return {"sum": self._amounts().sum(axis=1)}
 
     def stored(self) -> pd.DataFrame:
         return self.with_explained_column(super().stored())
@@ -295,6 +297,9 @@ class PixelMaps(Images, ForClass):
     @staticmethod
     def _as_floats(array: np.ndarray) -> np.ndarray:
         return (array - np.float32(_ZERO)) / np.float32(_STEPS) if array.dtype == np.uint8 else array
+
+    def _amounts(self) -> np.ndarray:
+        return np.concatenate([image_features.amounts(batch.pixels) for batch in self.batches()])
 
     def _shown(self, raster: Raster, view: View) -> Raster:
         weights = self._as_floats(raster.array).astype(float)

@@ -143,6 +143,8 @@ class Sets(Panel):
         return FaceValue(self._mean(numbers)[:, None], steps=present.sum(axis=1))
 
     def side_channels(self) -> dict[str, np.ndarray]:
+        if self.members.sort == "images":
+            return {}  # how widely a network's maps spread is an honest sign of what it relies on
         return {
             name: np.column_stack([self._mean(column) for column in channel.reshape(len(channel), -1).T])
             for name, channel in self.members.side_channels().items()

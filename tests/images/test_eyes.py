@@ -82,6 +82,16 @@ def test_people_weigh_a_maps_blue_against_its_orange():
     assert maps.face_value(["no", "yes"]).totals(2).tolist() == [[0, 0.125], [0, -0.375]]
 
 
+def test_a_map_whose_total_is_the_models_answer_is_flagged(rng):
+    log_odds = rng.normal(size=200)
+    noise = rng.normal(size=(200, 8, 8))
+    noise -= noise.mean(axis=(1, 2), keepdims=True)
+    arms = {"sums": noise + log_odds[:, None, None] / 10, "noise": noise + rng.normal(size=(200, 1, 1)) / 10}
+    study = {"score": 1 / (1 + np.exp(-log_odds)), "ask": "model-output", "agents": ["linear"]}
+    flags = rows_of(simevals.evaluate(rng.random((200, 1, 8, 8)), log_odds > 0, arms, jobs=1, **study))["flags"]
+    assert "shows-answer" in flags["sums"] and "shows-answer" not in flags["noise"]
+
+
 def test_eyes_that_cannot_be_had_stop_the_study_before_any_explainer(tmp_path):
     called = []
     (tmp_path / "empty").mkdir()

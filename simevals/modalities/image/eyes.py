@@ -16,7 +16,7 @@ from simevals.cache.keys import Keys
 from simevals.core.errors import SimEvalsError, blaming
 from simevals.core.panel import Panel
 from simevals.data.rasters import Raster, as_floats
-from simevals.kinds.images import FEATURES, GRID_EYES, PIXELS, Images
+from simevals.kinds.images import FEATURES, GRID_EYES, PIXELS, Images, PixelMaps
 from simevals.modalities.image.loading import load_backbone
 from simevals.modalities.image.preprocessing import Preprocessing
 from simevals.pretrained.networks import best_device, network_digest
@@ -58,17 +58,10 @@ class Eyes:
 
     def seen(self, panels: Sequence[Panel]) -> list[Panel]:
         """The panels, with features on any that show images. The first is the cases, whose variety sets the axes."""
-        pictures = [panel.innermost for panel in panels]
-        rasters = [images.values[PIXELS].tolist() if type(images) is Images else [] for images in pictures]
+        rasters = [_pictures_in(panel) for panel in panels]
         features = self._features(rasters[0], [raster for shown in rasters for raster in shown])
-        return [
-            panel.with_innermost(
-                replace(images, values=images.values.assign(**{FEATURES: [*map(features.get, shown)]}))
-            )
-            if shown
-            else panel
-            for panel, images, shown in zip(panels, pictures, rasters, strict=True)
-        ]
+        pairs = zip(panels, rasters, strict=True)
+        return [_with_features(panel, [features[raster] for raster in shown]) for panel, shown in pairs]
 
     def _features(self, cases: list[Raster], every: list[Raster]) -> dict[Raster, Raster]:
         """Principal components: a row for the whole picture, and then one for each cell of a square grid."""
@@ -120,6 +113,19 @@ class Eyes:
         has_summary = hidden.ndim == 3 and hidden.shape[1] > cells.shape[1]
         whole = hidden[:, :1] if has_summary else cells.mean(dim=1, keepdim=True)
         return torch.cat([whole, cells], dim=1).clamp(-6e4, 6e4).half().cpu().numpy()
+
+
+def _pictures_in(panel: Panel) -> list[Raster]:
+    """A map is no picture: it is read through the features of the one that it lies on."""
+    shown = panel.innermost
+    return shown.values[PIXELS].tolist() if isinstance(shown, Images) and not isinstance(shown, PixelMaps) else []
+
+
+def _with_features(panel: Panel, features: list[Raster]) -> Panel:
+    if not features:
+        return panel
+    images = panel.innermost
+    return panel.with_innermost(replace(images, values=images.values.assign(**{FEATURES: features})))
 
 
 class _Axes:
