@@ -148,7 +148,7 @@ class Network:
 def _as_tensor(inputs: np.ndarray) -> torch.Tensor:
     are_rasters = inputs.ndim == 1 and isinstance(inputs[0], Raster)
     if are_rasters:
-        return torch.from_numpy(np.stack([as_floats(raster.array) for raster in inputs]))
+        return torch.from_numpy(np.stack([as_floats(raster.array) for raster in inputs])).contiguous()
     return torch.tensor(np.ascontiguousarray(inputs, dtype=float))
 
 

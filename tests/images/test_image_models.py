@@ -95,6 +95,17 @@ def test_a_network_of_grey_images_gets_them_grey():
     assert episode_of(DATA, model=network, model_classes=["red", "blue"], **OWN)[0].cases.shape == [1, 16, 16]
 
 
+def test_a_network_that_views_its_maps_and_ends_in_a_softmax_works_as_it_is():
+    class Viewing(torch.nn.Conv2d):
+        def forward(self, pixels):
+            return super().forward(pixels).view(len(pixels), -1)[:, :2].softmax(dim=1)
+
+    network = Viewing(3, 4, 3)
+    episode, _ = episode_of(DATA, model=network, model_classes=["red", "blue"], **OWN)
+    expected = network(torch.tensor(episode.cases.pixels))[:, 0].detach()
+    np.testing.assert_allclose(probabilities(episode, "red"), expected, atol=1e-6)
+
+
 def randomly_mirrored(image):
     return as_array(ImageOps.mirror(image) if torch.rand(()) < 0.5 else image)
 

@@ -54,7 +54,7 @@ class Preprocessing:
         visible = levels.clip(0, 255)
         if not np.abs(levels - visible).mean() <= _MOST_CLIPPED:
             raise _changes_colours()
-        return np.rint(visible[::-1] if self.reverses_channels else visible).astype(np.uint8)
+        return np.rint(visible[::-1] if self.reverses_channels else visible).astype(np.uint8, order="C")
 
     def before(self, network: torch.nn.Module) -> "OnPictures":
         return OnPictures(network, self)
@@ -78,7 +78,8 @@ class OnPictures(torch.nn.Module):
     def forward(self, pixels: torch.Tensor) -> Any:
         ordered = pixels.flip(1) if self.reverses_channels else pixels
         inputs = torch.addcmul(self.black, ordered, self.span)
-        return self.network(inputs.contiguous(memory_format=torch.channels_last) if self.channels_last else inputs)
+        layout = torch.channels_last if self.channels_last else torch.contiguous_format
+        return self.network(inputs.contiguous(memory_format=layout))
 
     def speed_up(self, pictures: np.ndarray) -> None:
         """Convolutions are quicker with the channels last in memory, but a network that calls `view` may refuse."""
