@@ -13,7 +13,7 @@ from .screen import Screen, SetScreen
 from .seeds import generator, row_seeds
 from .spellings import plain
 from .target import LabelType, Target
-from .task import AuditedModel, Source, Task
+from .task import Ask, AuditedModel, Source, Task
 from .track_record import ForecastError, TrackRecord
 from .values import as_text
 from .view import View
@@ -21,6 +21,7 @@ from .view import View
 __all__ = [
     "Affinities",
     "Answers",
+    "Ask",
     "AuditedModel",
     "BeyondAgent",
     "Causes",

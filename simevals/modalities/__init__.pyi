@@ -3,6 +3,7 @@ from .image.eyes import default_eyes
 from .image.loading import load_network
 from .image.preparing import PreparedNetwork
 from .image.preprocessing import Preprocessing, plain_transform
+from .questions import CORRECTNESS, asking
 from .sources import source_of
 from .table.layout import lay_out
 from .table.trained_on import is_mask, is_other_data
@@ -14,6 +15,7 @@ from .text.models import TextModel, make_affinity, require_text_model
 from .text.tokens import Window
 
 __all__ = [
+    "CORRECTNESS",
     "BagGame",
     "Classifier",
     "Game",
@@ -23,6 +25,7 @@ __all__ = [
     "Preprocessing",
     "TextModel",
     "Window",
+    "asking",
     "default_eyes",
     "is_mask",
     "is_other_data",

@@ -120,6 +120,7 @@ def randomly_mirrored(image):
         ({"model": reads_channels(0, 1, 2), "trained_on": None}, "3 outputs, and the images have 2 classes"),
         ({"model": reads_channels(0, 1, 2), "model_classes": {"red": 0, "blue": [0, 2]}}, "no output twice"),
         ({"model": {"weight": 0}}, "not a network"),
+        ({"ask": "model-correct"}, "0 labelled 'wrong'"),
         ({"model": None}, "leave out 'preprocess', 'trained_on'"),
         ({"preprocess": randomly_mirrored, "side": None}, "is random"),
         ({"preprocess": lambda image: as_array(image) - as_array(image).mean(), "side": None}, "more to colours"),

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from simevals.cache import Keys
-from simevals.core import Classes, Episode, SimEvalsError, Source, listing
+from simevals.core import Ask, Classes, Episode, SimEvalsError, Source, listing
 from simevals.data import independent_groups
 from simevals.kinds import Images
+from simevals.modalities import CORRECTNESS
 from simevals.models import beats_chance
 from simevals_tasks.image_classification.dividing import divide
 from simevals_tasks.image_classification.models import Recipe, Sample
@@ -32,6 +33,7 @@ class Classification:
     trained_on: Any
     train_share: float | None
     most_cases: int
+    ask: Ask
 
     def __call__(self, rng: np.random.Generator) -> Source:
         classes = self._classes
@@ -48,7 +50,11 @@ class Classification:
 
         def episodes() -> Iterator[Episode]:
             model = self._recipe.classifier(train, cases, classes, rng)
-            notes.append(_on_accuracy(model.predict_proba(cases.images.values), cases))
+            probabilities = model.predict_proba(cases.images.values)
+            notes.append(_on_accuracy(probabilities, cases))
+            if self.ask == "model-correct":  # now, since the maps may take hours
+                is_wrong = (probabilities.argmax(axis=1) != cases.labels).astype(int)
+                CORRECTNESS.check_enough(is_wrong, cases.groups, "the agents' cases", "Give more or harder images.")
             rows, files = cases.images.values.index, self._images.files
             yield Episode(
                 cases=cases.images, labels=np.array(classes.names)[cases.labels], groups=cases.groups, model=model,

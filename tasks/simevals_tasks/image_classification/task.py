@@ -4,9 +4,9 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import Field
 
-from simevals.core import Classes, ModelScale, SimEvalsError, Task
+from simevals.core import Ask, Classes, ModelScale, SimEvalsError, Task
 from simevals.kinds import GRID_EYES
-from simevals.modalities import PreparedNetwork, default_eyes, load_network
+from simevals.modalities import PreparedNetwork, asking, default_eyes, load_network
 from simevals_tasks.image_classification.dividing import groups_of
 from simevals_tasks.image_classification.generator import Classification
 from simevals_tasks.image_classification.models import FittedOptions, built_in, sampled, users_network
@@ -34,6 +34,7 @@ def image_classification(
     train_share: Annotated[float, Field(ge=0, lt=1)] | None = None,
     cases: Annotated[int, Field(ge=20, le=100_000)] | None = None,
     eyes: Any = None,
+    ask: Ask = "outcome",
 ) -> Task:
     """Decide what an image shows, with a classifier's score and its explanation."""
     if data is None and any(option is not None for option in (image, label, group, model)):
@@ -54,15 +55,16 @@ def image_classification(
     if eyes is None:
         eyes = GRID_EYES if data is None else default_eyes(recipe.module)
     origin = str(data) if isinstance(data, str | PathLike) else type(data).__name__
-    return Task(
+    task = Task(
         name="image-classification",
         question="Is the figure a ring or a square frame?" if data is None else "Which class is this image in?",
         cases=Classification(
             images, classes, groups, recipe, None if data is None else origin, trained_on, train_share,
-            cases or _MOST_CASES,
+            cases or _MOST_CASES, ask,
         ),
         model=recipe.description,
         shows="images",
         eyes=eyes,
         synthetic=data is None,
     )  # fmt: skip
+    return asking(task, ask)
