@@ -13,7 +13,7 @@ _SPACE = " \u00a0\u202f\u2009"
 _GROUPING = f"{_SPACE}'\u2019"  # between thousands, whatever the decimal mark
 _SIGNS = "$€£¥%"
 _UNIT = f"[{_SIGNS}]"
-_PLAIN = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+_PLAIN = r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _SHORT_PAIR = r"\d{1,2}(,(\d|[1-9]\d))?"
 
 
@@ -175,6 +175,8 @@ class Numerals:
 def _without_units(cells: pd.Series) -> pd.Series:
     """Without a currency or percent sign at either end, and with a plain minus for the other ways to write one."""
     text = cells.str.replace("\u2212", "-")
+    if text.str.contains(f"[^ -~{_SIGNS}{_GROUPING}]").any():  # such as full-width or Arabic digits
+        text = text.str.replace(r"\d", lambda digit: str(int(digit[0])), regex=True)
     in_brackets = rf"^({_UNIT}?)[{_SPACE}]*\((.*\d.*)\)$"
     if not text.str.fullmatch(r"\(\d+\)").all():  # (1), (2), (3) number a list; an accountant's (12.50) is negative
         text = text.str.replace(in_brackets, r"-\1\2", regex=True)

@@ -145,7 +145,8 @@ def _checked(target: Any, options: Mapping[str, Any], culprit: str, skip: int = 
     for rest in (parameter.annotation for parameter in parameters if parameter.kind is parameter.VAR_KEYWORD):
         open_ended = get_origin(rest) is not Unpack
         if not open_ended:
-            fields |= {name: (hint, None) for name, hint in get_type_hints(get_args(rest)[0]).items()}
+            hints = get_type_hints(get_args(rest)[0], include_extras=True)
+            fields |= {name: (hint, None) for name, hint in hints.items()}
     config = ConfigDict(extra="allow" if open_ended else "forbid", arbitrary_types_allowed=True)
     try:
         valid = dict(create_model("Options", __config__=config, **fields)(**options))

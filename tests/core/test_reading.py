@@ -387,3 +387,10 @@ def test_small_files_that_stand_for_vast_tables_are_refused(monkeypatch):
     zeros.to_feather("t.feather")
     with pytest.raises(SimEvalsError, match="100,000 cells"):
         read_table("t.feather")
+
+
+@pytest.mark.parametrize("zero", ["\uff10", "\u0660"])
+def test_digits_of_other_scripts_are_numbers(zero):
+    digits = str.maketrans({str(digit): chr(ord(zero) + digit) for digit in range(10)})
+    Path("data.csv").write_text("size,kind\n" + "".join(f"{size},a\n".translate(digits) for size in range(100, 130)))
+    assert read_table("data.csv")["size"].tolist() == list(range(100, 130))

@@ -166,3 +166,8 @@ def test_awkward_columns_run_and_are_stored(table, rng):
     for model in ("lightgbm", "logistic"):
         result = quick_run(table, ["shap", "lime", "peer-comparison"], task={"model": model}, out=model)
         assert rows_of(simevals.load(model)).score["score"] == rows_of(result).score["score"] > 0.7
+
+
+def test_shared_options_keep_their_limits():
+    with pytest.raises(simevals.SimEvalsError, match="should be greater than 0"):
+        simevals.get_task("fraud", cases=-5)
