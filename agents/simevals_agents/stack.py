@@ -9,6 +9,7 @@ import torch
 from torch.optim.adam import adam
 
 from simevals.learning import OrdinalLoss, QuantitySplit, Split
+from simevals.pretrained import best_device
 
 _CHECKPOINTS = (0.04, 0.1, 0.2, 0.35, 0.55, 0.75, 1.0)
 BATCH = 256
@@ -17,7 +18,7 @@ _PREDICTED_BATCHES = 32
 _MAX_STORED = 2**26  # floats; beyond this, inputs are scaled as they are needed
 
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = best_device()
 
 
 class StackedNetwork(Protocol):

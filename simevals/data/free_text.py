@@ -1,6 +1,4 @@
-"""Columns of running text, and which texts are copies of each other."""
-
-from collections.abc import Iterable
+"""Columns of running text."""
 
 import numpy as np
 import pandas as pd
@@ -41,9 +39,3 @@ def text_column_problems(frame: pd.DataFrame, remedy: str = "Add it to `drop`") 
         "the text-classification task."
     )
     return [message] if names else []
-
-
-def first_copies(texts: Iterable[str]) -> np.ndarray:
-    """For each text, the position of the first with the same words, whatever their case, spacing or punctuation."""
-    codes = pd.factorize(np.array([" ".join(terms(text)) or text for text in texts], dtype=object))[0]
-    return np.unique(codes, return_index=True)[1][codes]

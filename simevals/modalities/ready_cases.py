@@ -16,6 +16,7 @@ from simevals.core.score import Score
 from simevals.core.target import Target
 from simevals.core.task import Source
 from simevals.data.records import independent_groups
+from simevals.data.text_copies import first_copies, first_near_copies
 from simevals.modalities.questions import metric_threshold
 from simevals.models.chance import check_score_order, checked_cases
 
@@ -36,8 +37,7 @@ class ReadyCases:
         classes = self.target if isinstance(self.target, Classes) else None
         if classes is not None and self.score is not None:
             self._check_score(self.score, classes)
-        copies = pd.factorize(self.cases.values.iloc[:, 0])[0]
-        first_copy = np.unique(copies, return_index=True)[1][copies]
+        first_copy = self._first_copies()
         episode = Episode(
             cases=self.cases,
             labels=self.labels,
@@ -46,8 +46,8 @@ class ReadyCases:
             groups=independent_groups(first_copy, None if self.groups is None else pd.Series(self.groups)),
             details=None if self.subgroup is None else pd.DataFrame({"subgroup": self.subgroup}),
         )
-        repeats = len(copies) - copies.max() - 1
-        note = f"{repeats:,} cases repeat an earlier one; copies are kept on the same side of every split."
+        repeats = np.sum(first_copy != np.arange(len(first_copy)))
+        note = f"{repeats:,} cases repeat an earlier one, or nearly, and are kept on its side of every split."
         return Source(
             [episode],
             classes,
@@ -57,6 +57,13 @@ class ReadyCases:
             threshold=metric_threshold(self.metric, classes, self.target.encode(self.labels)),
             quantity=self.target if isinstance(self.target, Quantity) else None,
         )
+
+    def _first_copies(self) -> np.ndarray:
+        cells = self.cases.values.iloc[:, 0]
+        if self.cases.sort == "text":
+            return first_near_copies(cells) if self.groups is None else first_copies(cells)
+        copies = pd.factorize(cells)[0]
+        return np.unique(copies, return_index=True)[1][copies]
 
     def _check_score(self, score: Score, classes: Classes) -> None:
         codes = classes.codes(self.labels)

@@ -16,11 +16,12 @@ from simevals.core.target import Target
 from simevals.core.task import Task
 from simevals.data.cells import parse_dates
 from simevals.data.columns import Column, as_names, column_type, find_column, unusable_columns
-from simevals.data.free_text import first_copies, text_column_problems
+from simevals.data.free_text import text_column_problems
 from simevals.data.identifiers import describe_identifiers, identifying_columns, row_id_columns
 from simevals.data.label_types import label_type_notes, target_of
 from simevals.data.limits import crowded_columns
 from simevals.data.records import copied_records, independent_groups, with_near_copies
+from simevals.data.text_copies import first_copies, first_near_copies
 from simevals.modalities.episodes import check_model_columns
 from simevals.models.pipelines import fitted_columns
 from simevals.scoring.metrics import get_metric
@@ -191,9 +192,9 @@ def _groups(
     copies = np.sum(records != positions)
     if copies:
         notes.append(f"{copies:,} rows repeat an earlier record; copies are kept on the same side of every split.")
-    if named is not None or are_texts:
+    if named is not None:
         return independent_groups(records, named)
-    groups = with_near_copies(records, features, targets)
+    groups = first_near_copies(features.iloc[:, 0]) if are_texts else with_near_copies(records, features, targets)
     near_copies = np.sum(groups != positions) - copies
     if near_copies:
         notes.append(

@@ -9,9 +9,9 @@ import pandas as pd
 
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.data.columns import Schema, find_column
-from simevals.data.free_text import first_copies
 from simevals.data.reading import read_table
 from simevals.data.records import copied_records
+from simevals.data.text_copies import first_copies
 from simevals.modalities.table.layout import Layout
 
 _FORMS = 'Give the index of the model\'s training rows, a mask, its training table, or "other-data".'

@@ -1,7 +1,6 @@
 """A text classifier from whatever names or holds it. No code from a model's repository is ever run."""
 
 import os
-from importlib import import_module
 from os import PathLike
 from typing import Any
 
@@ -51,9 +50,10 @@ def _pretrained(name: str) -> Any:
     import torch
 
     from simevals.modalities.text.transformer import Transformer
+    from simevals.pretrained.networks import best_device, quiet_transformers
 
-    import_module("transformers.utils.logging").disable_progress_bar()
-    with blaming(f"Loading the model {name}", f"Code in a model's repository is never run. {_CHOICES}"):
+    fix = f"Code in a model's repository is never run. {_CHOICES}"
+    with blaming(f"Loading the model {name}", fix), quiet_transformers():
         module, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             name, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
         )
@@ -65,7 +65,7 @@ def _pretrained(name: str) -> Any:
         )
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise SimEvalsError(f"{name} holds no tokenizer. Save that beside the model with `tokenizer.save_pretrained`.")
-    return Transformer(module.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer)
+    return Transformer(module.to(best_device()), tokenizer)
 
 
 def _from_pipeline(pipeline: Any) -> Any:

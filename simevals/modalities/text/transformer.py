@@ -13,6 +13,7 @@ from simevals.core.errors import SimEvalsError
 from simevals.core.predictor import ModelScale
 from simevals.modalities.text.tokens import Window, batches, window_size, windows_of
 from simevals.models.network import evaluation_mode
+from simevals.pretrained.networks import network_digest
 
 # A processor is quickest on batches that stay in its cache, and a GPU on large ones.
 _TOKENS_ON_CPU, _TOKENS_ON_GPU = 512, 8192
@@ -114,19 +115,9 @@ class Transformer:
 
     @cached_property
     def _digest(self) -> str | None:
-        """Of the weights themselves, since models are retrained in place. None if the user's code is part of it."""
-        if not self.tokenizer.is_fast or not all(map(_is_library_code, self.module.modules())):
+        """None if the user's code is part of it."""
+        weights = network_digest(self.module) if self.tokenizer.is_fast else None
+        if weights is None:
             return None
         vocabulary = json.loads(self.tokenizer.backend_tokenizer.to_str()) | {"truncation": None, "padding": None}
-        settings = [type(self.module).__name__, self.config.to_json_string(), vocabulary]
-        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-        for name, weights in self.module.state_dict().items():
-            digest.update(f"{name} {weights.dtype}".encode())
-            digest.update(weights.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy())
-        return digest.hexdigest()
-
-
-def _is_library_code(part: torch.nn.Module) -> bool:
-    hooks = [*part._forward_hooks.values(), *part._forward_pre_hooks.values()]
-    origins = [type(part).__module__, *(getattr(hook, "__module__", None) or "" for hook in hooks)]
-    return "forward" not in vars(part) and all(name.partition(".")[0] in ("transformers", "torch") for name in origins)
+        return hashlib.sha256(json.dumps([weights, vocabulary], sort_keys=True).encode()).hexdigest()
