@@ -18,12 +18,12 @@ _PATIENCE, _LONG_WAIT = 20, 1800  # seconds: before the pace is judged, and of a
 
 
 @dataclass(frozen=True)
-class Estimate:
+class WordWeights:
     weights: np.ndarray
     error: float = np.nan  # as a share of the weights' length, if it was measured
 
 
-Estimator = Callable[[Game], Estimate]
+Estimator = Callable[[Game], WordWeights]
 
 
 def weigh_units(
@@ -41,7 +41,7 @@ def weigh_units(
     by_count = defaultdict(list)
     for query, document in dict.fromkeys(cases.pairs()):
         by_count[len(spans[document])].append((query, document))
-    estimates = {pair: Estimate(np.empty(0)) for pair in by_count.pop(0, [])}
+    estimates = {pair: WordWeights(np.empty(0)) for pair in by_count.pop(0, [])}
     pace = _Pace(sum(count * len(document) for count, pairs in by_count.items() for _, document in pairs))
     for count, pairs in by_count.items():
         estimate = prepare(count, generator(seed, count))

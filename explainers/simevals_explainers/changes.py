@@ -11,7 +11,7 @@ from simevals_explainers.variables import Variable, variable_of_each
 _CELLS_AT_ONCE = 2**21
 
 
-class Changes:
+class CandidateChanges:
     """A list of changes, each of which gives one variable another value.
 
     Hybrids are written as the `Mixer` takes them: for each of the model's columns, a position in `rows`. The cases

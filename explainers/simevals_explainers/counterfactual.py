@@ -11,7 +11,7 @@ from simevals.data import Column, find_column
 from simevals.kinds import Counterfactuals
 from simevals.models import require_model
 from simevals.plugins import explains
-from simevals_explainers.changes import Changes
+from simevals_explainers.changes import CandidateChanges
 from simevals_explainers.deciding import Decider, decider_for
 from simevals_explainers.variables import Variable, variables_of
 
@@ -88,7 +88,7 @@ class _Search:
             variable: pd.DataFrame(variable.taken(train, positions), copy=False)
             for variable, positions in zip(variables, donors, strict=True)
         }
-        self._changes = Changes(decider.model, cases, variables, tried, usual_count)
+        self._changes = CandidateChanges(decider.model, cases, variables, tried, usual_count)
         case_codes, tried_codes, spreads = [], [], []
         for variable, positions in zip(variables, donors, strict=True):
             values = variable.values(train)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simevals.core import Context, SimEvalsError
 from simevals.models import Mixer, Model, last_step, require_model
-from simevals_explainers.changes import Changes
+from simevals_explainers.changes import CandidateChanges
 
 _TIE = 1e-6  # the Mixer's outputs may differ from the model's by this much
 _CHECKED_ROWS = 1000
@@ -37,7 +37,7 @@ class Decider(ABC):
 
     @abstractmethod
     def after_changes(
-        self, changes: Changes, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
+        self, changes: CandidateChanges, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Whether each `wanted` change turns a hybrid from its `held` decision, and how near it comes to that."""
 
@@ -72,7 +72,7 @@ class ByThreshold(Decider):
         return is_above
 
     def after_changes(
-        self, changes: Changes, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
+        self, changes: CandidateChanges, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         outputs = changes.outputs(picks)
         is_above = outputs > self.threshold
@@ -104,7 +104,7 @@ class ByPrediction(Decider):
         return self.decisions(_hybrids(rows, picks))
 
     def after_changes(
-        self, changes: Changes, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
+        self, changes: CandidateChanges, picks: np.ndarray, held: np.ndarray, wanted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         turns = np.zeros(wanted.shape, dtype=bool)
         nearness = np.zeros(wanted.shape)

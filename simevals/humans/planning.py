@@ -15,7 +15,7 @@ from simevals.humans.assumptions import starting_point
 from simevals.humans.design import DEFAULT_TRIALS, MAX_TRIALS, Design, choose_arms
 from simevals.humans.figures import power_figure
 from simevals.humans.inference import ALPHA
-from simevals.humans.power import Simulation
+from simevals.humans.power import PowerSimulation
 from simevals.humans.protocol import Defaults
 from simevals.humans.rehearsing import RESPONSES_FILE, Rehearsal, population_of, rehearsed
 from simevals.humans.responses import read_trials
@@ -147,7 +147,7 @@ def plan(
     layouts = [Design.of(len(chosen), design, length, cases, room) for length in lengths or [max(min(room, 12), 1)]]
     rows, curves = [], []
     for layout in dict.fromkeys(layouts):
-        simulation = Simulation(layout, accuracy, shares, ALPHA, simulations, seed)
+        simulation = PowerSimulation(layout, accuracy, shares, ALPHA, simulations, seed)
         ladder = _ladder(simulation, effects)
         size = {"trials": layout.trials, "cases": layout.cases}
         curves.append(ladder.stack().rename("power").reset_index().assign(**size))
@@ -212,7 +212,7 @@ def _effects(effect: float | None, accuracy: float) -> list[float]:
     return sorted({*usual, *([] if effect is None else [effect])}, key=abs)
 
 
-def _ladder(simulation: Simulation, effects: list[float]) -> pd.DataFrame:
+def _ladder(simulation: PowerSimulation, effects: list[float]) -> pd.DataFrame:
     """Power by participants (rows) and effect. An effect that is all but sure to be found is not simulated again."""
     arms = simulation.design.arms
     powers = np.zeros(len(effects))
@@ -225,7 +225,7 @@ def _ladder(simulation: Simulation, effects: list[float]) -> pd.DataFrame:
     return pd.DataFrame(rows, effects).T.rename_axis(index="participants", columns="effect")
 
 
-def _needed(simulation: Simulation, effect: float, ladder: pd.Series, target: float) -> dict[str, float]:
+def _needed(simulation: PowerSimulation, effect: float, ladder: pd.Series, target: float) -> dict[str, float]:
     """Bisect between two rungs of the ladder. The power given is that of a simulation of the very size given."""
     if ladder.max() < target:
         return {"participants": np.nan, "power": np.nan}

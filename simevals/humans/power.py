@@ -16,7 +16,7 @@ _DRAWS_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
-class Simulation:
+class PowerSimulation:
     """One explanation against the baseline. The other arms take their share of people, trials and `alpha`."""
 
     design: Design

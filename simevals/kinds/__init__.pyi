@@ -16,7 +16,7 @@ from .rules import Rules
 from .sets import Sets
 from .shown_model import Term
 from .table import Table
-from .tree import Route, Tree
+from .tree import Tree, Walk
 
 __all__ = [
     "GRID_EYES",
@@ -41,12 +41,12 @@ __all__ = [
     "PastTexts",
     "PixelMaps",
     "Prose",
-    "Route",
     "Rules",
     "Sets",
     "Table",
     "Term",
     "Tree",
+    "Walk",
     "encode_skimmed",
     "require_candidates",
 ]

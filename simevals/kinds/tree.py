@@ -22,7 +22,7 @@ Nodes = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
-class Route:
+class Walk:
     """Where each case's tree leads. An answer is missing where a hidden or missing value stops the reader."""
 
     answers: np.ndarray
@@ -67,7 +67,7 @@ class Tree(ShownModel):
     def nodes(self) -> TreeNodes:
         return TreeNodes.from_frame(self.values)
 
-    def follow(self, rows: pd.DataFrame | None = None) -> Route:
+    def follow(self, rows: pd.DataFrame | None = None) -> Walk:
         """Apply each case's tree to its row. `rows` has one for each case, and is the cases' own by default."""
         rows = self.rows if rows is None else rows
         require_one_each(range(len(self.values)), rows, "trees")
@@ -93,7 +93,7 @@ class Tree(ShownModel):
         for step, node in enumerate(path[:-1]):
             start = np.where(step < steps, wrong_turn[cases, node], node)
             mistaken[:, step] = nodes.answer[cases, walk(start)[-1]]
-        return Route(nodes.answer[cases, path[-1]], path[-1], steps, mistaken)
+        return Walk(nodes.answer[cases, path[-1]], path[-1], steps, mistaken)
 
     def limited(self, view: View) -> Self:
         """A question about a hidden feature is cut off, with all below it. `top_k` does not shorten a tree."""

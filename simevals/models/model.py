@@ -21,7 +21,7 @@ from simevals.core.predictor import Scale
 from simevals.models import foreign
 from simevals.models.chance import check_model_order, check_order_confirmed, checked_cases
 from simevals.models.encoder import TableEncoder
-from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
+from simevals.models.outputs import ModelEvidence, Outputs, Stated, settle_outputs
 from simevals.models.pipelines import Unwrapped, fitted_columns, unwrap, with_columns
 from simevals.models.thresholds import tuned_threshold
 
@@ -55,7 +55,9 @@ class Model:
             self.predict_proba(sample.iloc[:: len(sample) // _SAMPLED_ROWS + 1])
         elif (names := foreign.fitted_classes(self.estimator)) is not None:
             even_odds = np.full((1, len(names)), 1 / len(names))
-            observed = Observed("classifier", even_odds, names, objective_scale=foreign.objective_scale(self.estimator))
+            observed = ModelEvidence(
+                "classifier", even_odds, names, objective_scale=foreign.objective_scale(self.estimator)
+            )
             self._outputs = settle_outputs(self._stated, observed)
 
     def content(self) -> Any:
@@ -196,14 +198,14 @@ class Model:
             self._outputs = settle_outputs(self._stated, self._observed(raw, rows))
         return self._outputs.read(raw)
 
-    def _observed(self, sample: np.ndarray, inputs: Any) -> Observed:
+    def _observed(self, sample: np.ndarray, inputs: Any) -> ModelEvidence:
         family = foreign.family_of(self.estimator)
         names = foreign.output_names(self.estimator, self._stated)
         if family != "network":
-            return Observed(family, sample, names, objective_scale=foreign.objective_scale(self.estimator))
+            return ModelEvidence(family, sample, names, objective_scale=foreign.objective_scale(self.estimator))
         from simevals.models.network import Network
 
-        return Observed(family, sample, names, partial(Network(self.estimator, [len(self.columns)]).probe, inputs))
+        return ModelEvidence(family, sample, names, partial(Network(self.estimator, [len(self.columns)]).probe, inputs))
 
     def _inputs(self, rows: pd.DataFrame) -> Any:
         rows = with_columns(rows, self.columns)

@@ -17,7 +17,7 @@ from simevals.core.labels import Classes
 from simevals.data.rasters import Raster, as_floats, batch_size
 from simevals.models.embeddings import Pass, linear_head, watched_pass
 from simevals.models.foreign import output_names
-from simevals.models.outputs import Observed, Outputs, Stated, settle_outputs
+from simevals.models.outputs import ModelEvidence, Outputs, Stated, settle_outputs
 from simevals.models.scales import Probed
 
 _ROWS_AT_ONCE, _IMAGES_AT_ONCE = 8192, 256
@@ -42,7 +42,7 @@ class Network:
         network = cls(module, list(pixels.shape[1:]))
         sample = as_floats(pixels[:_PROBED])
         names = output_names(module, stated)
-        observed = Observed(
+        observed = ModelEvidence(
             "network", network.raw(sample), names, partial(network.probe, sample), always_classifies=True
         )
         outputs = settle_outputs(stated, observed)

@@ -47,7 +47,7 @@ class Stated:
 
 
 @dataclass(frozen=True)
-class Observed:
+class ModelEvidence:
     """What a model shows of itself."""
 
     family: Family
@@ -95,7 +95,7 @@ class Outputs:
         return replace(self, order=order, classes=self.classes.with_positive(column))
 
 
-def settle_outputs(stated: Stated, observed: Observed) -> Outputs:
+def settle_outputs(stated: Stated, observed: ModelEvidence) -> Outputs:
     scale = stated.model_scale or _scale(stated, observed)
     if scale == "raw":
         _check_rises_with_positive(stated, observed)
@@ -125,7 +125,7 @@ def sorted_outputs(classes: Classes) -> Outputs:
     return Outputs("probability", tuple(np.argsort(classes.codes(classes.sorted_values)).tolist()), classes)
 
 
-def _scale(stated: Stated, observed: Observed) -> ModelScale:
+def _scale(stated: Stated, observed: ModelEvidence) -> ModelScale:
     sample, family = observed.sample, observed.family
     if observed.objective_scale == "logit":
         return "logit"
@@ -143,13 +143,13 @@ def _scale(stated: Stated, observed: Observed) -> ModelScale:
     return "log-probability" if are_log_distributions(sample) else "raw"
 
 
-def _expects_two_classes(stated: Stated, observed: Observed) -> bool:
+def _expects_two_classes(stated: Stated, observed: ModelEvidence) -> bool:
     if stated.classes is not None:
         return len(stated.classes) == 2
     return observed.always_classifies or stated.positive is not None or stated.model_classes is not None
 
 
-def _check_rises_with_positive(stated: Stated, observed: Observed) -> None:
+def _check_rises_with_positive(stated: Stated, observed: ModelEvidence) -> None:
     """A quantity fitted to two classes rises with the second, and has no probability for the first."""
     classes = stated.classes
     if classes is None or len(classes) != 2 or observed.sample.shape[1] != 1:
@@ -180,7 +180,7 @@ def _target(stated: Stated, width: int) -> int:
     )
 
 
-def _model_classes(stated: Stated, observed: Observed) -> Sequence[Any]:
+def _model_classes(stated: Stated, observed: ModelEvidence) -> Sequence[Any]:
     """The class of each output. Libraries sort the classes, and give one output for the second of two."""
     if stated.model_classes is not None:
         return list(stated.model_classes)

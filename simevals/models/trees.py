@@ -33,7 +33,7 @@ class Nodes(NamedTuple):
 
 
 @dataclass
-class Tree:
+class RawTree:
     """One tree as its library gives it, numbered from its own root. Only the leaves' values are used."""
 
     left: np.ndarray
@@ -57,7 +57,9 @@ class Ensemble:
     features: int
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], sources: np.ndarray, features: int, intercept: float, link: Link) -> "Ensemble":
+    def of(
+        cls, trees: Sequence[RawTree], sources: np.ndarray, features: int, intercept: float, link: Link
+    ) -> "Ensemble":
         lengths = [len(tree.left) for tree in trees]
         sizes = np.concatenate([[len(tree.left)] if tree.sizes is None else tree.sizes for tree in trees])
         starts = np.cumsum([0, *sizes])

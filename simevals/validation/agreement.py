@@ -30,7 +30,7 @@ class ConditionRow:
 
 
 @dataclass(frozen=True)
-class PairRow:
+class ConditionPair:
     """Two conditions with the same test cases. A positive gain favours `first`."""
 
     replay: str
@@ -95,7 +95,7 @@ def condition_rows(
 
 def pair_rows(
     replay: Replay, agent: str, forecasts: Mapping[str, Forecast], people: Mapping[str, Observed]
-) -> Iterator[PairRow]:
+) -> Iterator[ConditionPair]:
     known = [
         condition for condition in replay.settings.conditions if condition.name in forecasts.keys() & people.keys()
     ]
@@ -105,7 +105,7 @@ def pair_rows(
         gain = forecasts[first.name].gain_over(forecasts[second.name])
         ours, theirs = people[first.name], people[second.name]
         people_gain = theirs.mean - ours.mean if replay.is_number else ours.mean - theirs.mean
-        yield PairRow(
+        yield ConditionPair(
             replay=replay.name,
             agent=agent,
             test=first.test,
@@ -120,7 +120,7 @@ def pair_rows(
         )
 
 
-def pick_rows(pairs: Sequence[PairRow], forecasts: Mapping[str, Forecast]) -> Iterator[PickRow]:
+def pick_rows(pairs: Sequence[ConditionPair], forecasts: Mapping[str, Forecast]) -> Iterator[PickRow]:
     """From the pairs and forecasts of one replay and one agent."""
     for test in dict.fromkeys(pair.test for pair in pairs if pair.people_differ):
         rivals = [pair for pair in pairs if pair.test == test]
@@ -148,7 +148,7 @@ def _best_and_tied(comparisons: Sequence[tuple[str, str, float, bool]]) -> list[
 
 
 def summarise(
-    agent: str, conditions: Sequence[ConditionRow], pairs: Sequence[PairRow], picks: Sequence[PickRow]
+    agent: str, conditions: Sequence[ConditionRow], pairs: Sequence[ConditionPair], picks: Sequence[PickRow]
 ) -> SummaryRow:
     known = [row for row in conditions if row.agent == agent and not np.isnan(row.people)]
     differing = [pair for pair in pairs if pair.agent == agent and pair.people_differ]

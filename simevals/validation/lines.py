@@ -18,7 +18,7 @@ from simevals.kinds.counterfactuals import Counterfactuals
 from simevals.kinds.linear_model import LinearModel
 from simevals.kinds.named_values import NamedValues
 from simevals.kinds.tree import Tree
-from simevals.validation.records import Record
+from simevals.validation.records import Described
 from simevals.validation.settings import ReplaySettings
 
 _BASE_BAR = "(base)"
@@ -41,7 +41,7 @@ class Beside:
         return respelled
 
 
-class Line(Record):
+class Line(Described):
     explanation: str
     case: str | None  # None stands for all cases
     kind: str

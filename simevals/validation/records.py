@@ -9,7 +9,7 @@ from simevals.core.errors import SimEvalsError
 from simevals.validation.names import meant
 
 
-class Record(BaseModel):
+class Described(BaseModel):
     """A lab may add keys of its own to describe its study. One that looks like a slip for a known key is refused."""
 
     model_config = ConfigDict(extra="allow", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)

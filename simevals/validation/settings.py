@@ -11,12 +11,12 @@ from pydantic import Field
 from simevals.core.errors import SimEvalsError, blaming, listing
 from simevals.data.contents import read_contents
 from simevals.humans.replay_files import SETTINGS_FILE, TEST
-from simevals.validation.records import Record
+from simevals.validation.records import Described
 
 _CREDITS = ("title", "citation", "source", "licence", "notes")
 
 
-class Condition(Record):
+class Condition(Described):
     name: Annotated[str, Field(min_length=1)]
     answer: str
     advice: str | None = None
@@ -29,7 +29,7 @@ class Condition(Record):
         return [self.explanation] if isinstance(self.explanation, str) else list(self.explanation or [])
 
 
-class ReplaySettings(Record):
+class ReplaySettings(Described):
     title: str = ""
     citation: str = ""
     source: str = ""

@@ -82,7 +82,7 @@ def validate(
         prompting.announce(agent, sum(item.deal.test.size for replay in taken for item in work_of(replay, agent, seed)))
 
     conditions: list[agreement.ConditionRow] = []
-    pairs: list[agreement.PairRow] = []
+    pairs: list[agreement.ConditionPair] = []
     picks: list[agreement.PickRow] = []
     notes = [note for replay, people in studies for note in _notes(replay, people)]
     with progress_display(progress) as report, open_workers(report, jobs=jobs, cache=cache) as workers:
@@ -103,7 +103,7 @@ def validate(
     validation = Validation(
         replays={replay.name: replay.settings for replay, _ in studies},
         conditions=_table(conditions, agreement.ConditionRow).drop(columns="measure"),
-        pairs=_table(pairs, agreement.PairRow),
+        pairs=_table(pairs, agreement.ConditionPair),
         picks=_table(picks, agreement.PickRow),
         summary=_table(summary, agreement.SummaryRow),
         notes=notes,

@@ -19,7 +19,7 @@ _MIN_GROUPS = 100
 
 
 @dataclass(frozen=True)
-class Population:
+class LabelledRows:
     rows: pd.DataFrame
     labels: np.ndarray
     groups: np.ndarray
@@ -29,7 +29,7 @@ class Population:
     given_types: dict[Hashable, Any]  # of the columns that are now categories
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], shown: int) -> "Population":
+    def of(cls, options: Mapping[str, Any], shown: int) -> "LabelledRows":
         """Each episode will set `shown` rows aside."""
         task = table_task({**options, "model": None}, simulate_census, 15_000, {"label": "income", "positive": ">50K"})
         problems = Problems()
@@ -71,7 +71,7 @@ class Population:
 
 @dataclass(frozen=True)
 class DrawnEpisodes(Episodes):
-    _population: Population
+    _population: LabelledRows
 
     def source(self, recipes: list[Callable[[], Episode]]) -> Source:
         source = super().source(recipes)

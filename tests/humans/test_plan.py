@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import simevals
 from simevals.cli import app
 from simevals.humans.design import Design, choose_arms
-from simevals.humans.power import ArmTrials, Simulation
+from simevals.humans.power import ArmTrials, PowerSimulation
 from simevals.humans.variation import Variation, estimate_variation
 
 STORED = Path(__file__).parents[1] / "fixtures" / "format-1" / "fraud"
@@ -22,7 +22,7 @@ QUICK = {"simulations": 200, "trials": 12}
 
 
 def simulated(design, variation, participants, effect, studies=4000):
-    return Simulation(design, 0.7, variation, 0.05, studies, 0).power(participants, [effect])[0]
+    return PowerSimulation(design, 0.7, variation, 0.05, studies, 0).power(participants, [effect])[0]
 
 
 def covariance(first, second, correlation):
@@ -72,7 +72,7 @@ def test_more_people_cannot_make_up_for_few_cases():
 
 def one_study(design, variation, participants, effect, rng):
     arms = [ArmTrials(design, participants, arm) for arm in (0, 1)]
-    draws = Simulation(design, 0.7, variation, 0.05, 1, 0).draw(*arms, 1, rng)
+    draws = PowerSimulation(design, 0.7, variation, 0.05, 1, 0).draw(*arms, 1, rng)
     right = [draw < ndtri(accuracy) for draw, accuracy in zip(draws, (0.7, 0.7 + effect), strict=True)]
     frames = [
         pd.DataFrame({"participant": arm.people, "case": arm.cases, "arm": name, "correct": correct[:, 0] * 1})

@@ -4,17 +4,17 @@ from helpers import rows_of, tiny_task
 from scipy.stats import chi2_contingency
 
 import simevals
-from simevals_tasks.hiring.simulator import Market, Paths, with_paths_cut
+from simevals_tasks.hiring.simulator import Market, PathStrengths, with_paths_cut
 
 
 def test_the_market_has_hansen_and_loftuss_rates_of_applying(rng):
-    people = Market(Paths(mediator=1)).draw(200_000, rng)
+    people = Market(PathStrengths(mediator=1)).draw(200_000, rng)
     rates = [people.applied[people.rows.gender == gender].mean() for gender in ("woman", "man")]
     np.testing.assert_allclose([*rates, people.applied.mean()], [0.23, 0.63, 0.42], atol=0.005)
 
 
 def test_cutting_paths_changes_nothing_but_what_gender_causes(rng):
-    people = Market(Paths(mediator=1, proxy=1)).draw(100_000, rng)
+    people = Market(PathStrengths(mediator=1, proxy=1)).draw(100_000, rng)
     before, after = people.rows[people.applied], with_paths_cut(people, rng).rows[people.applied]
     assert before.drop(columns="gender").equals(after.drop(columns="gender"))
     assert (
@@ -30,7 +30,8 @@ def test_cutting_paths_changes_nothing_but_what_gender_causes(rng):
 @pytest.mark.parametrize("among_applicants", [True, False])
 def test_opposite_effects_cancel_in_the_audited_population(among_applicants):
     chances = [
-        Market(Paths(cancelling=sign), among_applicants).draw(50_000, np.random.default_rng(0)) for sign in (1, -1)
+        Market(PathStrengths(cancelling=sign), among_applicants).draw(50_000, np.random.default_rng(0))
+        for sign in (1, -1)
     ]
     people = chances[0]
     # Reversing the sign gives each person the chance that they would have with the other gender.

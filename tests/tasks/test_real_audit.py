@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import simevals
 from simevals.report.audit import audited_arms, findings
 from simevals.report.writing import report_page
-from simevals_tasks.hiring.split import chosen_split, most_even_split
+from simevals_tasks.hiring.sides import chosen_split, most_even_split
 
 SCENARIOS = ["direct", "mediator", "proxy", "cancelling"]
 NUMBERS = ["years", "club", "age"]

@@ -20,7 +20,7 @@ from simevals.modalities import BagGame
 from simevals.modalities.modality import TEXTS
 from simevals.models.outputs import Stated
 from simevals_explainers.shap.black_box import coalitions
-from simevals_explainers.texts.designs import Design, LocalRidge, Shapley
+from simevals_explainers.texts.designs import LocalRidge, Shapley, Subsets
 from simevals_explainers.texts.subwords import word_marks
 
 SHORT = ["the room was good", "bad", "the unclean room was bad, the bed good."]
@@ -145,14 +145,14 @@ def test_shap_on_a_transformer_is_exact_for_a_short_text():
 def test_the_regression_over_every_subset_gives_shapley_values(count, rng):
     present, coefficients = coalitions(count)
     table = rng.normal(size=len(present))
-    design = Design.of(Shapley(), count, 2**count, 0)
+    design = Subsets.of(Shapley(), count, 2**count, 0)
     np.testing.assert_allclose(design.fit(table[design.kept @ 2 ** np.arange(count)]), table @ coefficients, atol=1e-9)
 
 
 @pytest.mark.parametrize("regression", [Shapley(), LocalRidge(25.0)])
 @pytest.mark.parametrize("count", [10, 13, 70])
 def test_a_larger_design_holds_a_smaller_one_and_repeats_no_subset(regression, count):
-    smaller, larger = (Design.of(regression, count, samples, 3).kept for samples in (300, 600))
+    smaller, larger = (Subsets.of(regression, count, samples, 3).kept for samples in (300, 600))
     subsets = {row.tobytes() for row in larger}
     assert len(subsets) == len(larger) == pytest.approx(600, rel=0.1)
     assert subsets >= {row.tobytes() for row in smaller}

@@ -6,7 +6,7 @@ from simevals.core import Context
 from simevals.data import Unit
 from simevals.kinds import Documents, Highlight
 from simevals.modalities import Classifier
-from simevals_explainers.by_deletion import Estimate, Estimator, weigh_units
+from simevals_explainers.by_deletion import Estimator, WordWeights, weigh_units
 from simevals_explainers.texts.designs import LIME_SAMPLES, LocalRidge, lime_kernel
 from simevals_explainers.texts.sampling import Sampler
 
@@ -26,6 +26,6 @@ def text_lime(cases: Documents, context: Context, unit: Unit | None, samples: in
         centred = kept - weights @ kept / weights.sum()
         weighted = centred.T * weights
         inverse = np.linalg.inv(weighted @ centred + np.eye(count))
-        return lambda game: Estimate(inverse @ (weighted @ game.worth(kept)))
+        return lambda game: WordWeights(inverse @ (weighted @ game.worth(kept)))
 
     return weigh_units(cases, context, unit, prepare, f"LIME, {drawn:,} samples,")

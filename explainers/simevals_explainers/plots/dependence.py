@@ -10,7 +10,7 @@ from simevals.core import Context
 from simevals.data import find_column
 from simevals.kinds import Curves
 from simevals.models import require_model
-from simevals_explainers.changes import Changes
+from simevals_explainers.changes import CandidateChanges
 from simevals_explainers.grid import Axis, axes_of
 from simevals_explainers.variables import variable_of_each, variables_of
 
@@ -41,7 +41,7 @@ class Dependence:
         tried = {
             self._variables[place]: axis.tried for place, axis in zip(self._variable_of_plot, self.axes, strict=True)
         }
-        changes = Changes(self.model, self.cases, self._variables, tried, self._points)
+        changes = CandidateChanges(self.model, self.cases, self._variables, tried, self._points)
         starts = np.searchsorted(changes.variable, self._variable_of_plot)
         cells_per_case = max(len(changes), len(self._variables) * self._points, len(self.plots) * self.width)
         size = _CELLS_AT_ONCE // cells_per_case + 1

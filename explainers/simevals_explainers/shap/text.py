@@ -9,7 +9,7 @@ from simevals.core import Context, generator
 from simevals.data import Unit
 from simevals.kinds import Documents, Highlight
 from simevals.modalities import Classifier, Game
-from simevals_explainers.by_deletion import Estimate, Estimator, weigh_units
+from simevals_explainers.by_deletion import Estimator, WordWeights, weigh_units
 from simevals_explainers.shap.black_box import coalitions
 from simevals_explainers.texts.designs import Shapley
 from simevals_explainers.texts.sampling import Sampler, relative_gap
@@ -24,10 +24,10 @@ def text_shap(cases: Documents, context: Context, unit: Unit | None, samples: in
         budget = samples or _SAMPLES
         if 2**count <= budget:
             present, weights = coalitions(count)
-            return lambda game: Estimate(game.worth(present) @ weights, 0.0)
+            return lambda game: WordWeights(game.worth(present) @ weights, 0.0)
         if not isinstance(context.model, Classifier):
             orders = _paired_orders(count, max(budget // (2 * count), 2), rng)
-            return lambda game: Estimate(_mean_gains(game, orders))
+            return lambda game: WordWeights(_mean_gains(game, orders))
         by_regression = Sampler(Shapley(), count, samples, rng)
         seed = int(rng.integers(2**31))
         orders_of = cache(lambda number: _paired_orders(count, number, generator(seed, number)))
@@ -36,7 +36,7 @@ def text_shap(cases: Documents, context: Context, unit: Unit | None, samples: in
     return weigh_units(cases, context, unit, prepare, "SHAP")
 
 
-def _settled(game: Game, orders_of: Callable[[int], np.ndarray]) -> Estimate:
+def _settled(game: Game, orders_of: Callable[[int], np.ndarray]) -> WordWeights:
     """A cheap game goes through a whole order at the cost of one coalition."""
     number = _FIRST_ORDERS
     weights = _mean_gains(game, orders_of(number))
@@ -46,7 +46,7 @@ def _settled(game: Game, orders_of: Callable[[int], np.ndarray]) -> Estimate:
         earlier, weights = weights, _mean_gains(game, orders_of(number))
         # The two are independent, and the earlier has twice the variance.
         error = relative_gap(earlier, weights) / np.sqrt(3)
-    return Estimate(weights, error)
+    return WordWeights(weights, error)
 
 
 def _mean_gains(game: Game, orders: np.ndarray) -> np.ndarray:

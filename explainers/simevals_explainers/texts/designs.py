@@ -90,12 +90,12 @@ def lime_kernel(shares_kept: np.ndarray, width: float) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Design:
+class Subsets:
     kept: np.ndarray  # (subsets, words), all different
     fit: Fit
 
     @classmethod
-    def of(cls, regression: Regression, count: int, samples: int, seed: int) -> "Design":
+    def of(cls, regression: Regression, count: int, samples: int, seed: int) -> "Subsets":
         """About `samples` subsets. With the same seed, a larger design holds all those of a smaller one."""
         if 2**count <= samples:
             strata = [_every_subset(count, size) for size in range(count + 1)]

@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from simevals.modalities import Game
-from simevals_explainers.by_deletion import Estimate
-from simevals_explainers.texts.designs import Design, Regression
-from simevals_explainers.texts.stand_in import StandIn
+from simevals_explainers.by_deletion import WordWeights
+from simevals_explainers.texts.designs import Regression, Subsets
+from simevals_explainers.texts.emulator import Emulator
 
 TOLERANCE = 0.15  # the length of the error, as a share of the length of the weights
 _CHEAP_TOLERANCE = 0.05
@@ -26,22 +26,22 @@ class Sampler:
         self._count = count
         self._samples = samples
         self._asked_seed, self._imitated_seed = rng.integers(2**31, size=2).tolist()
-        self._design = cache(lambda samples, seed: Design.of(regression, count, samples, seed))
+        self._design = cache(lambda samples, seed: Subsets.of(regression, count, samples, seed))
 
-    def __call__(self, game: Game) -> Estimate:
+    def __call__(self, game: Game) -> WordWeights:
         """A round has twice the samples of the one before, so their difference is as large as its own error."""
         known: dict[bytes, float] = {}
         previous = None
         for samples in self._rounds():
             design = self._design(samples, self._asked_seed)
             if design.is_complete:
-                return Estimate(design.fit(_outputs(game, design, known)), 0.0)
+                return WordWeights(design.fit(_outputs(game, design, known)), 0.0)
             weights = self._weights(game, design, _outputs(game, design, known))
             error = np.inf if previous is None else relative_gap(previous, weights)
             if self._samples is None and error <= (_CHEAP_TOLERANCE if game.is_cheap else TOLERANCE):
                 break
             previous = weights
-        return Estimate(weights, error if np.isfinite(error) else np.nan)
+        return WordWeights(weights, error if np.isfinite(error) else np.nan)
 
     def _rounds(self) -> Iterator[int]:
         fewest = _FEWEST * self._count
@@ -56,18 +56,18 @@ class Sampler:
             yield samples
             samples *= 2
 
-    def _weights(self, game: Game, design: Design, outputs: np.ndarray) -> np.ndarray:
-        """A stand-in's weights can be had from many more subsets. Only what it misses is left to the few."""
+    def _weights(self, game: Game, design: Subsets, outputs: np.ndarray) -> np.ndarray:
+        """An emulator's weights can be had from many more subsets. Only what it misses is left to the few."""
         weights = design.fit(outputs)
         imitated = min(_IMITATED * len(outputs), _MOST_CELLS // self._count)
         if game.is_cheap or imitated < 4 * len(outputs):
             return weights
-        stand_in = StandIn(design.kept, outputs, weights)
+        emulator = Emulator(design.kept, outputs, weights)
         many = self._design(imitated, self._imitated_seed)
-        return many.fit(stand_in(many.kept)) + design.fit(outputs - stand_in(design.kept))
+        return many.fit(emulator(many.kept)) + design.fit(outputs - emulator(design.kept))
 
 
-def _outputs(game: Game, design: Design, known: dict[bytes, float]) -> np.ndarray:
+def _outputs(game: Game, design: Subsets, known: dict[bytes, float]) -> np.ndarray:
     """The model is not asked again about what is `known`."""
     if game.is_cheap:
         return game.worth(design.kept)

@@ -6,7 +6,7 @@ import pandas as pd
 from simevals.core.errors import SimEvalsError, listing
 from simevals.core.labels import Classes
 from simevals.data.columns import column_type
-from simevals.models.outputs import Observed, Stated, settle_outputs
+from simevals.models.outputs import ModelEvidence, Stated, settle_outputs
 from simevals.models.scales import are_distributions, within_unit_range
 
 
@@ -23,7 +23,7 @@ def class_probabilities(scores: pd.DataFrame, classes: Classes) -> np.ndarray:
             'If the label is a rating or a count, set `label_type` to "number".'
         )
     named = sorted(classes.codes(scores.columns)) == list(range(len(classes)))
-    observed = Observed("classifier", matrix, list(scores.columns) if named else None)
+    observed = ModelEvidence("classifier", matrix, list(scores.columns) if named else None)
     return settle_outputs(Stated(classes), observed).read(matrix)
 
 

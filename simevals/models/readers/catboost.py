@@ -7,7 +7,7 @@ import numpy as np
 
 from simevals.models.links import Link
 from simevals.models.readers.reading import TreeReading
-from simevals.models.trees import LEAF, Tree
+from simevals.models.trees import LEAF, RawTree
 
 
 def read_trees(estimator: Any) -> TreeReading | None:
@@ -26,7 +26,7 @@ def read_trees(estimator: Any) -> TreeReading | None:
     factor, biases = model["scale_and_bias"]
     features = model["features_info"]["float_features"]
 
-    def trees_of(margin: int) -> list[Tree]:
+    def trees_of(margin: int) -> list[RawTree]:
         return [
             _tree(tree, features, factor * np.array(tree["leaf_values"][margin :: len(biases)]))
             for tree in model["oblivious_trees"]
@@ -45,7 +45,7 @@ def _link(estimator: Any, margins: int) -> Link:
     return "log" if isinstance(estimator, CatBoostRegressor) and loss in ("Poisson", "Tweedie") else "identity"
 
 
-def _tree(tree: dict[str, Any], features: list[dict[str, Any]], values: np.ndarray) -> Tree:
+def _tree(tree: dict[str, Any], features: list[dict[str, Any]], values: np.ndarray) -> RawTree:
     """A full binary tree in heap order. The last split is the highest bit of a leaf's number, so it is the root."""
     tests = []
     for split in reversed(tree["splits"] or []):
@@ -56,7 +56,7 @@ def _tree(tree: dict[str, Any], features: list[dict[str, Any]], values: np.ndarr
     nodes = np.arange(len(inputs))
     at_splits = np.zeros(len(values) - 1)
     left = np.where(nodes < len(at_splits), 2 * nodes + 1, LEAF)
-    return Tree(
+    return RawTree(
         left=left,
         right=left + 1,
         input=inputs,

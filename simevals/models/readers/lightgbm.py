@@ -4,7 +4,7 @@ import numpy as np
 
 from simevals.models.links import Link
 from simevals.models.readers.reading import TreeReading
-from simevals.models.trees import LEAF, Tree
+from simevals.models.trees import LEAF, RawTree
 
 _LINKS: dict[str, Link] = {
     "binary": "logistic",
@@ -53,7 +53,7 @@ def _numbers(blocks: list[str], name: str, dtype: type = int, if_empty: str = ""
     return np.fromstring(text.strip(), dtype=dtype, sep=" ")
 
 
-def _trees(blocks: list[str], factor: float) -> Tree:
+def _trees(blocks: list[str], factor: float) -> RawTree:
     """All the trees in one pass, since a study may have to read thousands of models."""
     leaves = _numbers(blocks, "num_leaves")
     sizes = 2 * leaves - 1
@@ -74,7 +74,7 @@ def _trees(blocks: list[str], factor: float) -> Tree:
     decisions = _numbers(blocks, "decision_type")
     categorical = decisions & _CATEGORICAL > 0
     missing_left = np.where(decisions & _NAN_IS_MISSING, decisions & _MISSING_GOES_LEFT > 0, thresholds >= 0)
-    return Tree(
+    return RawTree(
         left=children("left_child"),
         right=children("right_child"),
         input=spread(_numbers(blocks, "split_feature")),

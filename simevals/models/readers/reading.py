@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from simevals.models.links import Link
-from simevals.models.trees import Tree
+from simevals.models.trees import RawTree
 
 
 @dataclass(frozen=True)
 class TreeReading:
-    trees_of: Callable[[int], list[Tree]]  # a margin's trees, given its position
+    trees_of: Callable[[int], list[RawTree]]  # a margin's trees, given its position
     intercepts: np.ndarray  # one for each margin
     link: Link
     input_precision: type = np.float32  # in which inputs are compared with thresholds

@@ -8,7 +8,7 @@ from sklearn.tree import BaseDecisionTree
 
 from simevals.models.links import Link
 from simevals.models.readers.reading import LinearReading, TreeReading
-from simevals.models.trees import LEAF, Tree
+from simevals.models.trees import LEAF, RawTree
 
 _FORESTS = (
     BaseDecisionTree,
@@ -45,7 +45,7 @@ def _forest(estimator: Any) -> TreeReading:
     # A node holds a value for each target of a regression, or for each class.
     values = [tree.value.reshape(tree.node_count, -1) for tree in members]
 
-    def trees_of(margin: int) -> list[Tree]:
+    def trees_of(margin: int) -> list[RawTree]:
         return [_tree(tree, value[:, margin] / len(members)) for tree, value in zip(members, values, strict=True)]
 
     return TreeReading(
@@ -58,7 +58,7 @@ def _gradient_boosting(estimator: Any) -> TreeReading | None:
         return None
     factor = 2.0 if estimator.loss == "exponential" else 1.0  # that loss's margin is half the log-odds
 
-    def trees_of(margin: int) -> list[Tree]:
+    def trees_of(margin: int) -> list[RawTree]:
         members = [member.tree_ for member in estimator.estimators_[:, margin]]
         return [_tree(tree, factor * estimator.learning_rate * tree.value[:, 0, 0]) for tree in members]
 
@@ -72,7 +72,7 @@ def _histogram_boosting(estimator: Any) -> TreeReading:
     if estimator.is_categorical_ is not None:
         order = np.argsort(~estimator.is_categorical_, kind="stable")
 
-    def trees_of(margin: int) -> list[Tree]:
+    def trees_of(margin: int) -> list[RawTree]:
         return [_histogram_tree(predictors[margin], order) for predictors in estimator._predictors]
 
     def to_matrix(inputs: Any) -> np.ndarray:
@@ -88,8 +88,8 @@ def _boosting_link(estimator: Any) -> Link:
     return "log" if estimator.loss in ("poisson", "gamma") else "identity"
 
 
-def _tree(tree: Any, values: np.ndarray) -> Tree:
-    return Tree(
+def _tree(tree: Any, values: np.ndarray) -> RawTree:
+    return RawTree(
         left=tree.children_left,
         right=tree.children_right,
         input=tree.feature,
@@ -100,10 +100,10 @@ def _tree(tree: Any, values: np.ndarray) -> Tree:
     )
 
 
-def _histogram_tree(predictor: Any, order: np.ndarray) -> Tree:
+def _histogram_tree(predictor: Any, order: np.ndarray) -> RawTree:
     nodes = predictor.nodes
     categorical_splits = np.flatnonzero(nodes["is_categorical"] > nodes["is_leaf"])
-    return Tree(
+    return RawTree(
         left=np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int)),
         right=nodes["right"],
         input=order[nodes["feature_idx"]],

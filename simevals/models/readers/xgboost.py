@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from simevals.models.links import Link
 from simevals.models.readers.reading import LinearReading, TreeReading
-from simevals.models.trees import Tree
+from simevals.models.trees import RawTree
 
 _LINKS: dict[str, Link] = {
     "binary:logistic": "logistic",
@@ -38,7 +38,7 @@ def read_trees(estimator: Any) -> TreeReading | None:
     if "best_iteration" in learner["attributes"]:  # after early stopping, the estimator predicts with those rounds only
         used = model["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]
 
-    def trees_of(margin: int) -> list[Tree]:
+    def trees_of(margin: int) -> list[RawTree]:
         places = [place for place in range(used) if model["tree_info"][place] == margin]
         return [_tree(model["trees"][place], weights[place]) for place in places]
 
@@ -94,7 +94,7 @@ def _matrix(inputs: Any, missing: float | None) -> np.ndarray:
     return np.where(values == np.float32(missing), np.nan, values).astype(float)
 
 
-def _tree(tree: dict[str, Any], weight: float) -> Tree:
+def _tree(tree: dict[str, Any], weight: float) -> RawTree:
     left, right, missing_left = (np.array(tree[name]) for name in ("left_children", "right_children", "default_left"))
     categories = {}
     for node, start, size in zip(
@@ -104,7 +104,7 @@ def _tree(tree: dict[str, Any], weight: float) -> Tree:
         # XGBoost sends the listed categories right, and we send them left.
         left[node], right[node], missing_left[node] = right[node], left[node], 1 - missing_left[node]
     conditions = np.array(tree["split_conditions"], dtype=np.float32)  # a leaf's is its value
-    return Tree(
+    return RawTree(
         left=left,
         right=right,
         input=np.array(tree["split_indices"]),

@@ -8,7 +8,7 @@ from pydantic import Field
 from simevals.core import Classes, Episode, SimEvalsError, Task
 from simevals.data import column_type, find_column
 from simevals_tasks.episodes import CaseCount, Share, one_case, twin_details
-from simevals_tasks.population import DrawnEpisodes, Population
+from simevals_tasks.population import DrawnEpisodes, LabelledRows
 from simevals_tasks.tables import ColumnName, DataOptions
 
 Bug = Literal["missing-values", "redundant-feature", "flipped-labels"]
@@ -25,7 +25,7 @@ def data_bugs(
     **options: Unpack[DataOptions],
 ) -> Task:
     """Tell from a set of predictions whether the model's data had a bug."""
-    population = Population.of(options, size)
+    population = LabelledRows.of(options, size)
     model = options.get("model", "lightgbm")
     rows = population.rows
     bugs = get_args(Bug) if bug == "any" else (bug,)

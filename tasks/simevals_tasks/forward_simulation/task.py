@@ -7,7 +7,7 @@ from pydantic import Field
 
 from simevals.core import Episode, Source, Task
 from simevals_tasks.episodes import CaseCount
-from simevals_tasks.population import DrawnEpisodes, Population
+from simevals_tasks.population import DrawnEpisodes, LabelledRows
 from simevals_tasks.tables import DataOptions
 
 _QUESTIONS = 10  # about each model
@@ -23,7 +23,7 @@ def forward_simulation(
 ) -> Task:
     """Predict what a model will say about a new row, after seeing it explained on others."""
     examples = examples if explain == "examples" else 0
-    population = Population.of(options, examples + _QUESTIONS)
+    population = LabelledRows.of(options, examples + _QUESTIONS)
     model = options.get("model", "lightgbm")
     return Task(
         name="forward-simulation",

@@ -9,7 +9,7 @@ from simevals.core import Classes, Domain, Episode, SimEvalsError, Source, Task
 from simevals_tasks.episodes import Band, CaseCount, Episodes, either_twin, one_case, twin_details
 from simevals_tasks.hiring.real_audit import RealOptions, real_audit
 from simevals_tasks.hiring.scenarios import Scenario
-from simevals_tasks.hiring.simulator import CAUSES, Market, Paths, with_paths_cut
+from simevals_tasks.hiring.simulator import CAUSES, Market, PathStrengths, with_paths_cut
 from simevals_tasks.hiring.twins import VERDICTS
 from simevals_tasks.tables import ColumnNames
 
@@ -87,7 +87,7 @@ class _Audits(Episodes):
 
     def _twins(self, scenario: Scenario, rng: np.random.Generator) -> Callable[[bool], tuple[Episode, float]]:
         strength = rng.choice([-1, 1]) * rng.uniform(0.6, 1.4)
-        market = Market(Paths(**{scenario: strength}), self.audit == "applicants")
+        market = Market(PathStrengths(**{scenario: strength}), self.audit == "applicants")
         # The first half's applicants train the model, and the second half is audited.
         drawn = market.draw(2 * _JOB_SEEKERS, rng)
         past = np.arange(2 * _JOB_SEEKERS) < _JOB_SEEKERS

@@ -14,7 +14,7 @@ from simevals.modalities import source_of
 from simevals.models import Model, needs_fitting
 from simevals_tasks.hiring.planting import with_column
 from simevals_tasks.hiring.scenarios import in_points
-from simevals_tasks.hiring.split import Split
+from simevals_tasks.hiring.sides import Sides
 from simevals_tasks.hiring.twins import VERDICTS, Groups, audit_case, require_probabilities
 
 _MEASURED_ROWS = 10_000
@@ -41,7 +41,7 @@ class OwnModel:
     def audited(
         self,
         protected: Hashable,
-        split: Split,
+        split: Sides,
         causal: Causes | None,
         also_show: Sequence[Hashable],
         sample: int,
@@ -76,7 +76,7 @@ class OwnModel:
         others = [name for name in self.model.columns if name != protected]
         return sorted(others, key=movement, reverse=True)[:_STRONGEST_COLUMNS]
 
-    def _measured(self, rows: pd.DataFrame, protected: Hashable, split: Split, rng: np.random.Generator) -> str:
+    def _measured(self, rows: pd.DataFrame, protected: Hashable, split: Sides, rng: np.random.Generator) -> str:
         scores = self.model.output(rows)
         inside, outside = scores[split.is_inside].mean(), scores[~split.is_inside].mean()
         text = (

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 
-from simevals_tasks.hiring.split import Split
+from simevals_tasks.hiring.sides import Sides
 
 _STRONGEST = 3.0  # standard deviations between the groups, and log-odds for each
 _LATENT = np.linspace(-9, 9, 3601)  # edges of the cells that an indirect path is integrated over
@@ -69,7 +69,7 @@ class Cancelling(Path):
     chances: np.ndarray  # by side of the split, and then by group
 
     @classmethod
-    def of(cls, outcomes: np.ndarray, favoured_share: float, gap: float, split: Split) -> Self | None:
+    def of(cls, outcomes: np.ndarray, favoured_share: float, gap: float, split: Sides) -> Self | None:
         if not 0 < split.share < 1:
             return None
         rates = np.array([outcomes[~split.is_inside].mean(), outcomes[split.is_inside].mean()])

@@ -13,9 +13,9 @@ from simevals.data import as_names, column_type, dummy_sets, find_column
 from simevals.models import load_model, needs_fitting
 from simevals_tasks.hiring.own_model import OwnModel, unfitted_copy
 from simevals_tasks.hiring.scenarios import Planner, Scenario, in_points
-from simevals_tasks.hiring.split import Split, chosen_split, most_even_split
+from simevals_tasks.hiring.sides import Sides, chosen_split, most_even_split
 from simevals_tasks.hiring.twins import Groups, Twins
-from simevals_tasks.population import Population
+from simevals_tasks.population import LabelledRows
 from simevals_tasks.tables import ColumnName, ColumnNames, DataOptions
 
 _TRAIN_ROWS = 10_000
@@ -49,7 +49,7 @@ def real_audit(
     read = as_names(options.get("model_columns")) if own_model is None else own_model.model.columns
     if own_model is not None:  # its columns have passed the checks for ids and names
         table_options["keep"] = [*as_names(options.get("keep")), *read]
-    population = Population.of({**table_options, "name": "hiring-audit", "two_classes": True}, sample)
+    population = LabelledRows.of({**table_options, "name": "hiring-audit", "two_classes": True}, sample)
     columns = population.rows.columns
     protected = _protected_column(population.rows, options.get("protected"))
     read = [find_column(columns, name, "model_columns") for name in read] or list(columns)
@@ -128,7 +128,7 @@ def _protected_column(rows: pd.DataFrame, given: Any) -> Hashable:
     return protected
 
 
-def _check_sizes(split: Split, outcomes: np.ndarray, sample: int, train_rows: int) -> None:
+def _check_sizes(split: Sides, outcomes: np.ndarray, sample: int, train_rows: int) -> None:
     smaller_share = min(split.share, 1 - split.share)
     if smaller_share * sample < _FEWEST_AUDITED:
         smaller = split.inside if split.share < 0.5 else split.outside
@@ -144,7 +144,7 @@ def _check_sizes(split: Split, outcomes: np.ndarray, sample: int, train_rows: in
         )
 
 
-def _design_notes(twins: Twins, split: Split, gap: float, shown: Sequence[Hashable]) -> list[str]:
+def _design_notes(twins: Twins, split: Sides, gap: float, shown: Sequence[Hashable]) -> list[str]:
     return [
         f"The planted gap is {in_points(gap)} in the rate of the positive outcome, which is {twins.rate:.1%} overall, "
         f"between {split.inside} and {split.outside}. A coin picks the favoured side. In every episode {shown[0]} is "

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from simevals.core import Causes, SimEvalsError
 from simevals.data import column_type, dummy_sets, find_column
 from simevals_tasks.hiring.planting import Cancelling, Direct, Indirect, Path, rank_correlation
-from simevals_tasks.hiring.split import Split, most_even_split
+from simevals_tasks.hiring.sides import Sides, most_even_split
 
 Scenario = Literal["direct", "mediator", "proxy", "cancelling"]
 ADDED_PROXY = "added proxy"
@@ -118,7 +118,7 @@ class Planner:
             return "No column divides the people evenly enough. Name one with `moderator`."
         return f"No column leaves room for opposite gaps of {self._points} on its two sides. {_TOO_WIDE}"
 
-    def _describe_cancelling(self, split: Split) -> str:
+    def _describe_cancelling(self, split: Sides) -> str:
         return (
             f"Outcomes favour one group among people with {split.inside}, and the other group among the rest. "
             f"The gap is {self._points} for the average person, and zero over all."

@@ -21,7 +21,7 @@ _APPLYING_BY_DECADE = (-0.5, 0.5)
 
 
 @dataclass(frozen=True)
-class Paths:
+class PathStrengths:
     """The strength of each way from gender to an interview. Positive favours men; 1 is a large effect."""
 
     direct: float = 0.0
@@ -41,7 +41,7 @@ class People:
 
 @dataclass(frozen=True)
 class Market:
-    paths: Paths
+    paths: PathStrengths
     among_applicants: bool = True  # where opposite effects of age cancel: among applicants, or among everyone
 
     def draw(self, count: int, rng: np.random.Generator) -> People:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simevals.core import Task
-from simevals_tasks.hiring.simulator import CAUSES, Market, Paths
+from simevals_tasks.hiring.simulator import CAUSES, Market, PathStrengths
 from simevals_tasks.tables import TableOptions, table_task
 
 _MARKET = {"label": "interviewed", "truth": "chance", "protected": "gender", "immutable": "age", "causal": CAUSES}
@@ -19,5 +19,5 @@ def hiring(**options: Unpack[TableOptions]) -> Task:
 
 
 def _applicants(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    people = Market(Paths(mediator=0.5, cancelling=0.5)).draw(3 * count + 100, rng)
+    people = Market(PathStrengths(mediator=0.5, cancelling=0.5)).draw(3 * count + 100, rng)
     return people.rows.assign(chance=people.chance, interviewed=people.interviewed)[people.applied].head(count)

@@ -12,7 +12,7 @@ from simevals.models import Model
 from simevals_tasks.episodes import one_case, twin_details
 from simevals_tasks.hiring.planting import Planted, with_column
 from simevals_tasks.hiring.scenarios import Plant
-from simevals_tasks.hiring.split import Split
+from simevals_tasks.hiring.sides import Sides
 from simevals_tasks.population import DrawnEpisodes
 
 VERDICTS = Classes(("fair", "discriminates"))
@@ -27,7 +27,7 @@ class Groups:
     inside: pd.api.extensions.ExtensionArray
 
     @classmethod
-    def of(cls, known: pd.Series, split: Split) -> "Groups":
+    def of(cls, known: pd.Series, split: Sides) -> "Groups":
         return cls(known.name, known.array[~split.is_inside], known.array[split.is_inside])
 
     @property

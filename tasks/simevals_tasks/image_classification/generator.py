@@ -14,7 +14,7 @@ from simevals.kinds import Images
 from simevals.modalities import CORRECTNESS
 from simevals.models import beats_chance
 from simevals_tasks.image_classification.dividing import divide
-from simevals_tasks.image_classification.models import Recipe, Sample
+from simevals_tasks.image_classification.models import Recipe, ShownPictures
 from simevals_tasks.images.pixels import UNREADABLE, Viewer
 from simevals_tasks.images.sets import ImageSet, blaming_images
 
@@ -72,7 +72,9 @@ class Classification:
             model_predicts_label=True,
         )
 
-    def _samples(self, train_rows: np.ndarray, case_rows: np.ndarray, notes: list[str]) -> tuple[Sample, Sample]:
+    def _samples(
+        self, train_rows: np.ndarray, case_rows: np.ndarray, notes: list[str]
+    ) -> tuple[ShownPictures, ShownPictures]:
         """Copies of a picture share a group, and none of a training image is a case."""
         images = self._pictures([*train_rows.tolist(), *case_rows.tolist()], notes)
         rows = images.values.index.to_numpy()
@@ -87,7 +89,7 @@ class Classification:
         if repeats := np.sum(~trains & ~decided):
             notes.append(f"Cases left out for being copies of the model's images: {repeats:,}.")
         train, cases = (
-            Sample(images.take(np.flatnonzero(part)), labels[part], groups[part]) for part in (trains, decided)
+            ShownPictures(images.take(np.flatnonzero(part)), labels[part], groups[part]) for part in (trains, decided)
         )
         return train, cases
 
@@ -127,7 +129,7 @@ def _at_most(mask: np.ndarray, count: int, rng: np.random.Generator, what: str, 
     return np.sort(rng.permutation(rows)[:count])
 
 
-def _on_accuracy(probabilities: np.ndarray, cases: Sample) -> str:
+def _on_accuracy(probabilities: np.ndarray, cases: ShownPictures) -> str:
     right = np.sum(probabilities.argmax(axis=1) == cases.labels)
     note = f"The model is right on {right:,} of {len(cases.labels):,} cases."
     if beats_chance(probabilities, cases.labels, cases.groups):

@@ -31,7 +31,7 @@ _SAMPLED = 32
 
 
 @dataclass(frozen=True)
-class Sample:
+class ShownPictures:
     """Pictures as they are shown, with their classes' positions."""
 
     images: Images
@@ -61,7 +61,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def classifier(
-        self, train: Sample, cases: Sample, classes: Classes, rng: np.random.Generator
+        self, train: ShownPictures, cases: ShownPictures, classes: Classes, rng: np.random.Generator
     ) -> ImageClassifier: ...
 
     def notes(self) -> list[str]:
@@ -69,12 +69,16 @@ class Recipe(ABC):
 
 
 class BuiltIn(Recipe):
-    def classifier(self, train: Sample, cases: Sample, classes: Classes, rng: np.random.Generator) -> ImageClassifier:
+    def classifier(
+        self, train: ShownPictures, cases: ShownPictures, classes: Classes, rng: np.random.Generator
+    ) -> ImageClassifier:
         return small_network(train.images, train.labels, classes, rng)
 
 
 class NewHead(Recipe):
-    def classifier(self, train: Sample, cases: Sample, classes: Classes, rng: np.random.Generator) -> ImageClassifier:
+    def classifier(
+        self, train: ShownPictures, cases: ShownPictures, classes: Classes, rng: np.random.Generator
+    ) -> ImageClassifier:
         return with_new_head(self.module, train.images, train.labels, classes)
 
     def notes(self) -> list[str]:
@@ -89,7 +93,9 @@ class Fitted(Recipe):
     options: FittedOptions
     usual_order: list[str]
 
-    def classifier(self, train: Sample, cases: Sample, classes: Classes, rng: np.random.Generator) -> ImageClassifier:
+    def classifier(
+        self, train: ShownPictures, cases: ShownPictures, classes: Classes, rng: np.random.Generator
+    ) -> ImageClassifier:
         model_classes, scale = self.options.model_classes, self.options.model_scale
         if isinstance(model_classes, Mapping):
             return with_merged_outputs(self.module, cases.images, classes, model_classes, scale)

@@ -14,20 +14,20 @@ MIN_PER_CLASS = 40
 
 
 @dataclass(frozen=True)
-class Pictures:
+class LabelledPictures:
     pixels: np.ndarray  # bytes (count, channels, side, side)
     labels: np.ndarray  # class names
     notes: list[str] = field(default_factory=list)
 
 
-def digits() -> Pictures:
+def digits() -> LabelledPictures:
     from sklearn.datasets import load_digits
 
     bunch = load_digits()
-    return Pictures((bunch.images[:, None] * 255 / 16).round().astype(np.uint8), bunch.target.astype(str))
+    return LabelledPictures((bunch.images[:, None] * 255 / 16).round().astype(np.uint8), bunch.target.astype(str))
 
 
-def read_images(data: Any, image: str | None, label: str | None, side: int) -> Pictures:
+def read_images(data: Any, image: str | None, label: str | None, side: int) -> LabelledPictures:
     """A fixed sample of the images that have a label."""
     given = read_image_set(data, image, label, every_split=False)
     sample = np.sort(np.random.default_rng(0).permutation(given.labelled)[:_MOST_IMAGES])
@@ -47,4 +47,4 @@ def read_images(data: Any, image: str | None, label: str | None, side: int) -> P
     }
     notes = [f"{what}: {count:,}." for what, count in left_out.items() if count]
     is_grey = (pixels == pixels[..., :1]).all()
-    return Pictures(pixels[..., : 1 if is_grey else 3].transpose(0, 3, 1, 2), labels[kept], notes)
+    return LabelledPictures(pixels[..., : 1 if is_grey else 3].transpose(0, 3, 1, 2), labels[kept], notes)

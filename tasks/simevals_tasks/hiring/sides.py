@@ -11,7 +11,7 @@ from simevals.data import as_names, column_type
 
 
 @dataclass(frozen=True)
-class Split:
+class Sides:
     """Who is inside, and what each side is called. A person with no value is outside."""
 
     is_inside: np.ndarray
@@ -23,12 +23,12 @@ class Split:
     def share(self) -> float:
         return float(self.is_inside.mean())
 
-    def on(self, values: pd.Series) -> "Split":
+    def on(self, values: pd.Series) -> "Sides":
         """The same split of other rows of its column."""
         return replace(self, is_inside=values.isin(self.members).to_numpy(dtype=bool))
 
 
-def most_even_split(values: pd.Series) -> Split:
+def most_even_split(values: pd.Series) -> Sides:
     """One category against the rest, or a number's higher values against its lower ones."""
     counts = values.value_counts(sort=False)
     is_quantity = column_type(values) == "number" and len(counts) > 2
@@ -38,7 +38,7 @@ def most_even_split(values: pd.Series) -> Split:
     return _at_least(values, nearest_half) if is_quantity else _among(values, [nearest_half])
 
 
-def chosen_split(values: pd.Series, contrast: Any) -> Split:
+def chosen_split(values: pd.Series, contrast: Any) -> Sides:
     """`contrast` lists values. On a column of many numbers, a single number is a threshold."""
     present = values.dropna().unique().tolist()
     is_threshold = isinstance(contrast, int | float) and column_type(values) == "number" and len(present) > 2
@@ -55,14 +55,14 @@ def chosen_split(values: pd.Series, contrast: Any) -> Split:
     return _among(values, chosen)
 
 
-def _at_least(values: pd.Series, threshold: Any) -> Split:
+def _at_least(values: pd.Series, threshold: Any) -> Sides:
     is_inside = (values >= threshold).to_numpy(dtype=bool, na_value=False)
     inside, outside = (f"{values.name} {relation} {as_text(threshold)}" for relation in "≥<")
-    return Split(is_inside, inside, outside, values[is_inside].unique().tolist())
+    return Sides(is_inside, inside, outside, values[is_inside].unique().tolist())
 
 
-def _among(values: pd.Series, chosen: list[Any]) -> Split:
+def _among(values: pd.Series, chosen: list[Any]) -> Sides:
     is_inside = values.isin(chosen).to_numpy(dtype=bool)
     others = values[~is_inside].unique()
     outside = f"{values.name} = {as_text(others[0])}" if len(others) == 1 else f"any other {values.name}"
-    return Split(is_inside, f"{values.name} = {' or '.join(map(as_text, chosen))}", outside, chosen)
+    return Sides(is_inside, f"{values.name} = {' or '.join(map(as_text, chosen))}", outside, chosen)

@@ -11,7 +11,7 @@ _NOISE = 0.03
 _SUREST = 1e-4  # of probabilities, whose log-odds must be finite
 
 
-class StandIn:
+class Emulator:
     """Kernel ridge regression on the log-odds, in which a word with a larger effect makes two subsets differ more."""
 
     def __init__(self, kept: np.ndarray, outputs: np.ndarray, effects: np.ndarray) -> None:
