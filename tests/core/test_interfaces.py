@@ -2,6 +2,8 @@
 
 import ast
 import pkgutil
+import re
+from collections import Counter
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
@@ -82,3 +84,11 @@ def test_typed_settings_are_those_of_a_study():
     assert settings.SweepSettings.__optional_keys__ == set(Sweep.model_fields)
     keywords_of_run = set(signature(simevals.run).parameters) - {"study", "settings"} | set(Study.model_fields)
     assert settings.EvaluateSettings.__optional_keys__ == keywords_of_run - {"task", "explainers"}
+
+
+def test_no_name_stands_for_two_classes():
+    folders = ["simevals", "tasks/simevals_tasks", "explainers/simevals_explainers", "agents/simevals_agents"]
+    sources = [path.read_text("utf-8") for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    names = Counter(name for source in sources for name in re.findall(r"^class ([A-Z]\w*)", source, re.MULTILINE))
+    assert names["Plan"] == 1
+    assert [name for name, count in names.items() if count > 1] == []

@@ -7,8 +7,8 @@ from pydantic import Field
 from simevals.core import SimEvalsError
 from simevals.learning import Prompted, Responses, Sessions
 from simevals.report import INTRODUCTION
-from simevals_agents.llm.calls import Model, beliefs_of
-from simevals_agents.llm.prompts import Prompt, Wording, layout_of, order_of, prompts_of
+from simevals_agents.llm.calls import LanguageModel, beliefs_of
+from simevals_agents.llm.prompts import Prompt, Phrasing, layout_of, order_of, prompts_of
 from simevals_agents.llm.server import Server
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -69,9 +69,9 @@ class Llm(Prompted):
         return Responses(answers, np.array([layout_of(person) for person in range(people)]), beliefs)
 
     def prompts(self, sessions: Sessions) -> list[Prompt]:
-        return prompts_of(sessions, Wording(self.instructions or INTRODUCTION, self.question, self.answers or {}))
+        return prompts_of(sessions, Phrasing(self.instructions or INTRODUCTION, self.question, self.answers or {}))
 
-    def _model(self) -> Model:
+    def _model(self) -> LanguageModel:
         if self.server is not None:
             return self._server()
         from simevals_agents.llm.local import Local, checkpoint_of  # which loads PyTorch

@@ -20,7 +20,7 @@ _MOST_UNANSWERED = 0.02  # of the prompts
 Receive = Callable[[Prompt, np.ndarray], None]
 
 
-class Model(Protocol):
+class LanguageModel(Protocol):
     def identity(self) -> str | None:
         """The same only for models that give the same replies; None where that cannot be known."""
 
@@ -31,7 +31,7 @@ class Model(Protocol):
         """Hand over each reply as soon as it is known."""
 
 
-def beliefs_of(model: Model, prompts: Sequence[Prompt], may_cache: bool) -> np.ndarray:
+def beliefs_of(model: LanguageModel, prompts: Sequence[Prompt], may_cache: bool) -> np.ndarray:
     """(prompts, letters) of probabilities."""
     identity = model.identity() if may_cache else None
     cache = Cache(identity is not None)

@@ -17,14 +17,19 @@ MOST_OPTIONS = 20  # as many log-probabilities as OpenAI's protocol gives
 _HOW_TO_ANSWER = "Reply with the letter of your answer and nothing else."
 
 
-class Layout(NamedTuple):
+class PromptLayout(NamedTuple):
     heading: str
     option: str
 
 
 # The same words, set out in four ways. A model's answers turn on such trifles, and its intervals must allow for that.
 # Each option starts with its letter, since models copy a bracket before it, and only their first token is read.
-LAYOUTS = (Layout("## {}", "{}. {}"), Layout("{}:", "{}) {}"), Layout("[{}]", "{} = {}"), Layout("**{}**", "{}: {}"))
+LAYOUTS = (
+    PromptLayout("## {}", "{}. {}"),
+    PromptLayout("{}:", "{}) {}"),
+    PromptLayout("[{}]", "{} = {}"),
+    PromptLayout("**{}**", "{}: {}"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Wording:
+class Phrasing:
     """What `simevals export` lets a researcher change."""
 
     introduction: str
@@ -57,7 +62,7 @@ def order_of(person: int, options: int) -> np.ndarray:
     return np.roll(np.arange(options), round_number + layout)
 
 
-def prompts_of(sessions: Sessions, wording: Wording) -> list[Prompt]:
+def prompts_of(sessions: Sessions, wording: Phrasing) -> list[Prompt]:
     """For each person in turn, one for each test trial. It has their practice, and none of their other tests."""
     briefing = sessions.briefing
     assert briefing.answers is not None
@@ -77,7 +82,7 @@ def prompts_of(sessions: Sessions, wording: Wording) -> list[Prompt]:
     instructions = "\n".join([*lines, _HOW_TO_ANSWER])
 
     @cache
-    def shown(case: int, is_test: bool, layout: Layout) -> str:
+    def shown(case: int, is_test: bool, layout: PromptLayout) -> str:
         screens = sessions.test_screens if is_test else sessions.screens
         return as_text(screen(screens, case, names), layout.heading)
 
