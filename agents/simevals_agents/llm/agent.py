@@ -8,7 +8,7 @@ from simevals.core import SimEvalsError
 from simevals.learning import Prompted, Responses, Sessions
 from simevals.report import INTRODUCTION
 from simevals_agents.llm.calls import LanguageModel, beliefs_of
-from simevals_agents.llm.prompts import Prompt, Phrasing, layout_of, order_of, prompts_of
+from simevals_agents.llm.prompts import Phrasing, Prompt, layout_of, order_of, prompts_of
 from simevals_agents.llm.server import Server
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
