@@ -68,15 +68,9 @@ class Finished:
             return False
 
     def keep(self, result: Result, saved_in: Path | None, shows: str | None) -> None:
-        # A file of texts brings in a default encoder, and a file of images may name other files.
-        reads_more = shows != "tables" and _task_options(self._study.task).get("data") is not None
-        # The encoder of prose, and a language model, may change under their names.
-        reads_more |= any("encoder" in shown.get("members", shown) for shown in result.facts["shown"].values())
-        reads_more |= any(protocol.get("is_prompted") for protocol in result.facts["protocols"].values())
-        # So may a model of texts, since any name but the built-in one's is a folder's or a hub's.
-        model = _task_options(self._study.task).get("model")
-        reads_more |= shows == "text" and isinstance(model, str) and model != "tfidf"
-        if self._key is None or reads_more or result.failures or _is_large(result):
+        if self._key is None or result.failures or _is_large(result):
+            return
+        if _reads_beyond_its_key(self._study, result, shows):
             return
         if _study_key(self._study) != self._key:
             return  # an input changed during the run
@@ -85,6 +79,18 @@ class Finished:
                 result.save(scratch, report=False)
             files = {name: as_array(Path(saved_in or scratch, name).read_bytes()) for name in FILES}
             self._cache.put(_PART, self._key, Entry(files))
+
+
+def _reads_beyond_its_key(study: Study, result: Result, shows: str | None) -> bool:
+    """Whether the run read something that its settings only name, or do not name at all, and that may change."""
+    options = _task_options(study.task)
+    # A file of texts brings in a default encoder, and a file of images may name other files.
+    has_media_file = shows != "tables" and options.get("data") is not None
+    has_prose_encoder = any("encoder" in shown.get("members", shown) for shown in result.facts["shown"].values())
+    has_language_model = any(protocol.get("is_prompted") for protocol in result.facts["protocols"].values())
+    model = options.get("model")
+    has_pretrained_classifier = shows == "text" and isinstance(model, str) and model != "tfidf"
+    return has_media_file or has_prose_encoder or has_language_model or has_pretrained_classifier
 
 
 def _is_large(result: Result) -> bool:

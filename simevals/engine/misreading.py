@@ -44,8 +44,8 @@ class Misreading:
                 "axis, or set `positive` to the class that they explain."
             ),
             self._points_away: (
-                f"mostly point to the wrong answer, and {agent} takes them at their word. If they explain the other "
-                "class, reverse them or set `positive` to it."
+                f"mostly point to the wrong answer, and {agent} takes them at their word. A sound method may, as a "
+                "plain gradient often does. If you made them for the other class, reverse them or set `positive` to it."
             ),
         }
         for has_problem, problem in problems.items():
