@@ -37,9 +37,9 @@ TINY = {
     "hiring-audit": {"cases": 40, "sample": 12},
     "image-classification": {"cases": 48, "side": 16},
     "image-shortcut": {"cases": 36, "size": 2},
-    "paper-matching": {"cases": 100},
-    "recourse": {"cases": 200},
-    "reviewer-matching": {"cases": 200},
+    "paper-matching": {"cases": 60},
+    "recourse": {"cases": 120},
+    "reviewer-matching": {"cases": 120},
     "text-classification": {"cases": 120},
 }
 

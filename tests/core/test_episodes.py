@@ -49,7 +49,7 @@ def test_an_explainer_that_kills_a_process_fails_alone(monkeypatch):
 
 
 def test_one_fit_serves_all_arms_models_are_let_go_and_a_new_arm_computes_only_itself(monkeypatch):
-    fitted, most_alive, plain = [], [], fitting._fitted
+    fitted, most_alive, plain = [], [], fitting.fitted_with_cache
 
     def counted(*arguments, **options):
         if len(fitted) % 10 == 0:
@@ -58,7 +58,7 @@ def test_one_fit_serves_all_arms_models_are_let_go_and_a_new_arm_computes_only_i
         fitted.append(weakref.ref(estimator := plain(*arguments, **options)))
         return estimator
 
-    monkeypatch.setattr(fitting, "_fitted", counted)
+    monkeypatch.setattr(fitting, "fitted_with_cache", counted)
     run = partial(simevals.run, tiny_task("counterfactual"), agents=["linear"], jobs=1)
     first = run(explainers=["shap", "lime"])
     assert len(fitted) == 50 and max(most_alive) <= 1

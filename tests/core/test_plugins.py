@@ -11,6 +11,7 @@ import pytest
 import shap
 import skops.io
 from helpers import quick_run, rows_of, tiny_task
+from text.tiny_models import tiny_pipeline
 from typer.testing import CliRunner
 
 import simevals
@@ -31,6 +32,8 @@ STUDY = ["fraud", "--data", "table.parquet", "--label", "fraud"]
 @pytest.mark.parametrize("name", registry.available("explainer"))
 def test_built_in_explainers_keep_the_contract(name):
     task = tiny_task(HOMES[name]) if name in HOMES else None
+    if name == "attention":
+        task = tiny_task("text-classification", model=tiny_pipeline(), ask="model-output")
     testing.check_explainer(name, pictures_of_one_network() if name in FOR_IMAGES else task)
 
 

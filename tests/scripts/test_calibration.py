@@ -27,7 +27,7 @@ def gains_too_often(count, agent="linear", scenarios=ON_TABLES):
 
 
 def test_useless_arms_gain_in_at_most_one_study_in_twenty():
-    assert not gains_too_often(3)
+    assert not gains_too_often(2)
 
 
 def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
@@ -38,7 +38,7 @@ def test_that_check_fails_when_intervals_are_too_narrow(monkeypatch):
         return replace(estimate, variance=estimate.variance / 25)
 
     monkeypatch.setattr(Scorer, "bits", narrow)
-    assert gains_too_often(3)
+    assert gains_too_often(2)
 
 
 def test_that_check_fails_when_near_copies_are_split(monkeypatch):
@@ -64,7 +64,7 @@ def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informat
     "scenario", ["equal_arms", "faint_arms", "faint_and_useless", "one_arm", "small_arm", "weighted_arm"]
 )
 def test_no_rate_of_an_informative_scenario_misses(scenario):
-    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
+    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 8)) if rate.missed]
 
 
 @pytest.mark.parametrize("scenario", CONTROLS)

@@ -78,7 +78,7 @@ def test_hard_questions_have_no_shortcut():
 
 
 def test_hard_questions_have_no_shortcut_on_scitldr(real_data):
-    assert_no_shortcut(episode_of(data=real_data / "scitldr", encoder="lsa"))
+    assert_no_shortcut(episode_of(data=real_data / "scitldr", encoder="lsa", cases=1000))
 
 
 def test_chunked_neighbours_equal_brute_force(corpus, monkeypatch):

@@ -187,7 +187,7 @@ def test_shap_samples_until_it_is_near_the_truth_and_knows_its_error(count, rng)
     exact = model.shapley_values()
     error = np.linalg.norm(weights(found) - exact) / np.linalg.norm(exact)
     assert error < 0.2 and error / 2 < found.errors[0, 0] <= 0.15
-    assert weights(found).sum() == pytest.approx(exact.sum())
+    assert weights(found).sum() == pytest.approx(exact.sum(), abs=1e-4)  # the emulator works in single precision
     assert len(model.asked) == len(set(model.asked)) + 1  # the text itself first shows what the outputs are
 
 
