@@ -33,7 +33,7 @@ STUDY = ["fraud", "--data", "table.parquet", "--label", "fraud"]
 def test_built_in_explainers_keep_the_contract(name):
     task = tiny_task(HOMES[name]) if name in HOMES else None
     if name == "attention":
-        task = tiny_task("text-classification", model=tiny_pipeline(), ask="model-output")
+        task = tiny_task("text-classification", model=tiny_pipeline(), trained_on="other-data")
     testing.check_explainer(name, pictures_of_one_network() if name in FOR_IMAGES else task)
 
 
