@@ -64,7 +64,7 @@ def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informat
     "scenario", ["equal_arms", "faint_arms", "faint_and_useless", "one_arm", "small_arm", "weighted_arm"]
 )
 def test_no_rate_of_an_informative_scenario_misses(scenario):
-    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 8)) if rate.missed]
+    assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
 
 
 @pytest.mark.parametrize("scenario", CONTROLS)
