@@ -15,8 +15,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/simevals run fraud --set task.ask=model-output
 
+# Many tests start processes, each of which would compile the source again if bytecode were not kept.
 test: install
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from copy import deepcopy
@@ -20,6 +21,11 @@ def pytest_configure():
         cores = sorted(os.sched_getaffinity(0))
         worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
         os.sched_setaffinity(0, cores[worker :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or cores)
+
+
+def pytest_collection_finish():
+    """The libraries' millions of objects stay for good, so the collector need not walk them again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

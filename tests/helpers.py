@@ -37,7 +37,7 @@ TINY = {
     "hiring-audit": {"cases": 40, "sample": 12},
     "image-classification": {"cases": 48, "side": 16},
     "image-shortcut": {"cases": 36, "size": 2},
-    "paper-matching": {"cases": 60},
+    "paper-matching": {"cases": 100},
     "recourse": {"cases": 120},
     "reviewer-matching": {"cases": 120},
     "text-classification": {"cases": 120},

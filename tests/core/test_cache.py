@@ -57,7 +57,7 @@ def test_adding_an_arm_computes_only_that_arm(table, work, model):
 
 
 def test_highlights_are_kept(work):
-    settings = {"task": {"cases": 60}, "explainers": ["contrastive", "shap"], "agents": ["reader"]}
+    settings = {"task": {"cases": 100}, "explainers": ["contrastive", "shap"], "agents": ["reader"]}
     first = simevals.run("paper-matching", **settings)
     work.clear()
     whole = simevals.run("paper-matching", **settings)

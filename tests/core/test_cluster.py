@@ -41,7 +41,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(cluster, table, tmp
     pd.testing.assert_frame_equal(remote.table, simevals.run(episodes, **settings).table, check_exact=True)
 
     text = {
-        "task": {"cases": 60, "encoder": "lsa"},
+        "task": {"cases": 100, "encoder": "lsa"},
         "explainers": ["shap", "semantic"],
         "agents": ["reader"],
         "cache": False,

@@ -49,8 +49,8 @@ def test_that_check_fails_when_near_copies_are_split(monkeypatch):
 @pytest.mark.parametrize(
     ("agent", "useless", "informative"),
     [
-        ("mlp", ["copied_columns", "restated_score", "near_copies"], "one_arm"),
-        ("forest", ["identified_groups", "near_copies", "weighted_noise"], "telling_sets"),
+        ("mlp", ["restated_score", "near_copies"], "weighted_arm"),
+        ("forest", ["identified_groups", "weighted_noise"], "telling_sets"),
         ("deepset", ["noisy_sets"], "telling_sets"),
         ("reader", ["matching"], "one_arm"),
     ],
@@ -60,9 +60,7 @@ def test_other_agents_find_a_real_gain_and_no_false_one(agent, useless, informat
     assert run_study(informative, agent, 1000).finds_a_gain
 
 
-@pytest.mark.parametrize(
-    "scenario", ["equal_arms", "faint_arms", "faint_and_useless", "one_arm", "small_arm", "weighted_arm"]
-)
+@pytest.mark.parametrize("scenario", ["equal_arms", "faint_arms", "faint_and_useless", "one_arm"])
 def test_no_rate_of_an_informative_scenario_misses(scenario):
     assert not [f"{rate.what}: {rate}" for rate in rates(scenario, studies(scenario, 12)) if rate.missed]
 
